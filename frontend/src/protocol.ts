@@ -1,0 +1,178 @@
+/**
+ * What the plugin's routes take and give. Routes are relative to the bundle's own URL, which is
+ * `<prefix>/data/plugin/varhide/static/index.js`. A failure is a 4xx or 500 with a `Failure` body.
+ *
+ * Boxes are addressed by `key`: opaque text that stays the same when a switch renames the box.
+ */
+
+export interface Failure {
+  error: string;
+}
+
+/** GET runs. Reads no graph. `version` changes when the run logs a graph again. */
+export interface RunList {
+  runs: { name: string; version: string }[];
+  /** The graph that `tb-varhide show` or `demo` asks the tab to open on. */
+  start: { run: string; graph: string | null } | null;
+}
+
+/** GET graphs?run=. The default graph is first. */
+export interface GraphList {
+  graphs: { name: string; kind: "ops" | "layers"; nodes: number }[];
+  warnings: string[];
+}
+
+/** POST upload?name=<file name> with the file as the body. The run is then listed by `runs`. */
+export interface Uploaded {
+  run: string;
+}
+
+/**
+ * Sent as JSON in the `state` parameter of view, details, search and download, beside `run` and
+ * `graph` (omitted: the default). Every field may be left out, and then has the default given here.
+ */
+export interface ViewState {
+  /** true */
+  hideVariables: boolean;
+  /** "variables": the control edges of variables' reads and writes go when `hideVariables` is on. */
+  hideControl: "variables" | "all" | "none";
+  /** true */
+  fold: boolean;
+  /** true */
+  hideTraining: boolean;
+  hiddenOps: string[];
+  /** Keys. */
+  hiddenBoxes: string[];
+  /** Keys that the user opened or closed; all other boxes are as the first picture has them. */
+  opened: string[];
+  closed: string[];
+  /** The page, from 0, that each open stack shows. */
+  pages: Record<string, number>;
+  /** Draw only the inside of this box. */
+  focus: string | null;
+  /** The boxes around it are opened, whatever `closed` says. */
+  selected: string | null;
+  /** Light up what feeds the selection, or what it feeds. */
+  trace: "upstream" | "downstream" | null;
+  /** The key of a module or variable of the report: light up its calls or uses, draw its hidden edges. */
+  highlight: string | null;
+}
+
+export type BoxKind =
+  | "op"
+  | "input"
+  | "layer" // one call of a Keras layer, in a layer graph
+  | "variable" // drawn only while variable edges are shown or highlighted
+  | "scope"
+  | "function" // a call op, which opens on its body
+  | "module" // holds the calls of a folded module
+  | "stack" // a long series, which opens a page at a time
+  | "more" // the members of an open stack before or after its page
+  | "outside"; // a neighbour of the focused box
+
+export interface Chip {
+  kind: "weight" | "state" | "constant";
+  text: string;
+  shared: boolean;
+}
+
+export interface Box {
+  key: string;
+  /** The full name, for `data-name`. */
+  name: string;
+  label: string;
+  /** A second line: the op type, layer class or size, such as "25.6M parameters". */
+  caption: string;
+  kind: BoxKind;
+  /** The key of the open box around it. A parent comes before its children. */
+  parent: string | null;
+  /** null: it has no inside. */
+  open: boolean | null;
+  /** "call 2 of 3", "x3", "shares weights". */
+  badge: string | null;
+  /** Boxes that share weights have one number, and so one colour. */
+  module: number | null;
+  op: string | null;
+  /** null when unknown or mixed. */
+  device: string | null;
+  chips: Chip[];
+  /** On an open stack. */
+  page: { index: number; count: number } | null;
+  /** On a "more" box: the page of its parent that a click turns to. */
+  turnsTo: number | null;
+  /** Part of the trace or highlight. */
+  lit: boolean;
+}
+
+export interface Arrow {
+  /** Keys of boxes that are not open. */
+  source: string;
+  target: string;
+  kind: "data" | "variable" | "control";
+  /** A shape such as "?x224x224x3", a count such as "100 tensors", or "". */
+  label: string;
+  count: number;
+  /** It runs through boxes that the user hid. */
+  bridged: boolean;
+  /** It joins a hub: leave it out of the layout and draw it afterwards, faintly. */
+  hub: boolean;
+  lit: boolean;
+}
+
+/** GET view */
+export interface View {
+  graph: string;
+  boxes: Box[];
+  arrows: Arrow[];
+  /** The key of the box that stands for the selection now. */
+  selected: string | null;
+  /** From the outermost box to the focused one. */
+  breadcrumbs: { key: string; label: string }[];
+  /** What is hidden, each with the part of the state that brings it back. */
+  hidden: { text: string; undo: Partial<ViewState> }[];
+  /** Such as "no variables found" or a fold that was skipped. */
+  notes: string[];
+  /** The graph's op types, commonest first. */
+  opTypes: { op: string; count: number }[];
+}
+
+export interface Link {
+  /** Goes into `selected`; null when the target is hidden or missing. */
+  key: string | null;
+  name: string;
+  note: string;
+}
+
+/** GET details, for `state.selected`. */
+export interface Details {
+  name: string;
+  /** Op, original name, device, shapes and the like, in the order to show them. */
+  facts: { label: string; value: string }[];
+  attrs: { label: string; value: string }[];
+  /** Inputs, Outputs, Hidden variables, Calls and the like. `more` counts the links left off. */
+  lists: { title: string; links: Link[]; more: number }[];
+}
+
+/** GET search?query=: a regular expression, or plain text where it is not one. */
+export interface Hits {
+  hits: Link[];
+  total: number;
+}
+
+/** GET sharing?run=&graph=: the report of `tb-varhide inspect`, worded for the panel. */
+export interface Sharing {
+  summary: string[];
+  findings: { title: string; evidence: string[] }[];
+  /** A tree in reading order. `key` goes into `highlight`. */
+  rows: {
+    key: string;
+    kind: "module" | "variable";
+    depth: number;
+    name: string;
+    label: string;
+    note: string;
+    shared: boolean;
+  }[];
+}
+
+// GET download?format=pbtxt|pb gives the graph as `tb-varhide rewrite` writes it for the state's switches.

@@ -1,0 +1,11 @@
+"""Every size past which input is refused. docs/limits.md lists them."""
+
+MAX_BYTES = 2**31 - 1  # after decompression; protobuf cannot hold a larger message
+MAX_UPLOAD_BYTES = 512 * 2**20
+MAX_NODES = 5_000_000
+MAX_NESTING = 100  # of messages, JSON values and Keras models
+MAX_SCOPE_DEPTH = 256
+MAX_CALL_DEPTH = 64
+MAX_EXPANDED_NODES = 2_000_000  # nodes that expanding functions or nested models may add
+MAX_SEARCH_SECONDS = 2.0
+MAX_PATTERN_LENGTH = 1_000

@@ -1,0 +1,52 @@
+"""What every reader hands on: a graph, with what its file says about it."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from typing import Literal
+
+from tensorboard.compat.proto.graph_pb2 import GraphDef
+
+GraphKind = Literal["ops", "layers"]
+
+# On a node of a layer graph: the name of the node that is the first call of the same layer object.
+LAYER_ATTR = "_varhide_layer"
+
+
+@dataclass(frozen=True)
+class VariableFacts:
+    """What a file states about one variable. None means that it does not say."""
+
+    name: str | None = None
+    shape: tuple[int, ...] | None = None
+    dtype: str | None = None
+    trainable: bool | None = None
+    synchronization: str | None = None  # AUTO, NONE, ON_WRITE or ON_READ
+    aggregation: str | None = None  # NONE, SUM, MEAN or ONLY_FIRST_REPLICA
+    shard_of: str | None = None  # the name of the partitioned variable
+    copy_of: str | None = None  # the node that holds the first copy of a mirrored variable
+
+
+@dataclass(frozen=True)
+class ModelGraph:
+    """A GraphDef exactly as its file holds it, and the facts that were stored beside it."""
+
+    graph_def: GraphDef
+    kind: GraphKind = "ops"
+    variables: Mapping[str, VariableFacts] = field(default_factory=dict)  # by top-level node name
+    outputs: tuple[str, ...] = ()  # a signature's tensors; only what they need is shown
+    scope_classes: Mapping[str, str] = field(default_factory=dict)  # nested Keras models, by scope
+
+
+@dataclass(frozen=True)
+class GraphEntry:
+    """One of the graphs that a source offers."""
+
+    run: str  # "." where the source has no runs
+    name: str  # unique within the run, and the same each time the source is read
+    kind: GraphKind
+    node_count: int
+    load: Callable[[], ModelGraph] = field(compare=False, repr=False)
+    tag: str | None = None
+    signature: str | None = None
