@@ -1,0 +1,1 @@
+"""Runnable models whose sharing is known."""

@@ -1,0 +1,172 @@
+"""Run a model on names in place of tensors, adding a node for each call of a leaf layer."""
+
+from __future__ import annotations
+
+from collections import Counter
+from dataclasses import dataclass
+from typing import Any
+
+from tb_varhide import limits
+from tb_varhide.errors import VarhideError
+from tb_varhide.sources.keras.builder import GraphBuilder, Output
+from tb_varhide.sources.keras.calls import Arguments, Shape, Tensor, flatten, map_tensors, tensors_in
+from tb_varhide.sources.keras.document import malformed, quoted
+from tb_varhide.sources.keras.layers import Layer
+from tb_varhide.sources.keras.names import CallNames
+from tb_varhide.sources.keras.wiring import CallKey, Wiring
+from tb_varhide.sources.model import ModelGraph
+
+
+@dataclass(frozen=True)
+class _AllOutputs:
+    """What a leaf returns. The file does not say how many tensors that is."""
+
+    node: str
+
+
+@dataclass(frozen=True)
+class _Feed:
+    """What one call is given."""
+
+    first: Any
+    others: list[Output]  # for a nested model, its masks
+
+
+def expand(model: Layer) -> ModelGraph:
+    _check_cost(model.cost)
+    expansion = _Expansion()
+    expansion.run_model(model, "", None, shapes_hold=True)
+    return expansion.graph.finish()
+
+
+class _Expansion:
+    def __init__(self) -> None:
+        self.graph = GraphBuilder()
+        self._edges = 0
+
+    def run_model(self, model: Layer, prefix: str, feed: _Feed | None, shapes_hold: bool) -> Any:
+        """`feed` is None for the outer model. `shapes_hold` says that recorded shapes fit this call."""
+        layers = model.children or {}
+        names = CallNames(prefix, layers.keys())
+        inputs = {name: layer for name, layer in layers.items() if layer.is_input}
+        if feed is None:
+            given = {name: self._add_input(names.next(name), layer) for name, layer in inputs.items()}
+            feed = _Feed(list(given.values()), [])
+        else:
+            given = _bind(model.wiring, feed.first) if model.wiring else dict.fromkeys(inputs, feed.first)
+            shapes_hold &= all(
+                self._fits(given.get(name), layer.input_shape) for name, layer in inputs.items()
+            )
+        if model.wiring:
+            return self._run_functional(model.wiring, layers, names, given, feed.others, shapes_hold)
+        for name, layer in layers.items():
+            if not layer.is_input:
+                if shapes_hold:
+                    self._note_built_shape(layer, feed.first)
+                feed = _Feed(self._call(layer, names.next(name), feed, None, shapes_hold), [])
+        return feed.first
+
+    def _run_functional(
+        self,
+        wiring: Wiring,
+        layers: dict[str, Layer],
+        names: CallNames,
+        given: dict[str, Any],
+        masks: list[Output],
+        shapes_hold: bool,
+    ) -> Any:
+        results: dict[CallKey, Any] = {(name, 0): [value] for name, value in given.items()}
+        call_counts = Counter(name for name, _ in wiring.calls)
+
+        def resolve(tensor: Tensor) -> Any:
+            output = _pick(results.get((tensor.layer, tensor.call), [None]), tensor)
+            if shapes_hold and isinstance(output, Output) and tensor.layer not in given:
+                self.graph.set_shape(output, tensor.shape)
+            return output
+
+        for key, call in wiring.calls.items():
+            layer = layers[key[0]]
+            feed = _Feed(map_tensors(call.first, resolve), _outputs(map_tensors(call.others, resolve)))
+            if any(tensor.layer in given for tensor in tensors_in(call.first)):
+                feed.others.extend(masks)
+            if shapes_hold and call_counts[key[0]] == 1:
+                self._note_built_shape(layer, feed.first)
+            result = self._call(layer, names.next(key[0]), feed, _constants(call), shapes_hold)
+            results[key] = result if isinstance(result, _AllOutputs) else flatten(result)
+        return map_tensors(wiring.outputs, resolve)
+
+    def _call(self, layer: Layer, name: str, feed: _Feed, constants: Any, shapes_hold: bool) -> Any:
+        inputs = _outputs(feed.first) + feed.others
+        self._edges += len(inputs)
+        _check_cost(self._edges)
+        if layer.children is None:
+            self.graph.add_call(name, layer, inputs, constants)
+            return _AllOutputs(name)
+        self.graph.scope_classes[name] = layer.node.op
+        return self.run_model(layer, f"{name}/", feed, shapes_hold)
+
+    def _add_input(self, name: str, layer: Layer) -> Output:
+        self.graph.add_call(name, layer, [])
+        self.graph.set_shape(Output(name), layer.input_shape)
+        return Output(name)
+
+    def _note_built_shape(self, layer: Layer, argument: Any) -> None:
+        """Where tensors carry no shapes, a layer with one call was built for the shape of its input."""
+        outputs = _outputs(argument)
+        if layer.mentions == 1 and len(outputs) == 1 and self.graph.shape(outputs[0]) is None:
+            self.graph.set_shape(outputs[0], layer.input_shape)
+
+    def _fits(self, argument: Any, declared: Shape | None) -> bool:
+        outputs = _outputs(argument)
+        actual = self.graph.shape(outputs[0]) if outputs else None
+        if actual is None or declared is None:
+            return True
+        return len(actual) == len(declared) and all(
+            d in (None, a) for a, d in zip(actual, declared, strict=True)
+        )
+
+
+def _bind(wiring: Wiring, argument: Any) -> dict[str, Any]:
+    """Match a call's argument to a Functional model's inputs: by key, else by name, else by position."""
+    names = [tensor.layer for tensor in tensors_in(wiring.inputs)]
+    if isinstance(argument, _AllOutputs):
+        return {name: Output(argument.node, port) for port, name in enumerate(names)}
+    if isinstance(argument, dict):
+        if isinstance(wiring.inputs, dict) and wiring.inputs.keys() & argument.keys():
+            return {
+                tensor.layer: value
+                for key, inputs in wiring.inputs.items()
+                for tensor, value in zip(tensors_in(inputs), flatten(argument.get(key)), strict=False)
+            }
+        if argument.keys() >= set(names):
+            return {name: argument[name] for name in names}
+    return dict(zip(names, flatten(argument), strict=False))
+
+
+def _pick(result: _AllOutputs | list[Any], tensor: Tensor) -> Any:
+    if isinstance(result, _AllOutputs):
+        return Output(result.node, tensor.port)
+    if tensor.port >= len(result):
+        raise malformed(
+            f"it refers to output {tensor.port} of {quoted(tensor.layer)}, which has {len(result)}"
+        )
+    outputs = _outputs(result[tensor.port])
+    return outputs[0] if outputs else None
+
+
+def _outputs(value: Any) -> list[Output]:
+    leaves = (Output(leaf.node) if isinstance(leaf, _AllOutputs) else leaf for leaf in flatten(value))
+    return [leaf for leaf in leaves if isinstance(leaf, Output)]
+
+
+def _constants(call: Arguments) -> dict[str, Any]:
+    """The arguments that no edge shows, positional ones under their index."""
+    arguments = {"0": call.first, **call.others}
+    return {key: value for key, value in arguments.items() if value is not None and not tensors_in(value)}
+
+
+def _check_cost(cost: int) -> None:
+    if cost > limits.MAX_EXPANDED_NODES:
+        raise VarhideError(
+            f"the Keras model expands to more than {limits.MAX_EXPANDED_NODES:,} calls and edges"
+        )
