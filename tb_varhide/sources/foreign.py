@@ -1,0 +1,68 @@
+"""Files that people bring in place of a graph: what each is, and what to give instead."""
+
+from __future__ import annotations
+
+import io
+import re
+import zipfile
+from itertools import islice
+
+from tb_varhide.sources import wire
+
+_FOR_CHECKPOINT = "which holds values but no graph; give its .meta file, the SavedModel or the run's logdir"
+CHECKPOINT = f"it is part of a TensorFlow checkpoint, {_FOR_CHECKPOINT}"
+ONNX = "it is an ONNX model; give the TensorFlow graph or SavedModel that it came from, or view it in Netron"
+PYTORCH = "it is a pickle or a PyTorch model; log the model with SummaryWriter.add_graph and give the logdir"
+ARCHIVE = "it is an archive; unpack it and give the graph file or folder inside"
+
+_BY_MAGIC = (
+    (
+        rb"\x89HDF\r\n\x1a\n",
+        "it is an HDF5 (.h5) file; save the model as .keras, or give the text of model.to_json()",
+    ),
+    (rb"....TFL3", "it is a TensorFlow Lite model; give the SavedModel or .keras file that it came from"),
+    (rb"\x80[\x02-\x05][\x8a\x95}c\](]", PYTORCH),
+    (rb".{257}ustar[\x00 ]", ARCHIVE),
+    (
+        rb"BZh[1-9]1AY|\xfd7zXZ\x00|\x28\xb5\x2f\xfd|7z\xbc\xaf|\x1f\x8b\x08",
+        "it is compressed with something other than one round of gzip; decompress it first",
+    ),
+    (rb"version https://git-lfs", "it is a Git LFS pointer; run `git lfs pull` to get the file itself"),
+    (rb"(?i)\s*<(!doctype html|html)", "it is a web page; download the raw file instead"),
+    (rb"model_checkpoint_path:", CHECKPOINT),
+    (rb"ir_version:", ONNX),
+)
+_CHECKPOINT_SHARD = re.compile(r"\.data-\d+-of-\d+$")
+_CHECKPOINT_INDEX_FOOTER = bytes.fromhex("57fb808b247547db")
+_ONNX_GRAPH_FIELD = 7
+
+
+def by_head(head: bytes, name: str) -> str | None:
+    """What the first bytes show the file to be."""
+    if _CHECKPOINT_SHARD.search(name):  # bare tensor values, which nothing in the content marks
+        return CHECKPOINT
+    return next((advice for magic, advice in _BY_MAGIC if re.match(magic, head, re.DOTALL)), None)
+
+
+def by_zip_members(data: bytes) -> str | None:
+    """What a zip file is, if it is sound and no .keras archive."""
+    try:
+        with zipfile.ZipFile(io.BytesIO(data)) as archive:
+            names = archive.namelist()
+    except (zipfile.BadZipFile, ValueError, NotImplementedError):
+        return None
+    if "config.json" in names:
+        return None
+    return PYTORCH if any(name.endswith("data.pkl") for name in names) else ARCHIVE
+
+
+def by_content(data: bytes) -> str | None:
+    """What binary data is, given that it is no graph."""
+    if data.endswith(_CHECKPOINT_INDEX_FOOTER):
+        return CHECKPOINT
+    keys = [(field.number, field.wire_type) for field in islice(wire.fields(data), 8)]
+    if keys[:3] == [(number, wire.VARINT) for number in (1, 2, 3)]:
+        return "it is a SavedModel's fingerprint; give the folder that holds it"
+    if keys[:1] == [(1, wire.VARINT)] and (_ONNX_GRAPH_FIELD, wire.DELIMITED) in keys:
+        return ONNX
+    return None

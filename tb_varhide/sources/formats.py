@@ -1,0 +1,99 @@
+"""Telling the format of one file from its content, and reading it."""
+
+from __future__ import annotations
+
+import re
+from dataclasses import dataclass
+from typing import IO, Any
+
+from tensorboard.compat.proto.graph_pb2 import GraphDef
+from tensorboard.compat.proto.meta_graph_pb2 import MetaGraphDef
+
+from tb_varhide.errors import VarhideError
+from tb_varhide.sources import foreign, keras, text
+from tb_varhide.sources.binary import guess_message_class, parse_binary
+from tb_varhide.sources.entries import layer_entry, op_entry
+from tb_varhide.sources.events import logged_graphs
+from tb_varhide.sources.logged import run_entries
+from tb_varhide.sources.messages import Progress, Warn, errors_at, listed, warnings_at
+from tb_varhide.sources.meta_graph import meta_graph_entries, saved_model_entries
+from tb_varhide.sources.model import GraphEntry
+from tb_varhide.sources.protos import SavedModel
+from tb_varhide.sources.records import starts_with_record
+from tb_varhide.sources.source import ONLY_RUN
+from tb_varhide.sources.streams import decompressed, head_of, read_all
+
+_MESSAGES = {"graphdef": GraphDef, "metagraph": MetaGraphDef, "savedmodel": SavedModel}
+FORMATS = (*_MESSAGES, "events", "keras-json", "keras", "keras-metadata")
+
+_ZIP_MAGIC = b"PK\x03\x04"
+_JSON_START = re.compile(r"\s*[{\[]")
+_NOT_A_GRAPH = "it is not a GraphDef, MetaGraphDef, SavedModel, event file or Keras model"
+
+
+@dataclass(frozen=True)
+class FileReader:
+    name: str
+    format: str | None
+    warn: Warn
+    progress: Progress | None = None
+
+    def read(self, stream: IO[bytes]) -> list[GraphEntry]:
+        """The graphs of a seekable stream, the default first."""
+        with errors_at(self.name):
+            if self.format not in (None, *FORMATS):
+                raise VarhideError(f"there is no format {self.format!r}; the formats are {listed(FORMATS)}")
+            stream = decompressed(stream)
+            head = head_of(stream)
+            if not head:
+                raise VarhideError("it is empty")
+            if self.format != "events" and (self.format or not starts_with_record(head)):
+                return self._read_whole(stream, head)
+        problems: list[str] = []
+        logged = logged_graphs(stream, self.name, {}, problems.append)
+        return run_entries(ONLY_RUN, logged, problems, self.warn)
+
+    def _read_whole(self, stream: IO[bytes], head: bytes) -> list[GraphEntry]:
+        if self.format is None and (advice := foreign.by_head(head, self.name)):
+            raise VarhideError(advice)
+        if self.format == "keras" or (self.format is None and head.startswith(_ZIP_MAGIC)):
+            return self._read_archive(read_all(stream))
+        if self.format != "keras-metadata" and text.is_text(head):
+            return self._read_text(text.decode(read_all(stream)))
+        return self._read_binary(read_all(stream))
+
+    def _read_archive(self, data: bytes) -> list[GraphEntry]:
+        if self.format is None and (advice := foreign.by_zip_members(data)):
+            raise VarhideError(advice)
+        return [layer_entry(keras.from_archive(data))]
+
+    def _read_text(self, content: str) -> list[GraphEntry]:
+        if self.format == "keras-json" or (self.format is None and _JSON_START.match(content)):
+            return [layer_entry(keras.from_json(content))]
+        candidates = [_MESSAGES[self.format]] if self.format else list(_MESSAGES.values())
+        message_type = text.guess_message_class(content, candidates)
+        return self._entries(
+            text.parse(content, message_type, warnings_at(self.name, self.warn), self.progress)
+        )
+
+    def _read_binary(self, data: bytes) -> list[GraphEntry]:
+        if self.format == "keras-json":
+            return [layer_entry(keras.from_json(data))]
+        message_type = _MESSAGES.get(self.format) if self.format else guess_message_class(data)
+        if message_type is not None:
+            return self._entries(parse_binary(data, message_type))
+        if self.format == "keras-metadata" or keras.is_metadata(data):
+            return [layer_entry(keras.from_metadata(data))]
+        raise VarhideError(foreign.by_content(data) or f"{_NOT_A_GRAPH}; it starts with {data[:12]!r}")
+
+    def _entries(self, message: Any) -> list[GraphEntry]:
+        if isinstance(message, GraphDef):
+            graphs, entries = [message], [op_entry(message, self.name)]
+        elif isinstance(message, MetaGraphDef):
+            graphs, entries = [message.graph_def], meta_graph_entries(message, self.name)
+        else:
+            graphs = [meta_graph.graph_def for meta_graph in message.meta_graphs]
+            entries = saved_model_entries(message, self.name)
+        if not any(node.name for graph in graphs for node in graph.node):
+            raise VarhideError(f"read as a {message.DESCRIPTOR.name}, it holds no named node")
+        return entries

@@ -1,0 +1,89 @@
+"""A folder of event files, read without TensorBoard running."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterator
+from pathlib import Path
+
+from tb_varhide.errors import VarhideError
+from tb_varhide.sources.events import logged_graphs
+from tb_varhide.sources.logged import LoggedGraph, run_entries
+from tb_varhide.sources.messages import Warn, errors_at
+from tb_varhide.sources.model import GraphEntry
+from tb_varhide.sources.source import Source
+from tb_varhide.sources.streams import decompressed
+
+
+class LogdirSource(Source):
+    """As in TensorBoard, a run is a folder with event files. The runs are those there when it is opened."""
+
+    is_logdir = True
+
+    def __init__(self, root: Path, warn: Warn) -> None:
+        self._warn = warn
+        self._folders: dict[str, Path] = {}
+        # Only one run's graphs are kept, so that going through many runs takes no more memory than one.
+        self._latest: tuple[str, str, list[GraphEntry]] | None = None
+        files: list[Path] = []
+        for folder, names in _walk(root):
+            if found := _event_files(folder, names):
+                self._folders[folder.relative_to(root).as_posix()] = folder
+                files += found
+        super().__init__(str(root), files)
+
+    def runs(self) -> list[str]:
+        return sorted(self._folders)
+
+    def graphs(self, run: str) -> list[GraphEntry]:
+        version, latest = self.version(run), self._latest
+        if latest is None or latest[:2] != (run, version):
+            self._latest = latest = None
+            problems: list[str] = []
+            entries = run_entries(run, self._logged(run, problems.append), problems, self._warn)
+            self._latest = latest = (run, version, entries)
+        return list(latest[2])
+
+    def version(self, run: str) -> str:
+        files = self._files_of(run)
+        with errors_at(str(self._folders[run])):
+            states = [file.stat() for file in files]
+        return ",".join(f"{state.st_size}@{state.st_mtime_ns}" for state in states)
+
+    def _may_hold_graph(self, run: str) -> bool:
+        problems: list[str] = []
+        return any(self._logged(run, problems.append)) or bool(problems)
+
+    def _files_of(self, run: str) -> list[Path]:
+        if run not in self._folders:
+            raise self._unknown_run(run)
+        folder = self._folders[run]
+        with errors_at(str(folder)):
+            return _event_files(folder, os.listdir(folder))
+
+    def _logged(self, run: str, report: Warn) -> Iterator[LoggedGraph]:
+        kinds: dict[str, str] = {}
+        for file in self._files_of(run):
+            try:
+                with errors_at(str(file)), file.open("rb") as stream:
+                    yield from logged_graphs(decompressed(stream), str(file), kinds, report)
+            except VarhideError as error:
+                report(str(error))
+
+
+def _walk(root: Path) -> Iterator[tuple[Path, list[str]]]:
+    """Each folder with its file names. Links are followed, as runs are often gathered with them."""
+    pending = [(root, frozenset[str]())]
+    while pending:
+        folder, ancestors = pending.pop()
+        real = os.path.realpath(folder)
+        if real not in ancestors:
+            _, subfolders, names = next(os.walk(folder), ("", [], []))
+            yield folder, names
+            pending += [(folder / name, ancestors | {real}) for name in subfolders]
+
+
+def _event_files(folder: Path, names: list[str]) -> list[Path]:
+    """Oldest first: a name starts with the time of writing. `._` marks the metadata that macOS adds."""
+    files = [folder / name for name in sorted(names) if "tfevents" in name.lower() and name[:2] != "._"]
+    return [file for file in files if file.is_file()]

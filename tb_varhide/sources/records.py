@@ -1,0 +1,62 @@
+"""The framing of event files: each record is a length, its checksum, the data, and the data's checksum."""
+
+from __future__ import annotations
+
+import os
+import struct
+from collections.abc import Iterator
+from typing import IO
+
+import google_crc32c
+
+from tb_varhide import limits
+from tb_varhide.sources.messages import Warn
+
+_HEADER = struct.Struct("<QI")
+_FOOTER = struct.Struct("<I")
+
+
+def framed(data: bytes) -> bytes:
+    length = struct.pack("<Q", len(data))
+    return b"".join((length, _FOOTER.pack(_checksum(length)), data, _FOOTER.pack(_checksum(data))))
+
+
+def starts_with_record(head: bytes) -> bool:
+    return len(head) >= _HEADER.size and _HEADER.unpack_from(head)[1] == _checksum(head[:8])
+
+
+def read_records(stream: IO[bytes], report: Warn) -> Iterator[tuple[int, bytes]]:
+    """The offset and data of each sound record. What is wrong with the others goes to `report`."""
+    size, offset = stream.seek(0, os.SEEK_END), stream.seek(0)
+    while offset < size:
+        header = stream.read(_HEADER.size)
+        if len(header) < _HEADER.size:
+            report(_cut_off(offset))
+            return
+        if not starts_with_record(header):
+            report(f"the length of the record at byte {offset} fails its checksum, so the rest is unreadable")
+            return
+        length = _HEADER.unpack(header)[0]
+        end = offset + _HEADER.size + length + _FOOTER.size
+        if end > size:
+            report(_cut_off(offset))
+            return
+        if length > limits.MAX_BYTES:
+            report(f"the record at byte {offset} is larger than the limit of {limits.MAX_BYTES:,} bytes")
+            stream.seek(end)
+        else:
+            data = stream.read(length)
+            if stream.read(_FOOTER.size) == _FOOTER.pack(_checksum(data)):
+                yield offset, data
+            else:
+                report(f"the record at byte {offset} fails its checksum")
+        offset = end
+
+
+def _cut_off(offset: int) -> str:
+    return f"the last record, at byte {offset}, is cut off or still being written"
+
+
+def _checksum(data: bytes) -> int:
+    crc: int = google_crc32c.value(data)
+    return ((crc >> 15 | crc << 17) + 0xA282EAD8) & 0xFFFFFFFF

@@ -1,0 +1,126 @@
+"""Translating printed text straight to the wire format.
+
+Printers put one field on a line and indent each level by two spaces, so a message's fields can be split
+apart without tokenizing, and most of them (`attr { key: "T" ... }`) recur and are translated once.
+A block that departs from this layout in any way goes to `text_format` whole.
+"""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+from tb_varhide import limits
+from tb_varhide.sources import wire
+from tb_varhide.sources.protos import is_repeated, message_class
+from tb_varhide.sources.text import general
+from tb_varhide.sources.text.scalars import Encoder, encoder_for
+
+_MAX_REMEMBERED = 50_000
+_MAX_REMEMBERED_LENGTH = 4_000
+_LONG_BLOCK = 2**18
+
+
+class NotPrinted(Exception):
+    """The text may be legal, but it is not as a printer writes it."""
+
+
+class _Field(NamedTuple):
+    key: bytes
+    slot: int  # a bit that two fields share if a message may hold only one of them; 0 if repeated
+    encode: Encoder | None
+    message: Any
+
+
+class Layout:
+    """How the fields of one message type look at one depth."""
+
+    def __init__(self, descriptor: Any, depth: int) -> None:
+        self.descriptor = descriptor
+        self.depth = depth
+        self.indent = "  " * depth
+        self.closing = f"\n{self.indent}}}"
+        self.split = re.compile(f"\n{self.indent}(?=[A-Za-z_])").split
+        self.remembered: dict[str, tuple[bytes, int]] = {}
+        self.fields: dict[str, _Field] = {}  # by what precedes the first space
+        for field in descriptor.fields:
+            first_of_group = field.containing_oneof.fields[0] if field.containing_oneof else field
+            slot = 0 if is_repeated(field) else 1 << first_of_group.index
+            if field.message_type is not None:
+                key = wire.varint(field.number << 3 | wire.DELIMITED)
+                self.fields[field.name] = _Field(key, slot, None, field.message_type)
+            elif scalar := encoder_for(field):
+                key = wire.varint(field.number << 3 | scalar[0])
+                self.fields[f"{field.name}:"] = _Field(key, slot, scalar[1], None)
+
+
+class Translator:
+    def __init__(self, drop_unknown: bool, report: Callable[[int], None]) -> None:
+        self._drop_unknown = drop_unknown
+        self._report = report
+        self._layouts: dict[tuple[Any, int], Layout] = {}
+
+    def layout(self, descriptor: Any, depth: int) -> Layout:
+        if (descriptor, depth) not in self._layouts:
+            self._layouts[descriptor, depth] = Layout(descriptor, depth)
+        return self._layouts[descriptor, depth]
+
+    def field(self, text: str, layout: Layout, offset: int) -> tuple[bytes, int]:
+        """One field's bytes and slot. `offset` is about where it is in the file, for reporting progress.
+
+        Raises TextError if `text_format` refuses a block inside it, which a wrong split can also cause.
+        """
+        name, _, value = text.partition(" ")
+        if name not in layout.fields:
+            raise NotPrinted
+        key, slot, encode, message = layout.fields[name]
+        if encode is not None:
+            try:
+                result = key + encode(value), slot
+            except ValueError:
+                raise NotPrinted from None
+        elif value.startswith("{\n") and value.endswith(layout.closing) and layout.depth < limits.MAX_NESTING:
+            body = self._body(value[1 : -len(layout.closing)], self.layout(message, layout.depth + 1), offset)
+            result = key + wire.varint(len(body)) + body, slot
+        else:
+            raise NotPrinted
+        if len(text) <= _MAX_REMEMBERED_LENGTH:
+            if len(layout.remembered) >= _MAX_REMEMBERED:
+                layout.remembered.clear()
+            layout.remembered[text] = result
+        return result
+
+    def _body(self, text: str, layout: Layout, offset: int) -> bytes:
+        try:
+            return self._printed_body(text, layout, offset)
+        except NotPrinted:
+            message = message_class(layout.descriptor)()
+            general.parse_into(
+                message,
+                text,
+                depth=layout.depth,
+                drop_unknown=self._drop_unknown,
+                report=lambda at: self._report(offset + at),
+            )
+            data: bytes = message.SerializeToString()
+            return data
+
+    def _printed_body(self, text: str, layout: Layout, offset: int) -> bytes:
+        before_first, *fields = layout.split(text)
+        if before_first:
+            raise NotPrinted
+        is_long = len(text) > _LONG_BLOCK
+        recall = layout.remembered.get
+        parts = []
+        filled = 0
+        for field in fields:
+            data, slot = recall(field) or self.field(field, layout, offset)
+            if filled & slot:
+                raise NotPrinted
+            filled |= slot
+            parts.append(data)
+            if is_long:
+                offset += len(field)
+                self._report(offset)
+        return b"".join(parts)
