@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
+from types import ModuleType
 
 from tensorboard.compat.proto.graph_pb2 import GraphDef
 
@@ -13,7 +14,7 @@ from tb_varhide.sources.model import GraphEntry, ModelGraph, VariableFacts
 from tb_varhide.sources.source import ONLY_RUN
 
 GRAPH_NAME = "graph"
-LAYERS_NAME = "layers"
+_LAYERS_NAME = "layers"
 
 
 def op_entry(
@@ -30,8 +31,15 @@ def op_entry(
     return GraphEntry(ONLY_RUN, GRAPH_NAME, "ops", len(graph_def.node), load)
 
 
+def keras_reader() -> ModuleType:
+    """Imported on first use: it brings in networkx, which takes longer than reading most graphs."""
+    from tb_varhide.sources import keras
+
+    return keras
+
+
 def layer_entry(model: ModelGraph) -> GraphEntry:
-    return GraphEntry(ONLY_RUN, LAYERS_NAME, model.kind, len(model.graph_def.node), lambda: model)
+    return GraphEntry(ONLY_RUN, _LAYERS_NAME, model.kind, len(model.graph_def.node), lambda: model)
 
 
 def uniquely_named(entries: Iterable[GraphEntry]) -> list[GraphEntry]:

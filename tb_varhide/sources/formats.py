@@ -10,9 +10,9 @@ from tensorboard.compat.proto.graph_pb2 import GraphDef
 from tensorboard.compat.proto.meta_graph_pb2 import MetaGraphDef
 
 from tb_varhide.errors import VarhideError
-from tb_varhide.sources import foreign, keras, text
+from tb_varhide.sources import foreign, text
 from tb_varhide.sources.binary import guess_message_class, parse_binary
-from tb_varhide.sources.entries import layer_entry, op_entry
+from tb_varhide.sources.entries import keras_reader, layer_entry, op_entry
 from tb_varhide.sources.events import logged_graphs
 from tb_varhide.sources.logged import run_entries
 from tb_varhide.sources.messages import Progress, Warn, errors_at, listed, warnings_at
@@ -58,18 +58,18 @@ class FileReader:
             raise VarhideError(advice)
         if self.format == "keras" or (self.format is None and head.startswith(_ZIP_MAGIC)):
             return self._read_archive(read_all(stream))
-        if self.format != "keras-metadata" and text.is_text(head):
+        if self.format == "keras-json" or (self.format != "keras-metadata" and text.is_text(head)):
             return self._read_text(text.decode(read_all(stream)))
         return self._read_binary(read_all(stream))
 
     def _read_archive(self, data: bytes) -> list[GraphEntry]:
         if self.format is None and (advice := foreign.by_zip_members(data)):
             raise VarhideError(advice)
-        return [layer_entry(keras.from_archive(data))]
+        return [layer_entry(keras_reader().from_archive(data))]
 
     def _read_text(self, content: str) -> list[GraphEntry]:
         if self.format == "keras-json" or (self.format is None and _JSON_START.match(content)):
-            return [layer_entry(keras.from_json(content))]
+            return [layer_entry(keras_reader().from_json(content))]
         candidates = [_MESSAGES[self.format]] if self.format else list(_MESSAGES.values())
         message_type = text.guess_message_class(content, candidates)
         return self._entries(
@@ -77,13 +77,11 @@ class FileReader:
         )
 
     def _read_binary(self, data: bytes) -> list[GraphEntry]:
-        if self.format == "keras-json":
-            return [layer_entry(keras.from_json(data))]
         message_type = _MESSAGES.get(self.format) if self.format else guess_message_class(data)
         if message_type is not None:
             return self._entries(parse_binary(data, message_type))
-        if self.format == "keras-metadata" or keras.is_metadata(data):
-            return [layer_entry(keras.from_metadata(data))]
+        if self.format == "keras-metadata" or keras_reader().is_metadata(data):
+            return [layer_entry(keras_reader().from_metadata(data))]
         raise VarhideError(foreign.by_content(data) or f"{_NOT_A_GRAPH}; it starts with {data[:12]!r}")
 
     def _entries(self, message: Any) -> list[GraphEntry]:

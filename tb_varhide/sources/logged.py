@@ -10,9 +10,8 @@ from tensorboard.compat.proto.graph_pb2 import GraphDef
 from tensorboard.compat.proto.meta_graph_pb2 import MetaGraphDef
 
 from tb_varhide.errors import VarhideError
-from tb_varhide.sources import keras
 from tb_varhide.sources.binary import parse_binary
-from tb_varhide.sources.entries import GRAPH_NAME, layer_entry, op_entry, uniquely_named
+from tb_varhide.sources.entries import GRAPH_NAME, keras_reader, layer_entry, op_entry, uniquely_named
 from tb_varhide.sources.messages import Warn, errors_at
 from tb_varhide.sources.meta_graph import meta_graph_entries
 from tb_varhide.sources.model import GraphEntry
@@ -85,7 +84,7 @@ class _Collector:
             meta_graph = parse_binary(item.data, MetaGraphDef)
             self._add_run_graph(meta_graph.graph_def, meta_graph_entries(meta_graph, item.place), True)
         elif item.kind == KERAS_MODEL:
-            self.entries.append(replace(layer_entry(keras.from_json(item.data)), tag=item.tag))
+            self.entries.append(replace(layer_entry(keras_reader().from_json(item.data)), tag=item.tag))
         else:
             self._add_trace(item)
 

@@ -17,7 +17,7 @@ from tb_varhide.sources.protos import is_repeated, message_class
 from tb_varhide.sources.text import general
 from tb_varhide.sources.text.scalars import Encoder, encoder_for
 
-_MAX_REMEMBERED = 50_000
+_MAX_REMEMBERED = 4_000  # a larger table misses the processor's cache more than it gains
 _MAX_REMEMBERED_LENGTH = 4_000
 _LONG_BLOCK = 2**18
 

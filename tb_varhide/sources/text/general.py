@@ -48,7 +48,7 @@ def parse_into(
 
     types: Any = _TensorFlowTypes()
     try:
-        text_format.ParseLines(lines(), message, descriptor_pool=types, allow_unknown_field=drop_unknown)
+        text_format.ParseLines(lines(), message, descriptor_pool=types, allow_unknown_field=drop_unknown)  # type: ignore[attr-defined]
     except text_format.ParseError as error:
         raise TextError(str(error), error.GetLine() or lines_read, error.GetColumn()) from None
     except (ValueError, TypeError, OverflowError, RecursionError) as error:  # it lets these escape

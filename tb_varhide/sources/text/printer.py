@@ -39,7 +39,7 @@ _FIXED_TYPES = {
     FieldDescriptor.TYPE_FIXED64: wire.FIXED64,
 }
 _ORDER = itemgetter(0, 1)  # by field number; map entries by their text, which starts with their key
-_MAX_REMEMBERED = 50_000
+_MAX_REMEMBERED = 4_000  # a larger table misses the processor's cache more than it gains
 _MAX_REMEMBERED_LENGTH = 1_000
 
 
