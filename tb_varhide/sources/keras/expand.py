@@ -61,6 +61,7 @@ class _Expansion:
             return self._run_functional(model.wiring, layers, names, given, feed.others, shapes_hold)
         for name, layer in layers.items():
             if not layer.is_input:
+                shapes_hold &= self._fits(feed.first, layer.input_shape)
                 if shapes_hold:
                     self._note_built_shape(layer, feed.first)
                 feed = _Feed(self._call(layer, names.next(name), feed, None, shapes_hold), [])

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections import Counter
+from collections import ChainMap, Counter
 from functools import cache
 from typing import Any
 
@@ -10,7 +10,14 @@ from google.protobuf import descriptor_pb2, message_factory
 from google.protobuf.message import DecodeError
 
 from tb_varhide.errors import VarhideError
-from tb_varhide.sources.keras.document import SHARED_ID, JsonObject, decode, serialized_objects
+from tb_varhide.sources.keras.document import (
+    SHARED_ID,
+    JsonObject,
+    decode,
+    is_serialized_object,
+    serialized_objects,
+    shared_id,
+)
 
 _KERAS_PREFIX = b"_tf_keras_"
 _METRIC = b"_tf_keras_metric"
@@ -29,8 +36,25 @@ def saved_model(data: bytes) -> JsonObject:
         raise VarhideError("this keras_metadata.pb describes loose layers; open the saved_model.pb beside it")
     model = decode(root.metadata)
     model.setdefault("config", {})
+    _refuse_overwritten_calls(model, ChainMap())
     _apply_records(model, [decode(record.metadata) for record in records if record is not root])
     return model
+
+
+def _refuse_overwritten_calls(model: JsonObject, enclosing: ChainMap[int | str, Any]) -> None:
+    """Keras reuses one dict for a layer, so its calls in a nested model replace those listed further out."""
+    listed = model["config"].get("layers") if isinstance(model["config"], dict) else None
+    seen = enclosing.new_child()
+    for entry in filter(is_serialized_object, listed if isinstance(listed, list) else ()):
+        key, calls = shared_id(entry), entry.get("inbound_nodes")
+        if key is not None and calls:
+            if enclosing.get(key) == calls:
+                raise VarhideError(
+                    "this keras_metadata.pb has lost the calls of a layer that two models share; "
+                    "open the saved_model.pb beside it"
+                )
+            seen[key] = calls
+        _refuse_overwritten_calls(entry, seen)
 
 
 def _apply_records(model: JsonObject, layers: list[JsonObject]) -> None:
