@@ -1,0 +1,34 @@
+// Builds the tab into the Python package, from where the plugin serves it.
+import { mkdir, rm, writeFile } from "node:fs/promises";
+import path from "node:path";
+import { fileURLToPath } from "node:url";
+import { build } from "esbuild";
+import { thirdPartyNotices } from "./notices.js";
+
+const root = path.dirname(path.dirname(fileURLToPath(import.meta.url)));
+const outdir = path.join(root, "..", "tb_varhide", "plugin", "static");
+
+const { metafile, outputFiles } = await build({
+  absWorkingDir: root,
+  entryPoints: [
+    { in: "src/index.tsx", out: "index" },
+    { in: "src/styles/index.css", out: "index" },
+    { in: "src/layout/worker.ts", out: "worker" },
+  ],
+  outdir,
+  bundle: true,
+  minify: true,
+  format: "esm",
+  target: "es2022",
+  // Graphviz's WebAssembly is held in a string, which escapes would make far longer.
+  charset: "utf8",
+  metafile: true,
+  write: false,
+});
+const notices = await thirdPartyNotices(root, Object.keys(metafile.inputs));
+
+// The last good bundle stays in place until a new one is ready.
+await rm(outdir, { recursive: true, force: true });
+await mkdir(outdir, { recursive: true });
+await Promise.all(outputFiles.map((file) => writeFile(file.path, file.contents)));
+await writeFile(path.join(outdir, "THIRD_PARTY_NOTICES.txt"), notices);

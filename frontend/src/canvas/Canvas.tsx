@@ -1,0 +1,102 @@
+import { effect, signal } from "@preact/signals";
+import { useLayoutEffect, useRef } from "preact/hooks";
+import { classNames } from "../classNames";
+import { FONT_FAMILY } from "../layout/text";
+import { select } from "../state/actions";
+import { runs, selectedBox, shown, trouble, type Shown } from "../state/store";
+import { tasks } from "../state/tasks";
+import { ArrowShape } from "./ArrowShape";
+import { BoxShape, SELECTED_ID } from "./BoxShape";
+import { camera, sight } from "./camera";
+import { colouring } from "./colours";
+import { listenForGestures } from "./gestures";
+import { handleKey } from "./keyboard";
+import { moveBoxes, placeWorld } from "./motion";
+import { continuePicture, enterPicture, isContinuation } from "./viewpoint";
+
+/** What the DOM holds, which lags `shown` until Preact has rendered. */
+const drawn = signal<Shown | null>(null);
+
+function isBusy(): boolean {
+  const waitingForRuns = runs.value === null && trouble.value === null && shown.value === null;
+  return waitingForRuns || tasks.value.length > 0 || drawn.value !== shown.value;
+}
+
+function Scene({ picture, settings }: Shown) {
+  const { view, boxes, arrows } = picture;
+  const colours = colouring(view, settings.colourBy);
+  return (
+    <g
+      class={classNames("scene", { spotlight: view.boxes.some((box) => box.lit) })}
+      font-family={FONT_FAMILY}
+    >
+      <g class="arrows" aria-hidden="true">
+        {arrows.map((arrow) => (
+          <ArrowShape key={arrow.key} placed={arrow} selected={view.selected} />
+        ))}
+      </g>
+      <g>
+        {[...boxes].map(([key, placed]) => (
+          <BoxShape
+            key={key}
+            placed={placed}
+            hue={colours.hueOf(placed.box)}
+            selected={key === view.selected}
+          />
+        ))}
+      </g>
+    </g>
+  );
+}
+
+function follow(world: SVGGElement, before: Shown | null, after: Shown): void {
+  if (!before || !isContinuation(before, after)) enterPicture(after);
+  else if (before.picture.boxes !== after.picture.boxes) {
+    moveBoxes(world, before.picture, after.picture, continuePicture(before, after));
+  }
+}
+
+export function Canvas({ measureSight }: { measureSight: () => typeof sight.value }) {
+  const canvasRef = useRef<SVGSVGElement>(null);
+  const worldRef = useRef<SVGGElement>(null);
+  const current = shown.value;
+
+  useLayoutEffect(() => {
+    const [canvas, world] = [canvasRef.current, worldRef.current];
+    if (!canvas || !world) return;
+    const listening = new AbortController();
+    listenForGestures(canvas, listening.signal);
+    // These two bypass rendering: one must be immediate, and the other runs on every frame of a drag.
+    const stopBusy = effect(() => canvas.setAttribute("aria-busy", String(isBusy())));
+    const stopCamera = effect(() => placeWorld(world, camera.value, camera.value.glide));
+    return () => {
+      listening.abort();
+      stopBusy();
+      stopCamera();
+    };
+  }, []);
+
+  useLayoutEffect(() => {
+    if (current && worldRef.current) {
+      // A panel may have opened in this same render.
+      sight.value = measureSight();
+      follow(worldRef.current, drawn.value, current);
+    }
+    drawn.value = current;
+  }, [current]);
+
+  return (
+    <svg
+      ref={canvasRef}
+      class="canvas"
+      role="tree"
+      aria-label="Model"
+      aria-activedescendant={selectedBox.value ? SELECTED_ID : undefined}
+      tabindex={0}
+      onKeyDown={handleKey}
+      onClick={() => select(null)}
+    >
+      <g ref={worldRef}>{current && <Scene {...current} />}</g>
+    </svg>
+  );
+}

@@ -1,0 +1,29 @@
+/** The item at an index that is known to be in range. */
+export function at<T>(items: readonly T[], index: number): T {
+  const item = items[index];
+  if (item === undefined) throw new RangeError(`No item ${index} among ${items.length}.`);
+  return item;
+}
+
+/** The item of the lowest finite cost. */
+export function cheapest<T>(items: Iterable<T>, cost: (item: T) => number): T | undefined {
+  let best: T | undefined;
+  let lowest = Infinity;
+  for (const item of items) {
+    const value = cost(item);
+    if (value < lowest) [best, lowest] = [item, value];
+  }
+  return best;
+}
+
+export function append<Key, Item>(groups: Map<Key, Item[]>, key: Key, item: Item): void {
+  const group = groups.get(key);
+  if (group) group.push(item);
+  else groups.set(key, [item]);
+}
+
+/** `items` with `item` put in or taken out. */
+export function withItem<T>(items: readonly T[], item: T, present: boolean): T[] {
+  const others = items.filter((other) => other !== item);
+  return present ? [...others, item] : others;
+}

@@ -1,0 +1,27 @@
+import { render as mount } from "preact";
+import { App } from "./App";
+import { startLayoutWorker } from "./layout/workerClient";
+import { watchRuns } from "./state/runs";
+import { followParentTheme } from "./state/theme";
+import { keepUrlCurrent } from "./state/url";
+
+function loadStyles(): Promise<unknown> {
+  const link = document.createElement("link");
+  link.rel = "stylesheet";
+  link.href = new URL("index.css", import.meta.url).href;
+  document.head.append(link);
+  return new Promise((resolve) => (link.onload = link.onerror = resolve));
+}
+
+/** TensorBoard calls this in the tab's iframe. */
+export async function render(): Promise<void> {
+  document.title = "Model graph";
+  document.documentElement.lang = "en";
+  followParentTheme();
+  keepUrlCurrent();
+  // The view, Graphviz and the styles load side by side: all three hold up the first picture.
+  watchRuns();
+  startLayoutWorker();
+  await loadStyles();
+  mount(<App />, document.body.appendChild(document.createElement("div")));
+}

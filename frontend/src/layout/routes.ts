@@ -1,0 +1,47 @@
+/** The geometry of an arrow's line. */
+import { at } from "../collections";
+import { centre, distance, type Point, type Rect } from "../geometry";
+import type { Direction, Route } from "./problem";
+
+const HEAD_LENGTH = 7;
+const HEAD_HALF_WIDTH = 3.4;
+const MIN_BEND = 18;
+
+/** A single curve, for an arrow that no engine routed. It does not steer around other boxes. */
+export function directRoute(from: Rect, to: Rect, direction: Direction): Route {
+  const gapX = Math.max(to.x - from.x - from.width, from.x - to.x - to.width);
+  const gapY = Math.max(to.y - from.y - from.height, from.y - to.y - to.height);
+  const vertical = direction === "down" ? gapY > 0 : gapX <= 0;
+  const [axis, extent] = vertical ? (["y", "height"] as const) : (["x", "width"] as const);
+  const sign = centre(to)[axis] >= centre(from)[axis] ? 1 : -1;
+  const advance = (point: Point, by: number): Point => ({ ...point, [axis]: point[axis] + sign * by });
+  const start = advance(centre(from), from[extent] / 2);
+  const tip = advance(centre(to), -to[extent] / 2);
+  const end = advance(tip, -HEAD_LENGTH);
+  const bend = Math.max(MIN_BEND, Math.abs(end[axis] - start[axis]) / 2);
+  return { points: [start, advance(start, bend), advance(end, -bend), end], tip };
+}
+
+/** The point a `fraction` of the way through the route's curves. */
+export function pointAlong({ points }: Route, fraction: number): Point {
+  const curves = (points.length - 1) / 3;
+  const curve = Math.min(Math.floor(fraction * curves), curves - 1);
+  const t = fraction * curves - curve;
+  const weights = [(1 - t) ** 3, 3 * t * (1 - t) ** 2, 3 * t ** 2 * (1 - t), t ** 3];
+  const blend = (axis: keyof Point) =>
+    weights.reduce((sum, weight, index) => sum + weight * at(points, 3 * curve + index)[axis], 0);
+  return { x: blend("x"), y: blend("y") };
+}
+
+const pair = ({ x, y }: Point) => `${x.toFixed(1)},${y.toFixed(1)}`;
+
+export function linePath({ points }: Route): string {
+  return `M${pair(at(points, 0))}C${points.slice(1).map(pair).join(" ")}`;
+}
+
+export function headPath({ points, tip }: Route): string {
+  const end = at(points, points.length - 1);
+  const scale = HEAD_HALF_WIDTH / (distance(end, tip) || 1);
+  const [dx, dy] = [(end.y - tip.y) * scale, (tip.x - end.x) * scale];
+  return `M${pair(tip)}L${pair({ x: end.x + dx, y: end.y + dy })} ${pair({ x: end.x - dx, y: end.y - dy })}Z`;
+}

@@ -1,0 +1,86 @@
+import { stateUrl } from "../api";
+import { classNames } from "../classNames";
+import type { Box, Details } from "../protocol";
+import { focusOn, hideBox, reveal, select, setOpHidden, toggle, toggleTrace } from "../state/actions";
+import { selectedBox, settings, shown } from "../state/store";
+import { Panel } from "./Panel";
+import { useAnswer } from "./useAnswer";
+
+function Actions({ box }: { box: Box }) {
+  const { op, open, key } = box;
+  return (
+    <div class="actions">
+      {(["upstream", "downstream"] as const).map((way) => (
+        <button aria-pressed={settings.value.trace === way} onClick={() => toggleTrace(way)}>
+          Trace {way}
+        </button>
+      ))}
+      {open !== null && <button onClick={() => toggle(box)}>{open ? "Close" : "Open"}</button>}
+      {open !== null && <button onClick={() => focusOn(key)}>Focus</button>}
+      <button onClick={() => hideBox(key)}>Hide</button>
+      {op !== null && <button onClick={() => setOpHidden(op, true)}>Hide every {op}</button>}
+    </div>
+  );
+}
+
+function Facts({ facts }: { facts: Details["facts"] }) {
+  return (
+    <dl class="facts">
+      {facts.map(({ label, value }) => (
+        <>
+          <dt>{label}</dt>
+          <dd>{value}</dd>
+        </>
+      ))}
+    </dl>
+  );
+}
+
+function Links({ title, links, more }: Details["lists"][number]) {
+  return (
+    <>
+      <h3>{title}</h3>
+      <ul class="links" aria-label={title}>
+        {links.map(({ key, name, note }) => (
+          <li>
+            {key === null ? (
+              <span>{name}</span>
+            ) : (
+              <button class="link" onClick={() => reveal(key)}>
+                {name}
+              </button>
+            )}{" "}
+            <span class="muted">{note}</span>
+          </li>
+        ))}
+        {more > 0 && <li class="muted">and {more.toLocaleString("en")} more</li>}
+      </ul>
+    </>
+  );
+}
+
+function SelectionDetails({ box, url }: { box: Box; url: string }) {
+  const { value: details, error, pending } = useAnswer<Details>(url);
+  return (
+    <Panel name="Details" title={details && !pending ? details.name : box.name} onClose={() => select(null)}>
+      <Actions box={box} />
+      {error && !pending && <p class="warning">{error}</p>}
+      {details && (
+        <div class={classNames("answer", { pending })}>
+          <Facts facts={details.facts} />
+          {details.lists.map((list) => (
+            <Links {...list} />
+          ))}
+          {details.attrs.length > 0 && <h3>Attributes</h3>}
+          <Facts facts={details.attrs} />
+        </div>
+      )}
+    </Panel>
+  );
+}
+
+export function DetailsPanel() {
+  const box = selectedBox.value?.box;
+  if (!box || !shown.value) return null;
+  return <SelectionDetails box={box} url={stateUrl("details", shown.value.settings)} />;
+}

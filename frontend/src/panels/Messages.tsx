@@ -1,0 +1,94 @@
+/** What the canvas says when it has no picture, or when work or trouble stands before the next one. */
+import { useEffect, useState } from "preact/hooks";
+import { cancel, redraw, update } from "../state/drawing";
+import { changedViewState, DEFAULT_VIEW_STATE } from "../state/settings";
+import { runs, settings, shown, trouble, type Trouble } from "../state/store";
+import { tasks } from "../state/tasks";
+
+const HOW_TO_LOG: [when: string, code: string][] = [
+  ["A Keras model, at any time", "tb_varhide.log_model(model, logdir)"],
+  ["While it trains", "model.fit(..., callbacks=[tb_varhide.GraphLogger(logdir)])"],
+  [
+    "A tf.function",
+    "with tf.summary.create_file_writer(logdir).as_default():\n    tf.summary.graph(step.get_concrete_function(x).graph)",
+  ],
+];
+
+function HowToLog() {
+  return (
+    <div class="notice card">
+      <h2>No graph has been logged here yet</h2>
+      {HOW_TO_LOG.map(([when, code]) => (
+        <>
+          <p class="muted">{when}</p>
+          <pre>{code}</pre>
+        </>
+      ))}
+      <p>It will appear here by itself. You can also drop a file on this tab.</p>
+    </div>
+  );
+}
+
+function TroubleNotice({ title, cause, retry }: Trouble) {
+  const customised =
+    Object.keys(changedViewState(settings.value)).length > 0 || settings.value.graph !== null;
+  return (
+    <div class="notice card trouble" role="alert">
+      <h2>{title}</h2>
+      <p>{cause}</p>
+      <div class="actions">
+        {retry && <button onClick={redraw}>Try again</button>}
+        {retry && customised && (
+          <button onClick={() => update({ ...DEFAULT_VIEW_STATE, graph: null })}>Reset the view</button>
+        )}
+        {!retry && <button onClick={() => (trouble.value = null)}>Dismiss</button>}
+      </div>
+    </div>
+  );
+}
+
+function NothingToDraw({ hidden }: { hidden: boolean }) {
+  return (
+    <div class="notice card">
+      <h2>Nothing to draw</h2>
+      <p>
+        {hidden ? "All of this graph is hidden. The line below brings it back." : "This graph has no ops."}
+      </p>
+    </div>
+  );
+}
+
+export function Notice() {
+  if (trouble.value) return <TroubleNotice {...trouble.value} />;
+  if (tasks.value.length > 0) return null;
+  const view = shown.value?.picture.view;
+  if (view) return view.boxes.length === 0 ? <NothingToDraw hidden={view.hidden.length > 0} /> : null;
+  if (runs.value === null) return <p class="notice muted">Looking for graphs…</p>;
+  return settings.value.run === null ? (
+    <HowToLog />
+  ) : (
+    <TroubleNotice title="Nothing is drawn" cause="" retry />
+  );
+}
+
+function Elapsed() {
+  const [seconds, setSeconds] = useState(0);
+  useEffect(() => {
+    const timer = setInterval(() => setSeconds((count) => count + 1), 1000);
+    return () => clearInterval(timer);
+  }, []);
+  return seconds > 0 ? <span class="muted">{seconds} s</span> : null;
+}
+
+export function Progress() {
+  const task = tasks.value.at(-1);
+  if (!task) return null;
+  return (
+    <div class="progress card">
+      <progress aria-label="Progress" />
+      <span role="status">{task.stage.value}…</span>
+      <Elapsed />
+      <button onClick={cancel}>Cancel</button>
+    </div>
+  );
+}

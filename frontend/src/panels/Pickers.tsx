@@ -1,0 +1,42 @@
+import { routeUrl } from "../api";
+import type { GraphList } from "../protocol";
+import { openGraph } from "../state/actions";
+import { runs, settings, shown, trouble } from "../state/store";
+import { Choice } from "./fields";
+import { useAnswer } from "./useAnswer";
+
+function describe({ name, kind, nodes }: GraphList["graphs"][number]): string {
+  return `${name} (${nodes.toLocaleString("en")} ${kind})`;
+}
+
+export function Pickers() {
+  const { run, graph } = settings.value;
+  const names = runs.value?.map(({ name }) => name) ?? [];
+  const listed = run !== null && names.includes(run);
+  // The list waits for the picture, so that the two do not compete for the server.
+  const drawn = shown.value?.settings.run === run;
+  const url = listed && (drawn || trouble.value || graph !== null) ? routeUrl("graphs", { run }) : null;
+  const answer = useAnswer<GraphList>(url);
+  const list = answer.pending ? undefined : answer.value;
+  return (
+    <section class="pickers">
+      <Choice
+        label="Run"
+        value={run}
+        options={(listed || run === null ? names : [run, ...names]).map((name) => [name, name])}
+        onChange={(name) => openGraph(name, null)}
+      />
+      <Choice
+        label="Graph"
+        value={graph ?? list?.graphs[0]?.name ?? null}
+        options={list?.graphs.map((entry) => [entry.name, describe(entry)]) ?? []}
+        onChange={(name) => {
+          if (run !== null) openGraph(run, name);
+        }}
+      />
+      {list?.warnings.map((warning) => (
+        <p class="warning">{warning}</p>
+      ))}
+    </section>
+  );
+}

@@ -1,0 +1,135 @@
+import { useLayoutEffect, useRef, useState } from "preact/hooks";
+import { stateUrl } from "../api";
+import type { Hits, Link } from "../protocol";
+import { reveal } from "../state/actions";
+import { NO_BOXES_CHOSEN } from "../state/settings";
+import { shown } from "../state/store";
+import { useAnswer, type Answer } from "./useAnswer";
+
+const TYPING_PAUSE_MS = 80;
+const LIST_ID = "search-hits";
+// Preact's types allow this role only beside a `datalist`, which cannot show a hit's note.
+const COMBOBOX: object = { role: "combobox" };
+const hitId = (index: number) => `search-hit-${index}`;
+
+function searchUrl(query: string): string | null {
+  const settings = shown.value?.settings;
+  if (!settings || query === "") return null;
+  // What is open or selected changes no hit, so going to one must not start the search again.
+  return stateUrl(
+    "search",
+    { ...settings, ...NO_BOXES_CHOSEN, hiddenBoxes: settings.hiddenBoxes },
+    { query },
+  );
+}
+
+function summary({ value, error, pending }: Answer<Hits>): string {
+  if (pending || !value) return (pending ? undefined : error) ?? "Searching…";
+  const total = value.total.toLocaleString("en");
+  if (value.total > value.hits.length) return `The first ${value.hits.length} of ${total} matches`;
+  return value.total === 0 ? "Nothing matches" : `${total} ${value.total === 1 ? "match" : "matches"}`;
+}
+
+function useSlashToFocus() {
+  const input = useRef<HTMLInputElement>(null);
+  useLayoutEffect(() => {
+    const listener = (event: KeyboardEvent) => {
+      if (event.key !== "/" || (event.target as Element).matches("input[type=search], select")) return;
+      event.preventDefault();
+      input.current?.select();
+      input.current?.focus();
+    };
+    document.addEventListener("keydown", listener);
+    return () => document.removeEventListener("keydown", listener);
+  }, []);
+  return input;
+}
+
+export function Search() {
+  const input = useSlashToFocus();
+  const [query, setQuery] = useState("");
+  const [listing, setListing] = useState(false);
+  const [active, setActive] = useState(0);
+  // Enter may be pressed before the hits are in.
+  const [entered, setEntered] = useState(false);
+  const url = searchUrl(query.trim());
+  const answer = useAnswer<Hits>(url, TYPING_PAUSE_MS);
+  const hits = answer.value?.hits ?? [];
+  const open = listing && url !== null;
+
+  const choose = (hit: Link | undefined) => {
+    if (hit?.key == null) return;
+    setListing(false);
+    reveal(hit.key);
+  };
+
+  useLayoutEffect(() => {
+    if (!entered || answer.pending) return;
+    setEntered(false);
+    choose(hits.slice(active).find(({ key }) => key !== null));
+  });
+
+  useLayoutEffect(
+    () => document.getElementById(hitId(active))?.scrollIntoView({ block: "nearest" }),
+    [active],
+  );
+
+  const press = (event: KeyboardEvent) => {
+    if (event.key === "Enter") setEntered(true);
+    else if (event.key === "Escape" && open) setListing(false);
+    else if (event.key === "ArrowDown" || event.key === "ArrowUp") {
+      const step = event.key === "ArrowDown" ? 1 : hits.length - 1;
+      if (open && hits.length > 0) setActive((active + step) % hits.length);
+      setListing(true);
+    } else return;
+    event.preventDefault();
+  };
+
+  return (
+    <div class="search" role="search">
+      <input
+        ref={input}
+        type="search"
+        {...COMBOBOX}
+        aria-label="Search"
+        aria-expanded={open}
+        aria-controls={open ? LIST_ID : undefined}
+        aria-activedescendant={open && hits[active] ? hitId(active) : undefined}
+        placeholder="Search names, ops and variables (regex)"
+        autocomplete="off"
+        spellcheck={false}
+        value={query}
+        onInput={({ currentTarget }) => {
+          setQuery(currentTarget.value);
+          setActive(0);
+          setEntered(false);
+          setListing(true);
+        }}
+        onClick={() => setListing(true)}
+        onBlur={() => setListing(false)}
+        onKeyDown={press}
+      />
+      {open && (
+        // A press in the list must not take the focus, or the list would close before the click.
+        <div class="hits card" onMouseDown={(event) => event.preventDefault()}>
+          <p class="muted" role="status">
+            {summary(answer)}
+          </p>
+          <ul id={LIST_ID} role="listbox" aria-label="Matches">
+            {hits.map((hit, index) => (
+              <li
+                id={hitId(index)}
+                role="option"
+                aria-selected={index === active}
+                aria-disabled={hit.key === null}
+                onClick={() => choose(hit)}
+              >
+                <span class="name">{hit.name}</span> <span class="muted">{hit.note}</span>
+              </li>
+            ))}
+          </ul>
+        </div>
+      )}
+    </div>
+  );
+}
