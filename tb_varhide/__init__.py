@@ -1,0 +1,35 @@
+"""See a TensorFlow or Keras model's structure, and whether its weights really are shared.
+
+Only the names in `__all__` are public. Each is imported on first use, so that the command and the
+plugin start quickly and TensorFlow is loaded only for a live model.
+"""
+
+from __future__ import annotations
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+from tb_varhide.errors import VarhideError
+
+if TYPE_CHECKING:
+    from tb_varhide.api import assert_separate, assert_shared, inspect, restore, rewrite
+    from tb_varhide.capture import GraphLogger, log_model
+
+__all__ = [
+    "GraphLogger",
+    "VarhideError",
+    "assert_separate",
+    "assert_shared",
+    "inspect",
+    "log_model",
+    "restore",
+    "rewrite",
+]
+
+if not TYPE_CHECKING:
+
+    def __getattr__(name: str) -> object:
+        if name not in __all__:
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        home = "capture" if name in ("GraphLogger", "log_model") else "api"
+        return getattr(import_module(f"{__name__}.{home}"), name)

@@ -1,0 +1,34 @@
+"""The layer that a node belongs to: its scope, without the scopes that composite ops open."""
+
+from __future__ import annotations
+
+from tb_varhide.analysis import ops
+from tb_varhide.analysis.flow import Flow
+from tb_varhide.graph.expand import Expansion
+from tb_varhide.graph.names import stem
+from tb_varhide.graph.scopes import ROOT
+
+
+class Layers:
+    def __init__(self, flow: Flow, expansion: Expansion) -> None:
+        self._graph, self._scopes, self._calls = flow.graph, flow.scopes, expansion.calls
+        owners = (flow.scopes.of_node[node] for node in flow.graph.with_op(ops.VARIABLES))
+        self._owners = {flow.scopes.parents[scope] for scope in owners}
+        self._layer_of_scope: dict[int, int] = {}
+
+    def of(self, node: int) -> int:
+        scope = self._scopes.of_node[node]
+        if scope not in self._layer_of_scope:
+            layers = (outer for outer in self._scopes.chain(scope) if not self.is_op_scope(outer))
+            self._layer_of_scope[scope] = next(layers, ROOT)
+        return self._layer_of_scope[scope]
+
+    def is_op_scope(self, scope: int) -> bool:
+        name = stem(self._scopes.leaves[scope])
+        namesake = self._graph.index.get(self._scopes.paths[scope])
+        if namesake is None:
+            return name in ops.OP_SCOPES and scope not in self._owners
+        op = self._graph.ops[namesake]
+        if namesake in self._calls or op in ops.VARIABLES or op in ops.CARRIERS or ops.is_write(op):
+            return True
+        return scope not in self._owners and (name in ops.OP_SCOPES or op.lower().startswith(name.lower()))

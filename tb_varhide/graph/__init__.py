@@ -1,0 +1,1 @@
+"""Nodes, typed edges and scopes: an index over a GraphDef that never changes it."""

@@ -1,0 +1,189 @@
+"""A graph as flat lists. Nodes and edges are numbers, so that 200,000 of them are cheap."""
+
+from __future__ import annotations
+
+import sys
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from itertools import pairwise
+
+import numpy as np
+from numpy.typing import NDArray
+from tensorboard.compat.proto.graph_pb2 import GraphDef
+from tensorboard.compat.proto.node_def_pb2 import NodeDef
+
+from tb_varhide import limits
+from tb_varhide.errors import VarhideError
+from tb_varhide.graph.inputs import CONTROL, parse_input
+
+Ints = NDArray[np.intp]
+Flags = NDArray[np.bool_]
+
+MISSING = -1  # the source of an edge that names no node
+
+
+@dataclass(eq=False)
+class Graph:
+    graph_def: GraphDef
+    positions: Sequence[int]  # where each top-level node is in `graph_def.node`
+    names: list[str]
+    ops: list[str]
+    first_edge: list[int]  # node n has the edges first_edge[n] to first_edge[n + 1], in input order
+    sources: Ints
+    ports: Ints
+    missing: dict[int, str]  # edge -> its input string, where the source is MISSING
+    body_nodes: list[NodeDef] = field(default_factory=list)  # numbered after the top-level nodes
+
+    def __len__(self) -> int:
+        return len(self.names)
+
+    def definition(self, node: int) -> NodeDef:
+        top_level = len(self.positions)
+        if node < top_level:
+            return self.graph_def.node[self.positions[node]]
+        return self.body_nodes[node - top_level]
+
+    def edges_into(self, node: int) -> range:
+        return range(self.first_edge[node], self.first_edge[node + 1])
+
+    def tensors_into(self, node: int) -> list[tuple[int, int]]:
+        """The (source, port) of each input, control inputs included."""
+        edges = slice(self.first_edge[node], self.first_edge[node + 1])
+        return list(zip(self.sources[edges].tolist(), self.ports[edges].tolist(), strict=True))
+
+    def with_op(self, ops: Iterable[str]) -> list[int]:
+        return sorted(node for op in ops for node in self.by_op.get(op, ()))
+
+    @cached_property
+    def index(self) -> dict[str, int]:
+        return {name: node for node, name in enumerate(self.names)}
+
+    @cached_property
+    def by_op(self) -> dict[str, list[int]]:
+        nodes: dict[str, list[int]] = {op: [] for op in dict.fromkeys(self.ops)}
+        for node, op in enumerate(self.ops):
+            nodes[op].append(node)
+        return nodes
+
+    @cached_property
+    def targets(self) -> Ints:
+        return np.repeat(np.arange(len(self)), np.diff(self.first_edge))
+
+    @cached_property
+    def is_data(self) -> Flags:
+        flags: Flags = (self.ports != CONTROL) & (self.sources != MISSING)
+        return flags
+
+    @cached_property
+    def is_control(self) -> Flags:
+        flags: Flags = (self.ports == CONTROL) & (self.sources != MISSING)
+        return flags
+
+    @cached_property
+    def inputs(self) -> list[tuple[int, ...]]:
+        """Each node's data inputs."""
+        return adjacency(len(self), self.targets[self.is_data], self.sources[self.is_data])
+
+    @cached_property
+    def consumers(self) -> list[tuple[int, ...]]:
+        """The nodes that take each node's data."""
+        return adjacency(len(self), self.sources[self.is_data], self.targets[self.is_data])
+
+    def flags(self, nodes: Iterable[int] = ()) -> Flags:
+        marked = np.zeros(len(self), bool)
+        marked[list(nodes)] = True
+        return marked
+
+
+def adjacency(count: int, starts: Ints, ends: Ints) -> list[tuple[int, ...]]:
+    """For each of `count` nodes, the ends of the edges that start there, in the given order."""
+    ordered = tuple(ends[np.argsort(starts, kind="stable")].tolist())
+    bounds = [0, *np.cumsum(np.bincount(starts, minlength=count)).tolist()]
+    return [ordered[low:high] for low, high in pairwise(bounds)]
+
+
+def spread(seeds: Iterable[int], neighbours: Sequence[Sequence[int]], walls: Flags | None = None) -> Flags:
+    """The seeds, and all that they reach without entering a wall."""
+    reached = list(seeds)
+    closed = bytearray(len(neighbours) if walls is None else walls.tobytes())
+    for node in reached:
+        closed[node] = 1
+    for node in reached:
+        for neighbour in neighbours[node]:
+            if not closed[neighbour]:
+                closed[neighbour] = 1
+                reached.append(neighbour)
+    flags = np.zeros(len(neighbours), bool)
+    flags[reached] = True
+    return flags
+
+
+def walk(start: int, step: Callable[[int], Iterable[int]]) -> Iterator[int]:
+    """`start` and what `step` leads to, nearest first. It costs only what the caller consumes."""
+    seen, queue = {start}, [start]
+    for node in queue:
+        yield node
+        for neighbour in step(node):
+            if neighbour not in seen:
+                seen.add(neighbour)
+                queue.append(neighbour)
+
+
+def members(flags: Flags) -> list[int]:
+    found: list[int] = np.flatnonzero(flags).tolist()
+    return found
+
+
+def index_graph(graph_def: GraphDef, outputs: Sequence[str] = ()) -> Graph:
+    """Index all of `graph_def`, or with `outputs` only what those tensors need."""
+    count = len(graph_def.node)
+    if count > limits.MAX_NODES:
+        raise VarhideError(f"the graph has {count:,} nodes; the limit is {limits.MAX_NODES:,}")
+    whole = _index(graph_def, range(count), graph_def.node)
+    if not outputs:
+        return whole
+    wanted = [parse_input(text, whole.index)[0] for text in outputs]
+    if absent := [name for name in wanted if name not in whole.index]:
+        raise VarhideError(f"the signature's output {absent[0]!r} is not in the graph")
+    known = whole.sources != MISSING
+    needs = adjacency(count, whole.targets[known], whole.sources[known])
+    positions = members(spread((whole.index[name] for name in wanted), needs))
+    return _index(graph_def, positions, (graph_def.node[position] for position in positions))
+
+
+def _index(graph_def: GraphDef, positions: Sequence[int], nodes: Iterable[NodeDef]) -> Graph:
+    names: list[str] = []
+    ops: list[str] = []
+    texts: list[str] = []
+    first_edge = [0]
+    for node in nodes:
+        names.append(node.name)
+        ops.append(sys.intern(node.op))
+        texts += node.input[:]
+        first_edge.append(len(texts))
+    index = dict(zip(names, range(len(names)), strict=True))
+    if len(index) < len(names):
+        name, times = Counter(names).most_common(1)[0]
+        raise VarhideError(f"{times} nodes are named {name!r}; a graph's node names must be unique")
+    sources = [index.get(text, MISSING) for text in texts]
+    ports = [0] * len(texts)
+    missing = {}
+    for edge in [edge for edge, source in enumerate(sources) if source == MISSING]:
+        name, ports[edge] = parse_input(texts[edge], index)
+        sources[edge] = index.get(name, MISSING)
+        if sources[edge] == MISSING:
+            missing[edge] = texts[edge]
+    graph = Graph(
+        graph_def,
+        positions,
+        names,
+        ops,
+        first_edge,
+        np.array(sources, np.intp),
+        np.array(ports, np.intp),
+        missing,
+    )
+    graph.index = index
+    return graph

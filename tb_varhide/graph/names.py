@@ -1,0 +1,42 @@
+"""TensorFlow's uniquifying suffixes, and the one owner of fresh names."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable
+
+_SUFFIX = re.compile(r"(.+)_([0-9]{1,9})", re.DOTALL)
+_SUFFIXES = re.compile(r"(?<=.)(?:_[0-9]+){1,8}$")
+
+
+def split_suffix(name: str) -> tuple[str, int | None]:
+    """`dense_1_2` gives (`dense_1`, 2), and `dense` gives (`dense`, None)."""
+    match = _SUFFIX.fullmatch(name)
+    return (match[1], int(match[2])) if match else (name, None)
+
+
+def stem(name: str) -> str:
+    """`dense_1_2` gives `dense`."""
+    return _SUFFIXES.sub("", name) if name[-1:].isdigit() else name
+
+
+def leaf(path: str) -> str:
+    return path.rpartition("/")[2]
+
+
+def join(scope: str, name: str) -> str:
+    return f"{scope}/{name}" if scope else name
+
+
+class FreshNames:
+    def __init__(self, taken: Iterable[str]) -> None:
+        self._taken = set(taken)
+        self._last_suffix: dict[str, int] = {}
+
+    def claim(self, wanted: str) -> str:
+        name = wanted
+        while name in self._taken:
+            suffix = self._last_suffix[wanted] = self._last_suffix.get(wanted, 0) + 1
+            name = f"{wanted}_{suffix}"
+        self._taken.add(name)
+        return name

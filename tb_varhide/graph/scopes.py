@@ -1,0 +1,116 @@
+"""The tree of name scopes."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Sequence
+from functools import cached_property
+
+import numpy as np
+
+from tb_varhide import limits
+from tb_varhide.errors import VarhideError
+from tb_varhide.graph.core import Flags, Ints, adjacency, members
+
+ROOT = 0
+
+
+class Scopes:
+    """Scopes are numbers, each greater than its parent's.
+
+    A node whose name is also a scope belongs to that scope, as in the stock Graphs tab.
+    """
+
+    def __init__(self, names: Sequence[str], extra: Iterable[str] = ()) -> None:
+        self.paths = [""]
+        self.leaves = [""]
+        self.parents = [ROOT]
+        self.depths = [0]
+        self.index = index = {"": ROOT}
+        for path in extra:
+            self._add(path)
+        around = [index.get(path) or self._add(path) for path in (name.rpartition("/")[0] for name in names)]
+        self.of_node = [index.get(name) or scope for name, scope in zip(names, around, strict=True)]
+
+    def __len__(self) -> int:
+        return len(self.paths)
+
+    def _add(self, path: str) -> int:
+        absent = []
+        while path not in self.index:
+            above, _, name = path.rpartition("/")
+            absent.append((path, name))
+            if len(absent) + self.depths[self.index.get(above, ROOT)] > limits.MAX_SCOPE_DEPTH:
+                raise VarhideError(
+                    f"a name under {path[:60]!r} nests more than {limits.MAX_SCOPE_DEPTH} scopes deep"
+                )
+            path = above
+        scope = self.index[path]
+        for path, name in reversed(absent):
+            self.parents.append(scope)
+            self.depths.append(self.depths[scope] + 1)
+            scope = self.index[path] = len(self.paths)
+            self.paths.append(path)
+            self.leaves.append(name)
+        return scope
+
+    def chain(self, scope: int) -> Iterator[int]:
+        """`scope` and the scopes around it, innermost first, without the root."""
+        while scope != ROOT:
+            yield scope
+            scope = self.parents[scope]
+
+    def contains(self, outer: int, inner: int) -> bool:
+        for _ in range(self.depths[inner] - self.depths[outer]):
+            inner = self.parents[inner]
+        return inner == outer
+
+    def common(self, a: int, b: int) -> int:
+        """The innermost scope around both."""
+        while a != b:
+            if a > b:
+                a = self.parents[a]
+            else:
+                b = self.parents[b]
+        return a
+
+    @cached_property
+    def node_scopes(self) -> Ints:
+        return np.array(self.of_node, np.intp)
+
+    @cached_property
+    def children(self) -> list[tuple[int, ...]]:
+        return adjacency(len(self), np.array(self.parents[1:], np.intp), np.arange(1, len(self)))
+
+    @cached_property
+    def nodes(self) -> list[tuple[int, ...]]:
+        """The nodes directly in each scope."""
+        return adjacency(len(self), self.node_scopes, np.arange(len(self.of_node)))
+
+    @cached_property
+    def levels(self) -> list[tuple[Ints, Ints]]:
+        """The scopes of each depth from 1 on, with their parents: whole levels move through numpy."""
+        depths, parents = np.array(self.depths), np.array(self.parents, np.intp)
+        found = (np.flatnonzero(depths == depth) for depth in range(1, max(self.depths) + 1))
+        return [(level, parents[level]) for level in found]
+
+    def count(self, nodes: Flags) -> Ints:
+        """How many of the flagged nodes each scope holds, at any depth."""
+        counts = np.bincount(self.node_scopes[nodes[: len(self.of_node)]], minlength=len(self))
+        for level, parents in reversed(self.levels):
+            np.add.at(counts, parents, counts[level])
+        return counts
+
+    def under(self, scopes: Iterable[int]) -> Flags:
+        """The scopes that are, or lie in, one of `scopes`."""
+        inside = np.zeros(len(self), bool)
+        inside[list(scopes)] = True
+        for level, parents in self.levels:
+            inside[level] |= inside[parents]
+        return inside
+
+    def nodes_under(self, scopes: Iterable[int]) -> Flags:
+        return self.under(scopes)[self.node_scopes]
+
+    def holding(self, nodes: Flags) -> list[int]:
+        """The scopes that hold a flagged node directly."""
+        return members(np.bincount(self.node_scopes[nodes], minlength=len(self)) > 0)

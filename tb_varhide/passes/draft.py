@@ -1,0 +1,65 @@
+"""A rewrite in the making. Passes change the draft; the GraphDef and its analysis stay as they are."""
+
+from __future__ import annotations
+
+from collections import Counter
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from tb_varhide.analysis import Analysis
+from tb_varhide.analysis.modules import Module
+from tb_varhide.analysis.variables import Variable, find_carriers
+from tb_varhide.errors import VarhideError
+from tb_varhide.graph.core import MISSING, Flags, Graph
+from tb_varhide.passes.options import Options
+
+
+@dataclass(eq=False)
+class Draft:
+    analysis: Analysis
+    options: Options
+    graph: Graph  # the analysis's graph when calls are expanded, else its top level
+    carriers: dict[int, Variable]
+    names: list[str]
+    scope_paths: list[str]  # where each of the analysis's scopes is now
+    hidden: Flags  # by edge
+    removed: Flags  # by node
+    bridges: list[tuple[int, int, int]] = field(default_factory=list)  # source, port, target
+    folded: dict[Module, str] = field(default_factory=dict)  # with the module's new path
+    skipped: dict[Module, str] = field(default_factory=dict)  # with the reason
+    moved_variables: dict[int, int] = field(default_factory=dict)  # node -> the scope it goes to
+    counts: Counter[str] = field(default_factory=Counter)
+
+    @property
+    def inlined(self) -> bool:
+        return self.graph is not self.analysis.top_level
+
+    @property
+    def kept_edges(self) -> Flags:
+        graph = self.graph
+        source_gone = self.removed[graph.sources] & (graph.sources != MISSING)
+        kept: Flags = ~(self.hidden | source_gone | self.removed[graph.targets])
+        return kept
+
+    def remove(self, nodes: Flags, counted_as: str) -> None:
+        new = nodes[: len(self.graph)] & ~self.removed
+        self.counts[counted_as] += int(new.sum())
+        self.removed |= new
+
+
+def start_draft(analysis: Analysis, options: Options) -> Draft:
+    if options.inline and analysis.expansion_failure:
+        raise VarhideError(analysis.expansion_failure)
+    inline = analysis.expansion.only_wraps if options.inline is None else options.inline
+    graph = analysis.graph if inline else analysis.top_level
+    return Draft(
+        analysis,
+        options,
+        graph,
+        carriers=find_carriers(graph, analysis.usage, relays=False),
+        names=list(graph.names),
+        scope_paths=analysis.scopes.paths,
+        hidden=np.zeros(len(graph.sources), bool),
+        removed=graph.flags(),
+    )

@@ -1,0 +1,29 @@
+"""Remove each NoOp whose every input was hidden or removed, and then those that only waited for it."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from tb_varhide.graph.core import adjacency, members
+from tb_varhide.passes.draft import Draft
+
+
+def drop_gatherers(draft: Draft) -> None:
+    graph = draft.graph
+    gatherers = graph.flags(graph.with_op(["NoOp"])) & (np.diff(graph.first_edge) > 0) & ~draft.removed
+    gatherers[graph.sources[graph.is_data]] = False
+    if draft.inlined:  # nothing is left of a wrapping call but its control edges
+        gatherers[list(draft.analysis.expansion.unwrapped)] = True
+    kept = draft.kept_edges
+    waiting = np.bincount(graph.targets[kept], minlength=len(graph))
+    queue = members(gatherers & (waiting == 0))
+    if not queue:
+        return
+    between = kept & graph.is_control & gatherers[graph.sources] & gatherers[graph.targets]
+    followers = adjacency(len(graph), graph.sources[between], graph.targets[between])
+    for node in queue:
+        for follower in followers[node]:
+            waiting[follower] -= 1
+            if not waiting[follower]:
+                queue.append(follower)
+    draft.remove(graph.flags(queue), "gatherers")

@@ -1,0 +1,73 @@
+"""Hide the data edges that carry a variable out of its own layer, or out of the op that read it.
+
+Left alone: `dense/kernel -> dense/MatMul`, and `dense_1/MatMul/ReadVariableOp -> dense_1/MatMul`.
+Both stay inside one box, and without them its nodes would float loose.
+"""
+
+from __future__ import annotations
+
+from tb_varhide.analysis.variables import Variable
+from tb_varhide.graph.core import members
+from tb_varhide.passes.draft import Draft
+
+
+def hide_variable_edges(draft: Draft) -> None:
+    if not draft.options.hide_variable_edges:
+        return
+    graph, names = draft.graph, draft.names
+    edges = members(graph.is_data & graph.flags(draft.carriers)[graph.sources])
+    computing = _computing_scopes(draft)
+    calls = {
+        draft.scope_paths[call] for module in draft.folded if len(module.calls) > 1 for call in module.calls
+    }
+    layers: dict[Variable, str] = {}
+    for edge, source, target in zip(
+        edges, graph.sources[edges].tolist(), graph.targets[edges].tolist(), strict=True
+    ):
+        variable = draft.carriers[source]
+        if variable not in layers:
+            layers[variable] = _layer_path(draft, variable)
+        around, source_box, target_box = _fork(names[source], names[target])
+        own = names[variable.nodes[0]]
+        if source_box is None:
+            continue  # from a node into the scope of its own name
+        leaves_a_box = source_box in computing
+        is_own = source in variable.nodes or names[source].startswith(own + "/")
+        leaves_layer = is_own and not (around + "/").startswith(layers[variable])
+        if leaves_a_box or leaves_layer or target_box in calls or (not around and "/" in names[target]):
+            draft.hidden[edge] = True
+    draft.counts["variable edges"] = int(draft.hidden.sum())
+
+
+def _layer_path(draft: Draft, variable: Variable) -> str:
+    """The layer's new path and a slash; empty for the top level."""
+    node = variable.nodes[0]
+    if variable.is_handle:
+        path = draft.scope_paths[draft.moved_variables.get(node) or draft.analysis.layers.of(node)]
+    else:
+        path = draft.names[node].rpartition("/")[0]
+    return path + "/" if path else ""
+
+
+def _computing_scopes(draft: Draft) -> set[str]:
+    """The new paths of the scopes that hold a node which depends on the model's input."""
+    active = members(draft.analysis.flow.active[: len(draft.graph)])
+    paths = {draft.names[node].rpartition("/")[0] for node in active}
+    for path in list(paths):
+        while (path := path.rpartition("/")[0]) and path not in paths:
+            paths.add(path)
+    return paths
+
+
+def _fork(source: str, target: str) -> tuple[str, str | None, str | None]:
+    """The scope where two names part, and the box within it that holds each."""
+    ours, theirs = source.split("/"), target.split("/")
+    depth = 0
+    for a, b in zip(ours, theirs, strict=False):
+        if a != b:
+            break
+        depth += 1
+    source_box, target_box = (
+        "/".join(parts[: depth + 1]) if depth < len(parts) else None for parts in (ours, theirs)
+    )
+    return "/".join(ours[:depth]), source_box, target_box

@@ -1,0 +1,33 @@
+"""What a rewrite is asked to do."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Literal, get_args
+
+from tb_varhide.errors import VarhideError
+
+ControlHiding = Literal["variables", "all", "none"]
+Folding = Literal["auto", "always", "never"]
+
+
+@dataclass(frozen=True)
+class Options:
+    hide_variable_edges: bool = True
+    hide_control: ControlHiding = "variables"
+    fold: Folding = "auto"
+    fold_scopes: tuple[tuple[str, str], ...] = ()  # (a call, its module)
+    inline: bool | None = None  # None: only a top level that merely wraps calls
+    hide_training: bool = False
+    hide_ops: tuple[str, ...] = ()
+    hide_boxes: tuple[str, ...] = ()  # nodes or scopes, by their original names
+
+    def __post_init__(self) -> None:
+        for name, choices in (("hide_control", get_args(ControlHiding)), ("fold", get_args(Folding))):
+            if getattr(self, name) not in choices:
+                raise VarhideError(f"{name} must be one of {', '.join(choices)}, not {getattr(self, name)!r}")
+
+
+def control_hiding(choice: ControlHiding | None, hide_variable_edges: bool) -> ControlHiding:
+    """With no choice made, the control edges of variables go and stay with the variables' other edges."""
+    return choice or ("variables" if hide_variable_edges else "none")

@@ -1,0 +1,47 @@
+"""What a rewrite did, in a few lines."""
+
+from __future__ import annotations
+
+from tb_varhide.passes.draft import Draft
+from tb_varhide.wording import counted, listed
+
+_MOST_LISTED = 5
+
+
+def summarize(draft: Draft) -> list[str]:
+    counts, paths = draft.counts, draft.analysis.scopes.paths
+    lines = [
+        f"hid {counted(counts['variable edges'], 'variable edge')} and {counted(counts['control edges'], 'control edge')}"
+    ]
+    if draft.inlined:
+        lines.insert(0, f"expanded {counted(len(draft.analysis.expansion.calls), 'function call')}")
+    if counts["training ops"]:
+        lines.append(f"hid {counted(counts['training ops'], 'training op')}")
+    if counts["chosen ops"]:
+        lines.append(f"hid {counted(counts['chosen ops'], 'op')} by type or name")
+    scopes = sum(call != module.home for module in draft.folded for call in module.calls)
+    modules = [f"{paths[module.home]} ({counted(len(module.calls), 'call')})" for module in draft.folded]
+    lines.append(
+        f"folded {counted(scopes, 'scope')}" + (f" into {listed(modules, _MOST_LISTED)}" if modules else "")
+    )
+    return lines + caveats(draft)
+
+
+def caveats(draft: Draft) -> list[str]:
+    """What a reader of the picture should know."""
+    analysis = draft.analysis
+    skipped = [
+        f"did not fold {analysis.scopes.paths[m.home]}: {reason}" for m, reason in draft.skipped.items()
+    ]
+    lines = skipped[:_MOST_LISTED]
+    if len(skipped) > _MOST_LISTED:
+        lines.append(
+            f"did not fold {counted(len(skipped) - _MOST_LISTED, 'more module')}, for the same reason"
+        )
+    if analysis.expansion_failure:
+        lines.append(f"function calls stay closed: {analysis.expansion_failure}")
+    elif not analysis.usage and analysis.model.kind == "ops":
+        lines.append("no variables found: the graph is frozen, or TensorFlow did not write it")
+    if missing := list(dict.fromkeys(analysis.top_level.missing.values())):
+        lines.append(f"{counted(len(missing), 'input')} of the graph name no node, such as {missing[0]!r}")
+    return lines
