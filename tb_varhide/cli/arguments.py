@@ -1,0 +1,95 @@
+"""The arguments that several commands take."""
+
+from __future__ import annotations
+
+from argparse import ArgumentParser, ArgumentTypeError, _ActionsContainer
+from collections.abc import Callable
+from typing import Any
+
+# Repeated from `sources` and `passes`, which take too long to import for --help. A test compares them.
+FORMATS = ("graphdef", "metagraph", "savedmodel", "events", "keras-json", "keras", "keras-metadata")
+CONTROL_HIDINGS = ("variables", "all", "none")
+FOLDINGS = ("auto", "always", "never")
+
+SOURCE_HELP = "a logdir, SavedModel folder, graph file or Keras model; - is standard input"
+SELECTORS = {
+    "run": "this run of a logdir",
+    "tag": "a graph logged under this tag, or a SavedModel's MetaGraph",
+    "graph": "the graph of this name, as `tb-varhide list` gives it",
+    "signature": "this signature of a SavedModel or MetaGraph",
+}
+
+_COMPLETE_AS_PATH = {"bash": "_shtab_compgen_files", "zsh": "_files", "tcsh": "f"}
+
+
+def add_path(parser: _ActionsContainer, *names: str, **settings: Any) -> None:
+    action = parser.add_argument(*names, type=_path, **settings)
+    vars(action)["complete"] = _COMPLETE_AS_PATH
+
+
+def add_source(parser: ArgumentParser, metavar: str = "SOURCE") -> None:
+    add_path(parser, "source", metavar=metavar, help=SOURCE_HELP)
+    add_selection(parser)
+
+
+def add_selection(parser: ArgumentParser) -> None:
+    group = parser.add_argument_group("choosing a graph")
+    for name, meaning in SELECTORS.items():
+        group.add_argument(f"--{name}", metavar="NAME", help=meaning)
+    group.add_argument(
+        "--format",
+        choices=FORMATS,
+        metavar="FORMAT",
+        help=f"read the file as one of {', '.join(FORMATS)} (default: told from its content)",
+    )
+
+
+def add_graph_output(parser: ArgumentParser) -> None:
+    add_path(
+        parser,
+        "-o",
+        "--output",
+        metavar="OUT",
+        help="a text (.pbtxt) or binary (.pb) file, either with .gz, or a folder for a logdir "
+        "(default: text on standard output)",
+    )
+
+
+def add_hiding(group: _ActionsContainer) -> None:
+    """The switches that `rewrite` and `draw` share."""
+    group.add_argument("--keep-variable-edges", action="store_true", help="do not hide variable edges")
+    group.add_argument(
+        "--hide-control",
+        choices=CONTROL_HIDINGS,
+        help="which control edges to hide (default: those of variables, unless their other edges are kept)",
+    )
+    group.add_argument(
+        "--hide-op",
+        action="append",
+        default=[],
+        metavar="TYPE",
+        help="hide the ops of this type and keep the paths through them; repeatable",
+    )
+    group.add_argument(
+        "--hide-box",
+        action="append",
+        default=[],
+        metavar="NAME",
+        help="hide the node or scope with this original name, likewise; repeatable",
+    )
+
+
+def whole_number(least: int, most: int) -> Callable[[str], int]:
+    def parse(text: str) -> int:
+        if not (text.isdecimal() and least <= int(text) <= most):
+            raise ArgumentTypeError(f"{text!r} is not a whole number from {least} to {most}")
+        return int(text)
+
+    return parse
+
+
+def _path(text: str) -> str:
+    # Usually a shell variable that was never set, and pathlib would take it for the current folder.
+    if not text:
+        raise ArgumentTypeError("the path is empty")
+    return text

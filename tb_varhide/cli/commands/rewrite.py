@@ -1,0 +1,88 @@
+"""tb-varhide rewrite"""
+
+from __future__ import annotations
+
+from argparse import ArgumentParser, ArgumentTypeError, BooleanOptionalAction, Namespace
+from typing import TYPE_CHECKING
+
+from tb_varhide.cli import arguments
+from tb_varhide.cli.console import Console
+
+if TYPE_CHECKING:
+    from tensorboard.compat.proto.graph_pb2 import GraphDef
+
+    from tb_varhide.sources import GraphEntry, Source
+
+SUMMARY = "write a graph or logdir with variable edges hidden"
+DESCRIPTION = """\
+Turn variable edges into annotations, and fold the scopes that are calls of one
+module. The stock Graphs tab draws the result, and `restore` undoes it."""
+EXAMPLES = """\
+  tb-varhide rewrite graph.pbtxt > simple.pbtxt
+  tb-varhide rewrite saved_model -o simple.pb --hide-op Identity
+  tb-varhide rewrite logs -o simple_logs --hide-training"""
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    arguments.add_source(parser, "IN")
+    arguments.add_graph_output(parser)
+    group = parser.add_argument_group("what to change")
+    arguments.add_hiding(group)
+    group.add_argument(
+        "--hide-training",
+        action="store_true",
+        help="hide gradients, optimizers, savers, initializers, summaries and metric updates",
+    )
+    group.add_argument(
+        "--fold",
+        choices=arguments.FOLDINGS,
+        default="auto",
+        help="fold reused scopes; auto, the default, skips a fold that would draw a loop",
+    )
+    group.add_argument(
+        "--fold-scope",
+        type=_scope_pair,
+        action="append",
+        default=[],
+        metavar="SRC=DST",
+        help="fold scope SRC into DST though no variable proves it a call; repeatable",
+    )
+    group.add_argument(
+        "--inline",
+        action=BooleanOptionalAction,
+        help="expand function calls (default: only where the top level merely wraps calls)",
+    )
+
+
+def run(args: Namespace, console: Console) -> int:
+    from tb_varhide.cli.converting import convert
+    from tb_varhide.cli.reading import analyze_entry, place_of
+    from tb_varhide.passes.options import Options, control_hiding
+    from tb_varhide.rewriting import rewrite_analyzed
+
+    options = Options(
+        hide_variable_edges=not args.keep_variable_edges,
+        hide_control=control_hiding(args.hide_control, not args.keep_variable_edges),
+        fold=args.fold,
+        fold_scopes=tuple(args.fold_scope),
+        inline=args.inline,
+        hide_training=args.hide_training,
+        hide_ops=tuple(args.hide_op),
+        hide_boxes=tuple(args.hide_box),
+    )
+
+    def rewrite(source: Source, entry: GraphEntry) -> tuple[GraphDef, list[str]]:
+        analysis = analyze_entry(source, entry, console)
+        console.progress.start_step("rewriting", 0.7, 0.85)
+        with console.working_on(place_of(source, entry.run)):
+            rewritten = rewrite_analyzed(analysis, options, in_place=True)
+        return rewritten.graph_def, rewritten.summary
+
+    return convert(args, console, rewrite, ".varhide.pbtxt")
+
+
+def _scope_pair(text: str) -> tuple[str, str]:
+    call, _, module = text.partition("=")
+    if not (call and module):
+        raise ArgumentTypeError(f"{text!r} is not of the form SRC=DST")
+    return call, module

@@ -1,0 +1,49 @@
+"""Running one command, so that however it ends the user gets at most one line about it."""
+
+from __future__ import annotations
+
+import gc
+import os
+import signal
+import warnings
+from argparse import Namespace
+from collections.abc import Sequence
+
+from tb_varhide.cli import status
+from tb_varhide.cli.console import Console
+from tb_varhide.cli.parser import build_parser
+from tb_varhide.cli.signals import Stopped, raise_on_stop_signals
+from tb_varhide.errors import VarhideError
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    raise_on_stop_signals()
+    try:
+        return _run(build_parser().parse_args(argv), Console())
+    except Stopped as stop:
+        # A shell leaves a loop only if the signal itself ended the program.
+        signal.signal(stop.number, signal.SIG_DFL)
+        signal.raise_signal(stop.number)
+        return 128 + stop.number
+    finally:
+        gc.freeze()  # or Python searches a large graph for cycles on its way out
+
+
+def _run(args: Namespace, console: Console) -> int:
+    warnings.showwarning = lambda message, *_: console.warn(str(message))
+    try:
+        with console.progress:
+            return int(args.run_command(args, console))
+    except VarhideError as error:
+        cause = str(error)
+    except MemoryError:
+        cause = console.about_subject("not enough memory")
+    except OSError as error:
+        cause = f"{error.filename}: {error.strerror}" if error.filename else console.about_subject(str(error))
+    except Exception as error:
+        if os.environ.get("TB_VARHIDE_DEBUG"):
+            raise
+        cause = console.about_subject(f"internal error: {error!r}; TB_VARHIDE_DEBUG=1 shows where")
+    # Outside the handlers, whose traceback keeps alive all the memory that the command took.
+    console.error(cause)
+    return status.TROUBLE

@@ -1,0 +1,67 @@
+"""From the command line's words to one graph and its analysis."""
+
+from __future__ import annotations
+
+from argparse import Namespace
+from dataclasses import asdict, dataclass
+
+from tb_varhide.analysis import Analysis
+from tb_varhide.cli.arguments import SELECTORS
+from tb_varhide.cli.console import Console
+from tb_varhide.rewriting import analyze_original
+from tb_varhide.sources import GraphEntry, Source, open_source
+from tb_varhide.sources.source import ONLY_RUN
+
+
+@dataclass(frozen=True)
+class Selection:
+    run: str | None = None
+    tag: str | None = None
+    graph: str | None = None
+    signature: str | None = None
+
+    @classmethod
+    def of(cls, args: Namespace) -> Selection:
+        return cls(**{name: getattr(args, name) for name in SELECTORS})
+
+    def runs_in(self, source: Source) -> list[str]:
+        """For commands that take many runs: the one named, or else all those in the folder named."""
+        if self.run is None:
+            return source.runs()
+        if self.run in source.runs():
+            return [self.run]
+        folder = self.run.removeprefix("./").rstrip("/") + "/"
+        below = [run for run in source.runs() if run.startswith(folder)]
+        return below or [source.select(self.run).run]
+
+    def fits(self, entry: GraphEntry) -> bool:
+        pairs = ((self.tag, entry.tag), (self.graph, entry.name), (self.signature, entry.signature))
+        return all(wanted in (None, actual) for wanted, actual in pairs)
+
+
+def read_source(path: str, format: str | None, console: Console) -> Source:
+    console.progress.start_step("reading", 0.0, 0.4)
+    return open_source(path, format=format, warn=console.warn, progress=console.progress.advance)
+
+
+def place_of(source: Source, run: str) -> str:
+    return source.name if run == ONLY_RUN else f"{source.name.rstrip('/')}/{run}"
+
+
+def choose(source: Source, selection: Selection, console: Console) -> GraphEntry:
+    """The selected graph. A choice that was left to us is told to the user."""
+    entry = source.select(**asdict(selection))
+    if entry.run != selection.run and len(source.runs()) > 1:
+        console.note(f"{source.name}: using run {entry.run!r}")
+    candidates = sum(map(selection.fits, source.graphs(entry.run)))
+    if candidates > 1:
+        place = place_of(source, entry.run)
+        console.note(f"{place}: using graph {entry.name!r} of {candidates}; `tb-varhide list` shows all")
+    return entry
+
+
+def analyze_entry(source: Source, entry: GraphEntry, console: Console) -> Analysis:
+    model = entry.load()
+    console.progress.start_step("analysing", 0.4, 0.7)
+    with console.working_on(place_of(source, entry.run)):
+        return analyze_original(model)
