@@ -1,0 +1,140 @@
+import warnings
+
+import numpy as np
+import pytest
+import tensorflow as tf
+from tensorboard.backend.event_processing.plugin_event_accumulator import EventAccumulator
+
+from demo_models.random_keras import random_model
+from tb_varhide.capture import GraphLogger, log_model
+from tb_varhide.errors import VarhideError
+from tb_varhide.sources.facts import attached_facts
+from tb_varhide.sources.keras import from_json
+from tb_varhide.sources.model import LAYER_ATTR
+
+IDS = np.arange(24, dtype="int32").reshape(8, 3) % 5
+TARGETS = np.ones((8, 2), "float32")
+
+
+def logged(logdir):
+    """The op graph and the layer graph as TensorBoard finds them; None for one that is missing."""
+    events = EventAccumulator(str(logdir)).Reload()
+    layers = None
+    if "keras" in events.Tags()["tensors"]:
+        assert events.SummaryMetadata("keras").plugin_data.plugin_name == "graph_keras_model"
+        layers = from_json(events.Tensors("keras")[0].tensor_proto.string_val[0])
+    return events.Graph() if events.Tags()["graph"] else None, layers
+
+
+def stack(keras):
+    layers = keras.layers
+    return [layers.Embedding(5, 2), layers.GlobalAveragePooling1D(), layers.Dropout(0.5), layers.Dense(2)]
+
+
+def functional(keras):
+    x = ids = keras.Input((3,), dtype="int32")
+    for layer in stack(keras):
+        x = layer(x)
+    return keras.Model(ids, x)
+
+
+def sequential(keras):
+    return keras.Sequential(stack(keras))
+
+
+def subclassed(keras):
+    class Net(keras.Model):
+        def __init__(self):
+            super().__init__()
+            self.body = sequential(keras)
+
+        def call(self, ids, training=None):
+            return self.body(ids, training=training)
+
+    return Net()
+
+
+def fit(model, *callbacks):
+    model.compile("sgd", "mse")
+    return model.fit(IDS, TARGETS, batch_size=4, verbose=0, callbacks=list(callbacks))
+
+
+@pytest.mark.parametrize("build", [functional, sequential, subclassed])
+def test_fit_logs_the_graphs_and_trains_exactly_as_without(keras, build, tmp_path):
+    def trained(*callbacks):
+        keras.utils.set_random_seed(0)
+        model = build(keras)
+        fit(model, *callbacks)
+        return model
+
+    model = trained(GraphLogger(tmp_path))
+    np.testing.assert_equal(model.get_weights(), trained().get_weights())
+    assert "train_step" not in vars(model)
+    assert len(list(tmp_path.iterdir())) == 1
+
+    ops, layers = logged(tmp_path)
+    assert sorted(facts.shape for facts in attached_facts(ops).values()) == sorted(
+        tuple(weight.shape) for weight in model.weights
+    )
+    if build is not sequential:  # which makes up an Input of its own
+        assert ops.node[0].attr["dtype"].type == tf.int32.as_datatype_enum
+    assert (layers is None) == (build is subclassed)
+
+
+def test_a_model_without_call_logs_its_train_step(keras, tmp_path):
+    class Trainer(keras.Model):
+        def __init__(self):
+            super().__init__()
+            self.body = functional(keras)
+
+        def train_step(self, data):
+            with tf.GradientTape() as tape:
+                loss = tf.reduce_mean((self.body(data[0]) - data[1]) ** 2)
+            weights = self.body.trainable_weights
+            self.optimizer.apply_gradients(zip(tape.gradient(loss, weights), weights, strict=True))
+            return {"loss": loss}
+
+    fit(Trainer(), GraphLogger(tmp_path))
+    ops, _ = logged(tmp_path)
+    assert any(node.name.startswith("gradient_tape/") for node in ops.node)
+
+
+def test_a_failure_to_log_is_a_warning_and_training_goes_on(keras, tmp_path):
+    blocked = tmp_path / "file"
+    blocked.touch()
+    with pytest.warns(UserWarning, match="GraphLogger: cannot write"):
+        assert fit(functional(keras), GraphLogger(blocked / "logs")).history["loss"]
+    with warnings.catch_warnings():
+        warnings.filterwarnings("error", message="GraphLogger")
+        assert fit(functional(keras), GraphLogger(blocked / "logs")).history["loss"]
+
+
+def test_the_layer_graph_is_logged_even_if_tracing_fails(keras, tmp_path):
+    with pytest.raises(VarhideError, match="cannot trace"):
+        log_model(functional(keras), tmp_path, [IDS, IDS])
+    ops, layers = logged(tmp_path)
+    assert ops is None
+    assert "Embedding" in {node.op for node in layers.graph_def.node}
+
+
+def test_the_op_graph_is_logged_even_if_the_model_has_no_json(keras, tmp_path):
+    class Opaque(keras.layers.Activation):
+        def get_config(self):
+            raise NotImplementedError
+
+    with pytest.warns(UserWarning, match="no layer graph"):
+        log_model(keras.Sequential([keras.Input((3,)), Opaque("tanh")]), tmp_path)
+    ops, layers = logged(tmp_path)
+    assert layers is None
+    assert "Tanh" in {node.op for node in ops.node}
+
+
+@pytest.mark.parametrize("seed", range(100, 105))
+def test_the_logged_layer_graph_knows_layers_that_several_models_hold(keras, seed, tmp_path):
+    sample = random_model(keras, seed)
+    log_model(sample.model, tmp_path)
+    calls = {}
+    for node in logged(tmp_path)[1].graph_def.node:
+        if node.op != "InputLayer":
+            calls.setdefault(node.attr[LAYER_ATTR].s, []).append(node.attr["name"].s.decode())
+    assert sorted(calls.values()) == sorted([layer.name] * n for layer, n in sample.call_counts.items())

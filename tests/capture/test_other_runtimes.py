@@ -1,0 +1,83 @@
+"""Set-ups that must be chosen before TensorFlow or Keras starts, each in a process of its own."""
+
+import os
+import subprocess
+import sys
+
+import pytest
+from tensorboard.backend.event_processing.plugin_event_accumulator import EventAccumulator
+
+from tb_varhide.sources.keras import from_json
+
+MIRRORED = """
+import importlib.util, sys
+import numpy as np, tensorflow as tf
+from tb_varhide.capture import GraphLogger, model_graph
+
+cpu = tf.config.list_physical_devices("CPU")[0]
+tf.config.set_logical_device_configuration(cpu, [tf.config.LogicalDeviceConfiguration()] * 2)
+strategy = tf.distribute.MirroredStrategy(["CPU:0", "CPU:1"])
+x = np.ones((4, 3), "float32")
+
+def ops(graph):
+    return sorted(node.op for node in graph.graph_def.node)
+
+for name in filter(importlib.util.find_spec, ["keras", "tf_keras"]):
+    keras = importlib.import_module(name)
+
+    def build():
+        return keras.Sequential([keras.Input((3,)), keras.layers.Dense(3), keras.layers.BatchNormalization()])
+
+    with strategy.scope():
+        model = build()
+        model.compile("sgd", "mse")
+    graph = model_graph(model)
+    assert ops(graph) == ops(model_graph(build()))
+    assert len(graph.variables) == len(model.weights)
+
+    hidden = iter([model] * 2)  # out of the reach of a walk over attributes
+    for step in (lambda x: strategy.run(model, (x,)), lambda x: strategy.run(next(hidden), (x,))):
+        facts = model_graph(step, x).variables
+        copies = [copy for copy in facts.values() if copy.copy_of]
+        assert len(copies) == len(facts) - len(copies) == len(model.weights), facts
+        assert all(facts[copy.copy_of].name == copy.name for copy in copies)
+
+    model.fit(x, x, verbose=0, callbacks=[GraphLogger(f"{sys.argv[1]}/{name}")])
+"""
+
+WITHOUT_TENSORFLOW = """
+import sys, warnings
+sys.modules["tensorflow"] = None
+import keras, numpy as np
+from tb_varhide.capture import GraphLogger, model_graph
+
+x, dense = keras.Input((3,), name="x"), keras.layers.Dense(3, name="dense")
+model = keras.Model(x, dense(dense(x)))
+model.compile("sgd", "mse")
+with warnings.catch_warnings(record=True) as caught:
+    warnings.simplefilter("always")
+    assert model_graph(model).kind == "layers"
+    model.fit(np.ones((4, 3)), np.ones((4, 3)), verbose=0, callbacks=[GraphLogger(sys.argv[1])])
+assert sum("Keras runs on jax" in str(warning.message) for warning in caught) == 2, caught
+"""
+
+
+def run(script, logdir, **environment):
+    command = [sys.executable, "-c", script, str(logdir)]
+    result = subprocess.run(command, env=os.environ | environment, capture_output=True, text=True)
+    assert result.returncode == 0, result.stderr[-3000:]
+    assert "GraphLogger:" not in result.stderr
+
+
+def test_mirrored_variables_are_one_variable(tmp_path):
+    run(MIRRORED, tmp_path)
+    assert list(tmp_path.glob("keras/events.out.tfevents.*"))
+
+
+def test_another_back_end_logs_the_layer_graph_without_tensorflow(tmp_path):
+    pytest.importorskip("keras", minversion="3")
+    run(WITHOUT_TENSORFLOW, tmp_path, KERAS_BACKEND="jax", JAX_PLATFORMS="cpu")
+    events = EventAccumulator(str(tmp_path)).Reload()
+    graph = from_json(events.Tensors("keras")[0].tensor_proto.string_val[0])
+    assert [node.name for node in graph.graph_def.node] == ["x", "dense", "dense_1"]
+    assert not events.Tags()["graph"]
