@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import random
 from collections import Counter
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import tensorflow as tf
+
+from demo_models.observe import watching
 
 WIDTH = 4
 
@@ -67,26 +67,9 @@ def observe_calls(model: Any, inputs: list[Any]) -> tuple[LayerCall, ...]:
         calls.append(LayerCall(layer, tuple(taken)))
         return result
 
-    with _watching(leaf_layers(model), record):
+    with watching(leaf_layers(model), record):
         model(tensors if len(tensors) > 1 else tensors[0])
     return tuple(calls)
-
-
-@contextmanager
-def _watching(layers: list[Any], record: Any) -> Iterator[None]:
-    def watched(layer: Any, call: Any) -> Any:
-        return lambda *args, **kwargs: record(layer, (args, kwargs), call(*args, **kwargs))
-
-    originals = [vars(layer).get("call") for layer in layers]
-    for layer in layers:
-        vars(layer)["call"] = watched(layer, layer.call)
-    try:
-        yield
-    finally:
-        for layer, original in zip(layers, originals, strict=True):
-            del vars(layer)["call"]
-            if original is not None:
-                vars(layer)["call"] = original
 
 
 @dataclass(frozen=True)
