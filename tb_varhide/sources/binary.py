@@ -77,6 +77,8 @@ def _fault(data: bytes, message_type: Any) -> str:
         if known.message_type is None:
             break
         start, end, descriptor = field.start, field.end, known.message_type
+    if not path and start == len(data):  # every field parses alone; older protobufs do not say why all fail
+        raise MemoryError
     place = f", in {'.'.join(path)}" if path else ""
     if any(field.end > len(data) for field in wire.fields(data)):
         return f"it is cut off at byte {len(data)}{place}"

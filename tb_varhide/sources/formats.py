@@ -19,7 +19,7 @@ from tb_varhide.sources.messages import Progress, Warn, errors_at, listed, warni
 from tb_varhide.sources.meta_graph import meta_graph_entries, saved_model_entries
 from tb_varhide.sources.model import GraphEntry
 from tb_varhide.sources.protos import SavedModel
-from tb_varhide.sources.records import starts_with_record
+from tb_varhide.sources.records import is_event_file
 from tb_varhide.sources.source import ONLY_RUN
 from tb_varhide.sources.streams import decompressed, head_of, read_all
 
@@ -47,7 +47,7 @@ class FileReader:
             head = head_of(stream)
             if not head:
                 raise VarhideError("it is empty")
-            if self.format != "events" and (self.format or not starts_with_record(head)):
+            if self.format != "events" and (self.format or not is_event_file(head)):
                 return self._read_whole(stream, head)
         problems: list[str] = []
         logged = logged_graphs(stream, self.name, {}, problems.append)
@@ -56,11 +56,15 @@ class FileReader:
     def _read_whole(self, stream: IO[bytes], head: bytes) -> list[GraphEntry]:
         if self.format is None and (advice := foreign.by_head(head, self.name)):
             raise VarhideError(advice)
+        data = read_all(stream)
         if self.format == "keras" or (self.format is None and head.startswith(_ZIP_MAGIC)):
-            return self._read_archive(read_all(stream))
-        if self.format == "keras-json" or (self.format != "keras-metadata" and text.is_text(head)):
-            return self._read_text(text.decode(read_all(stream)))
-        return self._read_binary(read_all(stream))
+            return self._read_archive(data)
+        is_text = text.is_text(head) and guess_message_class(data) is None
+        if self.format == "keras-json" or (is_text and self.format != "keras-metadata"):
+            content = text.decode(data)
+            del data  # or it would stay in memory throughout parsing
+            return self._read_text(content)
+        return self._read_binary(data)
 
     def _read_archive(self, data: bytes) -> list[GraphEntry]:
         if self.format is None and (advice := foreign.by_zip_members(data)):

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
+from itertools import count
 
 from tensorboard.compat.proto.config_pb2 import RunMetadata
 from tensorboard.compat.proto.graph_pb2 import GraphDef
@@ -48,19 +49,7 @@ def run_entries(run: str, logged: Iterable[LoggedGraph], problems: list[str], wa
         raise VarhideError(problems[0])
     for problem in problems:
         warn(problem)
-    entries = [replace(entry, run=run) for entry in uniquely_named(collector.entries)]
-    if entries:
-        entries.insert(0, entries.pop(_default_index(entries)))
-    return entries
-
-
-def _default_index(entries: list[GraphEntry]) -> int:
-    """The largest op graph, else the layer graph; of equals the newest, by its serving signature if any."""
-    ranks = [
-        (entry.kind == "ops", entry.node_count, entry.signature == "serving_default", index)
-        for index, entry in enumerate(entries)
-    ]
-    return max(ranks)[-1]
+    return [replace(entry, run=run) for entry in collector.default_first()]
 
 
 class _Collector:
@@ -68,42 +57,61 @@ class _Collector:
 
     def __init__(self) -> None:
         self.entries: list[GraphEntry] = []
-        self._run_graphs: list[tuple[GraphDef, int]] = []  # each with its index in `entries`
-        self._seen: set[tuple[str, str | None, int, int]] = set()
+        self._run_graphs: dict[int, GraphDef] = {}  # by index in `entries`
+        self._decoded: dict[tuple[str, str | None, int, int], list[int]] = {}
+        self._last_logged: dict[int, int] = {}
+        self._clock = count()
         self._first_steps: dict[str, int] = {}
 
     def add(self, item: LoggedGraph) -> None:
         identity = (item.kind, item.tag, len(item.data), hash(item.data))
-        if identity in self._seen:
-            return
-        self._seen.add(identity)
+        if identity not in self._decoded:
+            self._decoded[identity] = self._decode(item)
+        self._last_logged |= dict.fromkeys(self._decoded[identity], next(self._clock))
+
+    def default_first(self) -> list[GraphEntry]:
+        """The default is the largest op graph, else the layer graph; of equals, the one logged last."""
+        entries = uniquely_named(self.entries)
+
+        def rank(index: int) -> tuple[bool, int, int, bool]:
+            entry = entries[index]
+            size = entry.node_count if entry.kind == "ops" else 0
+            return entry.kind == "ops", size, self._last_logged[index], entry.signature is not None
+
+        if entries:
+            entries.insert(0, entries.pop(max(range(len(entries)), key=rank)))
+        return entries
+
+    def _decode(self, item: LoggedGraph) -> list[int]:
+        """The indices of the item's entries."""
         if item.kind == RUN_GRAPH:
             graph_def = parse_binary(item.data, GraphDef)
-            self._add_run_graph(graph_def, [op_entry(graph_def, item.place)])
-        elif item.kind == META_GRAPH:
+            return self._add_run_graph(graph_def, op_entry(graph_def, item.place), has_facts=False)
+        if item.kind == META_GRAPH:
             meta_graph = parse_binary(item.data, MetaGraphDef)
-            self._add_run_graph(meta_graph.graph_def, meta_graph_entries(meta_graph, item.place), True)
-        elif item.kind == KERAS_MODEL:
-            self.entries.append(replace(layer_entry(keras_reader().from_json(item.data)), tag=item.tag))
-        else:
-            self._add_trace(item)
+            *signatures, whole = meta_graph_entries(meta_graph, item.place)
+            return self._add_run_graph(meta_graph.graph_def, whole, has_facts=True) + self._append(signatures)
+        if item.kind == KERAS_MODEL:
+            return self._append([replace(layer_entry(keras_reader().from_json(item.data)), tag=item.tag)])
+        return self._append(self._trace_entries(item))
 
-    def _add_run_graph(self, graph_def: GraphDef, entries: list[GraphEntry], has_facts: bool = False) -> None:
-        if not graph_def.node:
-            return
-        *signatures, whole = entries
-        whole = replace(whole, name=GRAPH_NAME)
-        for position, (earlier, index) in enumerate(self._run_graphs):
+    def _append(self, entries: Iterable[GraphEntry]) -> list[int]:
+        start = len(self.entries)
+        self.entries += [entry for entry in entries if entry.node_count]
+        return list(range(start, len(self.entries)))
+
+    def _add_run_graph(self, graph_def: GraphDef, entry: GraphEntry, *, has_facts: bool) -> list[int]:
+        entry = replace(entry, name=GRAPH_NAME)
+        for index, earlier in self._run_graphs.items():
             if len(earlier.node) == len(graph_def.node) and earlier == graph_def:
                 if has_facts:
-                    self._run_graphs[position], self.entries[index] = (graph_def, index), whole
-                break
-        else:
-            self._run_graphs.append((graph_def, len(self.entries)))
-            self.entries.append(whole)
-        self.entries += signatures
+                    self._run_graphs[index], self.entries[index] = graph_def, entry
+                return [index]
+        indices = self._append([entry])
+        self._run_graphs |= dict.fromkeys(indices, graph_def)
+        return indices
 
-    def _add_trace(self, item: LoggedGraph) -> None:
+    def _trace_entries(self, item: LoggedGraph) -> Iterator[GraphEntry]:
         functions = parse_binary(item.data, RunMetadata).function_graphs
         graphs = [function.pre_optimization_graph for function in functions]
         graphs = [graph for graph in graphs if graph.node]
@@ -112,4 +120,4 @@ class _Collector:
             name = f"{name}@{item.step}"
         for number, graph in enumerate(graphs, 1):
             numbered = f"{name}/{number}" if len(graphs) > 1 else name
-            self.entries.append(replace(op_entry(graph, item.place), name=numbered, tag=item.tag))
+            yield replace(op_entry(graph, item.place), name=numbered, tag=item.tag)

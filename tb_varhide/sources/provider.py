@@ -16,6 +16,10 @@ from tb_varhide.sources.model import GraphEntry
 from tb_varhide.sources.source import Source
 
 _MAX_STEPS = 100  # of one tag; TensorBoard itself keeps 10 by default
+_ONLY_THE_FIRST = (
+    "a graph was logged again, but TensorBoard supplies only the first of a step unless it runs with "
+    "--load_fast=true; if the model changed, log it to a new run"
+)
 
 
 class _Blob(NamedTuple):
@@ -24,6 +28,7 @@ class _Blob(NamedTuple):
     kind: str
     tag: str
     key: str
+    newest_time: float  # of anything logged under its tag
 
 
 class ProviderSource(Source):
@@ -42,15 +47,18 @@ class ProviderSource(Source):
         return sorted(self._blobs())
 
     def graphs(self, run: str) -> list[GraphEntry]:
+        blobs = self._blobs_of(run)
+        newest_served = {(blob.kind, blob.tag): blob for blob in blobs}.values()
+        if any(blob.newest_time > blob.wall_time for blob in newest_served):
+            self._warn(f"run {run!r}: {_ONLY_THE_FIRST}")
         problems: list[str] = []
-        logged = self._logged(run, self._blobs_of(run), problems.append)
-        return run_entries(run, logged, problems, self._warn)
+        return run_entries(run, self._logged(run, blobs, problems.append), problems, self._warn)
 
     def version(self, run: str) -> str:
         return _version(self._blobs_of(run))
 
     def versions(self) -> dict[str, str]:
-        """The version of every run, in four calls to the provider and without reading a graph."""
+        """The version of every run, in at most eight calls to the provider and without reading a graph."""
         return {run: _version(blobs) for run, blobs in sorted(self._blobs().items())}
 
     def _blobs_of(self, run: str) -> list[_Blob]:
@@ -63,24 +71,27 @@ class ProviderSource(Source):
         """References to the graphs of each run, oldest first."""
         found: dict[str, list[_Blob]] = {}
         for kind in (RUN_GRAPH, *SUMMARY_KINDS):
-            # list_blob_sequences would not do: under --load_fast it leaves out the times.
-            runs = self._provider.read_blob_sequences(
-                self._ctx,
-                experiment_id=self._experiment_id,
-                plugin_name=kind,
-                downsample=_MAX_STEPS,
-                run_tag_filter=only,
-            )
-            for run, tags in runs.items():
-                blobs = [
-                    _Blob(point.wall_time, point.step, kind, tag, point.values[0].blob_key)
-                    for tag, points in tags.items()
-                    for point in points
-                    if point.values
-                ]
-                if blobs:
-                    found.setdefault(run, []).extend(blobs)
+            for run, blob in self._blobs_of_kind(kind, only):
+                found.setdefault(run, []).append(blob)
         return {run: sorted(blobs) for run, blobs in found.items()}
+
+    def _blobs_of_kind(self, kind: str, only: RunTagFilter | None) -> Iterator[tuple[str, _Blob]]:
+        # A graph that is logged again at the same step shows only in the listing without --load_fast,
+        # and only in the points with it.
+        query = {"experiment_id": self._experiment_id, "plugin_name": kind, "run_tag_filter": only}
+        listing = self._provider.list_blob_sequences(self._ctx, **query)
+        if not listing:
+            return
+        series = self._provider.read_blob_sequences(self._ctx, downsample=_MAX_STEPS, **query)
+        for run, tags in listing.items():
+            for tag, summary in tags.items():
+                newest = summary.max_wall_time or 0.0
+                for point in series.get(run, {}).get(tag, ()):
+                    if point.values:
+                        yield (
+                            run,
+                            _Blob(point.wall_time, point.step, kind, tag, point.values[0].blob_key, newest),
+                        )
 
     def _logged(self, run: str, blobs: list[_Blob], report: Warn) -> Iterator[LoggedGraph]:
         for blob in blobs:

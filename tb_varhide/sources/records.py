@@ -14,6 +14,7 @@ from tb_varhide.sources.messages import Warn
 
 _HEADER = struct.Struct("<QI")
 _FOOTER = struct.Struct("<I")
+_VERSION_OFFSET = _HEADER.size + 11  # past the first event's time, and its version's key and length
 
 
 def framed(data: bytes) -> bytes:
@@ -21,8 +22,9 @@ def framed(data: bytes) -> bytes:
     return b"".join((length, _FOOTER.pack(_checksum(length)), data, _FOOTER.pack(_checksum(data))))
 
 
-def starts_with_record(head: bytes) -> bool:
-    return len(head) >= _HEADER.size and _HEADER.unpack_from(head)[1] == _checksum(head[:8])
+def is_event_file(head: bytes) -> bool:
+    """By its first record's checksum or, if that is damaged, by the version that the record holds."""
+    return _starts_with_length(head) or head.startswith(b"brain.Event:", _VERSION_OFFSET)
 
 
 def read_records(stream: IO[bytes], report: Warn) -> Iterator[tuple[int, bytes]]:
@@ -33,7 +35,7 @@ def read_records(stream: IO[bytes], report: Warn) -> Iterator[tuple[int, bytes]]
         if len(header) < _HEADER.size:
             report(_cut_off(offset))
             return
-        if not starts_with_record(header):
+        if not _starts_with_length(header):
             report(f"the length of the record at byte {offset} fails its checksum, so the rest is unreadable")
             return
         length = _HEADER.unpack(header)[0]
@@ -51,6 +53,10 @@ def read_records(stream: IO[bytes], report: Warn) -> Iterator[tuple[int, bytes]]
             else:
                 report(f"the record at byte {offset} fails its checksum")
         offset = end
+
+
+def _starts_with_length(head: bytes) -> bool:
+    return len(head) >= _HEADER.size and _HEADER.unpack_from(head)[1] == _checksum(head[:8])
 
 
 def _cut_off(offset: int) -> str:

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import re
-from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import asdict
 from typing import Any
 
@@ -104,23 +104,23 @@ def _captures(meta_graph: MetaGraphDef) -> Iterator[tuple[str, int]]:
 
 def _matched_by_name(nodes: list[NodeDef], saved: list[VariableFacts]) -> dict[str, VariableFacts]:
     """Saving adds `_1` to a repeated name, so a node may fit several variables: keep what they agree on."""
-    unclaimed: defaultdict[tuple[Any, ...], list[VariableFacts]] = defaultdict(list)
+    unclaimed: defaultdict[tuple[Any, ...], Counter[VariableFacts]] = defaultdict(Counter)
     for facts in saved:
-        unclaimed[facts.name, facts.shape, facts.dtype].append(facts)
+        unclaimed[facts.name, facts.shape, facts.dtype][facts] += 1
     found = {}
     for node in sorted(nodes, key=lambda node: len(node.name)):
         names = {node.name, _UNIQUE_SUFFIX.sub("", node.name)}
         groups = [unclaimed[(name, *_shape_and_dtype(node))] for name in names]
-        candidates = [facts for group in groups for facts in group]
+        candidates = sum(groups, Counter[VariableFacts]())
         if candidates:
-            found[node.name] = _agreed(set(candidates))
-        if len(candidates) == 1:
+            found[node.name] = _agreed(candidates)
+        if candidates.total() == 1:
             for group in groups:
                 group.clear()
     return found
 
 
-def _agreed(candidates: set[VariableFacts]) -> VariableFacts:
+def _agreed(candidates: Iterable[VariableFacts]) -> VariableFacts:
     first, *others = map(asdict, candidates)
     return VariableFacts(
         **{key: value for key, value in first.items() if all(other[key] == value for other in others)}

@@ -19,7 +19,7 @@ _WIDE_ENCODINGS = (
     (rb"([\t-~]\0){4}", "utf-16-le"),
     (rb"(\0[\t-~]){4}", "utf-16-be"),
 )
-_CONTROL_BYTE = re.compile(rb"[\x00-\x08\x0e-\x19\x1b-\x1f]")
+_CONTROL_BYTE = re.compile(rb"[\x00-\x08\x0b\x0e-\x19\x1b-\x1f]")
 _FIRST_FIELD = re.compile(rb"\s*(node|library|versions|meta_info_def|graph_def|meta_graphs)\s*:?\s*[{<]")
 _UNDECODED_BYTE = re.compile("[\udc80-\udcff]")
 _WORDS_SEARCHED = 100_000

@@ -38,12 +38,12 @@ def parse_into(
     def lines() -> Iterator[str]:
         nonlocal lines_read
         start = 0
-        while start < len(text):
-            end = text.find("\n", start) + 1 or len(text)
+        while start <= len(text):
+            end = text.find("\n", start) + 1 or len(text) + 1
             lines_read += 1
             if lines_read % _LINES_PER_REPORT == 0:
                 report(start)
-            yield text[start:end].removesuffix("\n")
+            yield text[start : end - 1]
             start = end
 
     types: Any = _TensorFlowTypes()

@@ -17,9 +17,10 @@ from tb_varhide.sources.text.general import TextError
 from tb_varhide.sources.text.tokens import line_at
 
 _BLANK = re.compile(r"\s+|#.*", re.ASCII)
-_UNKNOWN_FIELD = re.compile(r'Message type "(?:\w+\.)?([\w.]+)" has no field named "([^"]{1,80})"')
+_UNKNOWN_FIELD = re.compile(r'Message type "(?:\w+\.)?([\w.]+)" has no field named "([^"]{1,80})')
 _PLACE_AND_LINE = re.compile(r"""^\d+(:\d+)? : ('.*?': (?=[A-Z'"]|invalid|could))?""", re.DOTALL)
 _PACKAGE = re.compile(r'(?<=")(tensorboard|tb_varhide)\.')
+_AT_THE_END = ("got .", 'Expected "}".', 'Expected ">".')
 _MAX_CAUSE_LENGTH = 160
 _CHARS_PER_REPORT = 2**18
 
@@ -117,6 +118,8 @@ def _reporter(progress: Progress | None, total: int) -> Callable[[int], None]:
 def _describe(error: TextError) -> str:
     # text_format repeats the place and quotes the whole line, which can be a tensor of many megabytes.
     cause = _PACKAGE.sub("", _PLACE_AND_LINE.sub("", error.cause))
+    if cause.endswith(_AT_THE_END):
+        cause = "the text ends before its brackets close; is it cut off?"
     if len(cause) > _MAX_CAUSE_LENGTH:
         cause = f"{cause[: _MAX_CAUSE_LENGTH // 2]} ... {cause[-_MAX_CAUSE_LENGTH // 2 :]}"
     if error.line is None:
