@@ -4,15 +4,20 @@ from __future__ import annotations
 
 import warnings
 from collections.abc import Iterable, Mapping
+from os import PathLike
 from typing import Any
 
 from tensorboard.compat.proto.graph_pb2 import GraphDef
 
 from tb_varhide.passes.options import ControlHiding, Folding, Options, control_hiding
+from tb_varhide.report import Report, build_report, contents_of
+from tb_varhide.report.claims import Claim, judge_claim
 from tb_varhide.rewriting import analyze_original, restore_graph, rewrite_analyzed
+from tb_varhide.sources import open_source
 from tb_varhide.sources.convert import as_graph_def
 from tb_varhide.sources.facts import attached_facts
 from tb_varhide.sources.model import ModelGraph
+from tb_varhide.wording import printable
 
 
 def rewrite(
@@ -53,6 +58,44 @@ def restore(graph_def: Any) -> Any:
     given = as_graph_def(graph_def)
     original = restore_graph(given)
     return _like(graph_def, GraphDef.FromString(given.SerializeToString()) if original is None else original)
+
+
+def inspect(
+    source: Any,
+    example_inputs: Any = None,
+    *,
+    run: str | None = None,
+    tag: str | None = None,
+    graph: str | None = None,
+    signature: str | None = None,
+) -> Report:
+    """The sharing report of a path, a GraphDef or a live model."""
+    if isinstance(source, str | PathLike):
+        model = open_source(source).select(run, tag, graph, signature).load()
+    elif hasattr(source, "SerializeToString") or hasattr(source, "as_graph_def"):
+        model = _model_of(source)
+    else:
+        from tb_varhide.capture import model_graph  # loads TensorFlow
+
+        model = model_graph(source, example_inputs)
+    return build_report(analyze_original(model))
+
+
+def assert_shared(source: Any, *names: str) -> None:
+    """Fail unless the named scopes use the same weights. `source` is a report, or what `inspect` takes."""
+    _assert(source, "shared", names)
+
+
+def assert_separate(source: Any, *names: str) -> None:
+    """Fail if any two of the named scopes have a variable in common."""
+    _assert(source, "separate", names)
+
+
+def _assert(source: Any, claim: Claim, names: tuple[str, ...]) -> None:
+    report = source if isinstance(source, Report) else inspect(source)
+    verdict = judge_claim(contents_of(report).analysis, claim, names)
+    if not verdict.holds:
+        raise AssertionError("\n".join(map(printable, verdict.lines)))
 
 
 def _model_of(graph_def: Any) -> ModelGraph:

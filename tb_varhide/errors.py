@@ -3,3 +3,7 @@
 
 class VarhideError(ValueError):
     """Bad input, or a request that cannot be met. The message is one line that names the cause."""
+
+
+class NotFoundError(VarhideError):
+    """A run or graph that does not exist."""

@@ -157,6 +157,8 @@ export interface Details {
 export interface Hits {
   hits: Link[];
   total: number;
+  /** Counting stopped at `total`. */
+  atLeast: boolean;
 }
 
 /** GET sharing?run=&graph=: the report of `tb-varhide inspect`, worded for the panel. */

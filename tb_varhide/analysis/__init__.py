@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
 from tb_varhide.analysis import ops
@@ -10,7 +11,7 @@ from tb_varhide.analysis.gradients import find_backward
 from tb_varhide.analysis.layers import Layers
 from tb_varhide.analysis.modules import Module, find_modules, variables_by_scope
 from tb_varhide.analysis.roles import Roles, assign_roles
-from tb_varhide.analysis.usage import Usage, judge
+from tb_varhide.analysis.usage import Usage, judge, weights_among
 from tb_varhide.analysis.uses import UseFinder
 from tb_varhide.analysis.variables import Variable, find_carriers, find_layers, find_variables
 from tb_varhide.analysis.writes import classify_writes
@@ -23,7 +24,7 @@ from tb_varhide.sources.model import LAYER_ATTR, ModelGraph
 
 @dataclass(frozen=True, eq=False)
 class Analysis:
-    """Node numbers are those of `graph`, which has calls expanded and starts with the nodes of `top_level`."""
+    """Node numbers are those of `graph`: the nodes of `top_level`, then those of the expanded calls."""
 
     model: ModelGraph
     top_level: Graph
@@ -43,6 +44,9 @@ class Analysis:
     @property
     def scopes(self) -> Scopes:
         return self.flow.scopes
+
+    def weights_among(self, variables: Iterable[Variable]) -> frozenset[Variable]:
+        return weights_among(variables, self.usage)
 
 
 def analyze(model: ModelGraph) -> Analysis:

@@ -13,29 +13,40 @@ Count = Callable[[Sequence[Use]], int]
 
 
 def repeats(graph: Graph, uses: Sequence[Use]) -> int:
-    """How often the very same thing is done with the variable: the calls of its layer."""
-    return _per_run(uses, lambda some: _commonest(some, lambda use: _manner(graph, use)))
+    """How often the same thing is done with the variable: the calls of its layer."""
+    return _per_run(uses, _over_layers(lambda some: _alike(graph, some)))
 
 
 def computations(graph: Graph, uses: Sequence[Use], *, is_state: bool) -> int:
-    """Repeats, and also unlike applications: in other layers, or by a second product in one layer."""
+    """Repeats, and also unlike products within one layer, such as with a kernel and with its transpose."""
 
     def in_layer(some: Sequence[Use]) -> int:
-        applied = [use for use in some if ops.is_layer_op(graph.ops[use.node])]
-        alike = _commonest(some, lambda use: _manner(graph, use))
-        return max(alike, _commonest(applied, lambda use: use.part))
-
-    def in_all(some: Sequence[Use]) -> int:
-        by_layer: dict[int, list[Use]] = defaultdict(list)
-        for use in some:
-            by_layer[use.layer].append(use)
-        return sum(map(in_layer, by_layer.values()))
+        applied = [use.part for use in some if ops.is_layer_op(graph.ops[use.node])]
+        return max(_alike(graph, some), _commonest(applied))
 
     # One call reads and writes its state in ops of many scopes.
-    return _per_run(uses, in_layer if is_state else in_all)
+    return _per_run(uses, in_layer if is_state else _over_layers(in_layer))
 
 
-def _manner(graph: Graph, use: Use) -> Hashable:
+def _over_layers(count: Count) -> Count:
+    def total(uses: Sequence[Use]) -> int:
+        by_layer: dict[int, list[Use]] = defaultdict(list)
+        for use in uses:
+            by_layer[use.layer].append(use)
+        return sum(1 if len(some) == 1 else count(some) for some in by_layer.values())
+
+    return total
+
+
+def _alike(graph: Graph, uses: Sequence[Use]) -> int:
+    # Calls in training and in inference mode take the variable alike, and go on differently.
+    taps = {use.tap: use.part for use in uses if use.tap != use.node or graph.ops[use.tap] != "MatMul"}
+    taken = [(graph.ops[tap], part) for tap, part in taps.items()]
+    return max(_commonest([manner(graph, use) for use in uses]), _commonest(taken))
+
+
+def manner(graph: Graph, use: Use) -> Hashable:
+    """Equal for two uses that do the same with a variable."""
     op = graph.ops[use.node]
     if op != "MatMul":
         return op, use.way, use.part
@@ -43,8 +54,8 @@ def _manner(graph: Graph, use: Use) -> Hashable:
     return op, use.way, use.part, "transpose_b" in attrs and attrs["transpose_b"].b
 
 
-def _commonest(uses: Sequence[Use], key: Callable[[Use], Hashable]) -> int:
-    return len(uses) if len(uses) < 2 else max(Counter(map(key, uses)).values())
+def _commonest(keys: Sequence[Hashable]) -> int:
+    return max(Counter(keys).values(), default=0)
 
 
 def _per_run(uses: Sequence[Use], count: Count) -> int:

@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import partial
 
 from tb_varhide.analysis.flow import Flow
 from tb_varhide.analysis.layers import Layers
-from tb_varhide.analysis.usage import Usage
+from tb_varhide.analysis.usage import Usage, weights_among
 from tb_varhide.analysis.variables import Variable
 from tb_varhide.graph.expand import Expansion
 from tb_varhide.graph.names import split_suffix
@@ -42,10 +43,7 @@ def find_modules(
 ) -> list[Module]:
     scopes = flow.scopes
 
-    def evidence(variables: Iterable[Variable]) -> frozenset[Variable]:
-        # A call in training mode also touches state that a call in inference mode leaves alone.
-        variables = frozenset(variables)
-        return frozenset(v for v in variables if usage[v].kind == "weight") or variables
+    evidence = partial(weights_among, usage=usage)
 
     def can_be_call(scope: int) -> bool:
         namesake = flow.graph.index.get(scopes.paths[scope], -1)

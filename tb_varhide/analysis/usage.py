@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 
 from tb_varhide.analysis.counting import computations
@@ -40,3 +41,12 @@ def judge(graph: Graph, variable: Variable, uses: list[Use], writes: Writes) -> 
         uses, forward = [replace(use, role=Role.UPDATE) if use.role in served else use for use in uses], []
     count = computations(graph, forward, is_state=kind != "weight")
     return Usage(kind, uses, forward, count, variable in writes.trained)
+
+
+def weights_among(variables: Iterable[Variable], usage: Mapping[Variable, Usage]) -> frozenset[Variable]:
+    """What identifies a module: its weights, and its state only if it has no weights.
+
+    A call in training mode also touches state that a call in inference mode leaves alone.
+    """
+    variables = frozenset(variables)
+    return frozenset(variable for variable in variables if usage[variable].kind == "weight") or variables

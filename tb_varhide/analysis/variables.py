@@ -22,6 +22,7 @@ class Variable:
     name: str
     nodes: list[int]  # several when handles share a name, or the variable is mirrored
     facts: VariableFacts = field(default_factory=VariableFacts)
+    device: str | None = None
     is_handle: bool = False  # an argument that stands for a variable made elsewhere
     is_layer: bool = False  # a layer graph holds no variables: the layer object stands for its weights
 
@@ -48,7 +49,9 @@ def find_variables(graph: Graph, facts: Mapping[str, VariableFacts]) -> list[Var
         else:
             is_handle = definition.op in ops.ARGUMENTS
             known = _completed(stated, graph, node)
-            found[identity] = Variable(stated.name or name, [node], known, is_handle=is_handle)
+            found[identity] = Variable(
+                stated.name or name, [node], known, definition.device or None, is_handle
+            )
     return list(found.values())
 
 

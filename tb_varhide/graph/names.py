@@ -24,6 +24,14 @@ def leaf(path: str) -> str:
     return path.rpartition("/")[2]
 
 
+def parent(path: str) -> str:
+    return path.rpartition("/")[0]
+
+
+def is_within(path: str, scope: str) -> bool:
+    return not scope or path == scope or path.startswith(scope + "/")
+
+
 def join(scope: str, name: str) -> str:
     return f"{scope}/{name}" if scope else name
 

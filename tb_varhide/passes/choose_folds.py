@@ -9,13 +9,12 @@ from __future__ import annotations
 
 from collections import defaultdict
 
-import networkx as nx
 import numpy as np
 
 from tb_varhide.analysis.modules import Module
+from tb_varhide.analysis.writes import Role
 from tb_varhide.errors import VarhideError
-from tb_varhide.graph.core import walk
-from tb_varhide.graph.scopes import ROOT
+from tb_varhide.graph.boxes import SiblingArrows, false_loops
 from tb_varhide.passes.draft import Draft
 from tb_varhide.wording import near_matches
 
@@ -56,7 +55,7 @@ def _with_named_folds(draft: Draft, proven: list[Module]) -> tuple[list[Module],
             )
 
     analysis = draft.analysis
-    computes = scopes.count(analysis.flow.active & (analysis.roles == 0)) if home_of else []
+    computes = scopes.count(analysis.flow.active & (analysis.roles == Role.FORWARD)) if home_of else []
     calls = {home: [home] if computes[home] or home in analysis.used_in else [] for home in home_of.values()}
     untouched = []
     for module in proven:
@@ -73,73 +72,20 @@ def _with_named_folds(draft: Draft, proven: list[Module]) -> tuple[list[Module],
 
 
 def _loops(draft: Draft, modules: list[Module]) -> dict[Module, str]:
-    scopes = draft.analysis.scopes
+    analysis = draft.analysis
+    graph, scopes = analysis.graph, analysis.scopes
     by_parent: dict[int, list[Module]] = defaultdict(list)
     for module in modules:
         if len(module.calls) > 1:
             by_parent[scopes.parents[module.home]].append(module)
-    arrows = _arrows_between_siblings(draft, list(by_parent)) if by_parent else {}
+    if not by_parent:
+        return {}
+    forward = (analysis.roles == Role.FORWARD) & ~analysis.flow.is_carrier
+    edges = graph.is_data & forward[graph.sources] & forward[graph.targets]
+    arrows = SiblingArrows(scopes, graph.sources[edges], graph.targets[edges])
     reasons = {}
     for parent, siblings in by_parent.items():
-        for module, box in _first_loops(nx.DiGraph(arrows.get(parent, ())), siblings).items():
-            name = scopes.paths[box] if box < len(scopes) else draft.analysis.graph.names[box - len(scopes)]
-            reasons[module] = f"it would draw a loop through {name}"
+        for number, box in false_loops(arrows.within(parent), [m.calls for m in siblings]).items():
+            name = scopes.paths[box] if box < len(scopes) else graph.names[box - len(scopes)]
+            reasons[siblings[number]] = f"it would draw a loop through {name}"
     return reasons
-
-
-def _arrows_between_siblings(draft: Draft, parents: list[int]) -> dict[int, list[tuple[int, int]]]:
-    """The model's data flow between the boxes in each of `parents`. Node n is box `len(scopes) + n`."""
-    analysis = draft.analysis
-    graph, scopes = analysis.graph, analysis.scopes
-    forward = (analysis.roles == 0) & ~analysis.flow.is_carrier
-    edges = graph.is_data & forward[graph.sources] & forward[graph.targets]
-    above = np.concatenate([scopes.parents, scopes.node_scopes])
-    depths = np.array(scopes.depths)
-    depths = np.concatenate([depths, depths[scopes.node_scopes] + 1])
-    tails, heads = graph.sources[edges] + len(scopes), graph.targets[edges] + len(scopes)
-    while (apart := above[tails] != above[heads]).any():
-        tail_depths, head_depths = depths[tails], depths[heads]
-        tails = np.where(apart & (tail_depths >= head_depths), above[tails], tails)
-        heads = np.where(apart & (head_depths >= tail_depths), above[heads], heads)
-    wanted = np.isin(above[tails], parents) & (tails != heads) & (tails != ROOT)
-    arrows = defaultdict(list)
-    for code in np.unique(tails[wanted] * len(above) + heads[wanted]).tolist():
-        tail, head = divmod(code, len(above))
-        arrows[int(above[tail])].append((tail, head))
-    return arrows
-
-
-def _first_loops(boxes: nx.DiGraph[int], modules: list[Module]) -> dict[Module, int]:
-    """Fold the modules one by one. Gives those that would close a loop, each with a box on that loop."""
-    boxes.add_nodes_from(call for module in modules for call in module.calls)
-    # A loop that is there already is one vertex: folding within it shows nothing new.
-    acyclic = nx.condensation(boxes)
-    vertex_of = acyclic.graph["mapping"]
-    vertices = {module: {vertex_of[call] for call in module.calls} for module in modules}
-    all_folded = nx.DiGraph(acyclic.edges)
-    for some in vertices.values():
-        nx.add_cycle(all_folded, sorted(some))
-    region_of = {v: i for i, part in enumerate(nx.strongly_connected_components(all_folded)) for v in part}
-
-    merged: dict[int, set[int]] = {}
-    loops = {}
-    for module, own in vertices.items():
-        inside = set().union(*(merged.get(vertex, {vertex}) for vertex in own))
-        region = region_of[min(own)]
-
-        def onward(vertex: int, inside: set[int] = inside, region: int = region) -> list[int]:
-            tails = inside if vertex < 0 else merged.get(vertex, {vertex})
-            return [v for tail in tails for v in acyclic[tail] if v not in inside and region_of[v] == region]
-
-        back = next(
-            (v for v in walk(-1, onward) if v >= 0 and _enters(acyclic, merged.get(v, {v}), inside)), None
-        )
-        if back is None:
-            merged.update(dict.fromkeys(inside, inside))
-        else:
-            loops[module] = min(acyclic.nodes[back]["members"])
-    return loops
-
-
-def _enters(graph: nx.DiGraph[int], tails: set[int], heads: set[int]) -> bool:
-    return any(head in heads for tail in tails for head in graph[tail])

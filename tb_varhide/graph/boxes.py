@@ -1,0 +1,103 @@
+"""The graph between the boxes of one scope. Scope s is box s, and node n is box `len(scopes) + n`."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+
+import networkx as nx
+import numpy as np
+
+from tb_varhide.graph.core import Ints, walk
+from tb_varhide.graph.scopes import Scopes
+
+Arrows = Iterable[tuple[int, int]]
+
+
+class SiblingArrows:
+    """Each edge between nodes, lifted to the two sibling boxes that hold its ends."""
+
+    def __init__(self, scopes: Scopes, sources: Ints, targets: Ints) -> None:
+        above = np.concatenate([np.array(scopes.parents, np.intp), scopes.node_scopes])
+        depths = np.array(scopes.depths)
+        depths = np.concatenate([depths, depths[scopes.node_scopes] + 1])
+        tails, heads = sources + len(scopes), targets + len(scopes)
+        apart = np.flatnonzero(above[tails] != above[heads])
+        while len(apart):
+            tail, head = tails[apart], heads[apart]
+            tails[apart] = np.where(depths[tail] >= depths[head], above[tail], tail)
+            heads[apart] = np.where(depths[head] >= depths[tail], above[head], head)
+            apart = apart[above[tails[apart]] != above[heads[apart]]]
+        self._tails, self._heads = tails[tails != heads], heads[tails != heads]
+        self._parents = above[self._tails]
+        self._order = np.argsort(self._parents, kind="stable")
+
+    def within(self, scope: int) -> list[tuple[int, int]]:
+        low, high = np.searchsorted(self._parents, [scope, scope + 1], sorter=self._order)
+        chosen = self._order[low:high]
+        return list(
+            dict.fromkeys(zip(self._tails[chosen].tolist(), self._heads[chosen].tolist(), strict=True))
+        )
+
+
+def false_loops(arrows: Arrows, groups: Sequence[Sequence[int]]) -> dict[int, int]:
+    """Merge each group into one box, in turn, unless that closes a loop.
+
+    Gives the numbers of the groups that would, each with a box on its loop.
+    """
+    # A loop that is there already is one vertex: merging within it shows nothing new.
+    acyclic = _condensed((box for group in groups for box in group), arrows)
+    vertices = [{acyclic.graph["mapping"][box] for box in group} for group in groups]
+    # Only a vertex on a loop with all groups merged can be on one with some of them merged.
+    all_merged: nx.DiGraph[int] = nx.DiGraph(acyclic.edges)
+    for own in vertices:
+        nx.add_cycle(all_merged, sorted(own))
+    region_of = {v: i for i, part in enumerate(nx.strongly_connected_components(all_merged)) for v in part}
+    merged: dict[int, set[int]] = {}
+
+    def way_back(inside: set[int]) -> int | None:
+        region = region_of[min(inside)]
+        expanded: set[int] = set()
+
+        def heads(tails: set[int]) -> list[int]:
+            fresh = [] if next(iter(tails)) in expanded else [v for tail in tails for v in acyclic[tail]]
+            expanded.update(tails if fresh else ())
+            return fresh
+
+        def onward(vertex: int) -> list[int]:
+            if vertex < 0:
+                return [v for v in heads(inside) if v not in inside and region_of[v] == region]
+            return [v for v in heads(merged.get(vertex, {vertex})) if region_of[v] == region]
+
+        reached = walk(-1, onward)
+        next(reached)
+        first = next(reached, None)
+        return first if any(vertex in inside for vertex in reached) else None
+
+    loops = {}
+    for number, own in enumerate(vertices):
+        inside = set().union(*(merged.get(vertex, {vertex}) for vertex in own))
+        if (vertex := way_back(inside)) is None:
+            merged.update(dict.fromkeys(inside, inside))
+        else:
+            loops[number] = min(acyclic.nodes[vertex]["members"])
+    return loops
+
+
+def flow_order(boxes: Sequence[int], arrows: Arrows) -> list[int]:
+    """The boxes with each after those that feed it, and branches kept together. Ties keep the given order."""
+    acyclic = _condensed(boxes, arrows)
+    rank = {box: position for position, box in enumerate(boxes)}
+    members = {vertex: sorted(own, key=rank.__getitem__) for vertex, own in acyclic.nodes(data="members")}
+    backwards: nx.DiGraph[int] = nx.DiGraph()
+    backwards.add_node(-1)
+    by_rank = sorted(acyclic, key=lambda vertex: rank[members[vertex][0]])
+    backwards.add_edges_from((-1, vertex) for vertex in by_rank if not acyclic[vertex])
+    backwards.add_edges_from((head, tail) for tail in by_rank for head in acyclic[tail])
+    return [box for vertex in nx.dfs_postorder_nodes(backwards, -1) for box in members.get(vertex, ())]
+
+
+def _condensed(boxes: Iterable[int], arrows: Arrows) -> nx.DiGraph[int]:
+    graph: nx.DiGraph[int] = nx.DiGraph()
+    graph.add_nodes_from(boxes)
+    graph.add_edges_from(arrows)
+    return nx.condensation(graph)

@@ -1,0 +1,112 @@
+"""The tab as TensorBoard sees it: its name, its files and its routes."""
+
+from __future__ import annotations
+
+import json
+import logging
+import zlib
+from collections.abc import Callable, Iterable, Mapping
+from pathlib import Path
+from threading import Lock
+from typing import TYPE_CHECKING, Any
+
+from tensorboard.plugins import base_plugin
+from werkzeug import Request, Response
+from werkzeug.exceptions import HTTPException
+
+from tb_varhide.errors import NotFoundError, VarhideError
+
+if TYPE_CHECKING:
+    from tb_varhide.plugin import Start
+    from tb_varhide.plugin.routes import Routes
+    from tb_varhide.sources import Source
+
+Application = Callable[[dict[str, Any], Any], Iterable[bytes]]
+
+_STATIC = Path(__file__).with_name("static")
+_CONTENT_TYPES = {".js": "text/javascript", ".css": "text/css", ".txt": "text/plain"}
+_METHODS = {"upload": "POST"} | dict.fromkeys(
+    ("runs", "graphs", "view", "details", "search", "sharing", "download"), "GET"
+)
+_NOT_BUILT = """export function render() {
+  document.body.textContent = "This copy of tb-varhide has no front end. Install Node.js, then install tb-varhide again.";
+}"""
+
+
+class VarhidePlugin(base_plugin.TBPlugin):  # type: ignore[misc]
+    plugin_name = "varhide"
+
+    def __init__(self, context: Any, sources: Mapping[str, Source], start: Start | None) -> None:
+        self._arguments = (context.data_provider, sources, start)
+        self._routes: Routes | None = None
+        self._lock = Lock()
+
+    def is_active(self) -> bool:
+        return True  # with no graph, the tab says how to log one and takes a dropped file
+
+    def frontend_metadata(self) -> Any:
+        return base_plugin.FrontendMetadata(
+            es_module_path="/static/index.js", tab_name="Varhide", disable_reload=True
+        )
+
+    def get_plugin_apps(self) -> dict[str, Application]:
+        # Each file has a route of its own, so no request ever names a path.
+        files = {path.name: path for path in _STATIC.glob("*") if path.suffix in _CONTENT_TYPES}
+        apps = {f"/static/{name}": _application("GET", _file_handler(path)) for name, path in files.items()}
+        apps.setdefault(
+            "/static/index.js",
+            _application("GET", lambda _: Response(_NOT_BUILT, mimetype="text/javascript")),
+        )
+        return apps | {
+            f"/{name}": _application(method, self._handler(name)) for name, method in _METHODS.items()
+        }
+
+    def _handler(self, name: str) -> Callable[[Request], Response]:
+        def handle(request: Request) -> Response:
+            with self._lock:
+                if self._routes is None:
+                    from tb_varhide.plugin.routes import Routes
+
+                    self._routes = Routes(*self._arguments)
+            answer = getattr(self._routes, name)(request)
+            return answer if isinstance(answer, Response) else _json(answer)
+
+        return handle
+
+
+def _application(method: str, handle: Callable[[Request], Response]) -> Application:
+    def application(environ: dict[str, Any], start_response: Any) -> Iterable[bytes]:
+        request = Request(environ)
+        try:
+            if request.method not in (method, "HEAD" if method == "GET" else method):
+                raise VarhideError(f"this route takes {method}, not {request.method}")
+            response = handle(request)
+        except VarhideError as error:
+            response = _json({"error": str(error)}, 404 if isinstance(error, NotFoundError) else 400)
+        except HTTPException as error:
+            response = _json({"error": error.description}, 400)
+        except Exception as error:
+            logging.getLogger("tensorboard").exception("tb-varhide failed on %s", request.path)
+            response = _json(
+                {"error": f"tb-varhide failed: {error!r}. TensorBoard's log has the details."}, 500
+            )
+        response.headers["X-Content-Type-Options"] = "nosniff"
+        response.headers["Cache-Control"] = "no-cache"
+        return response(environ, start_response)
+
+    return application
+
+
+def _json(value: object, status: int = 200) -> Response:
+    return Response(json.dumps(value, separators=(",", ":")), status, mimetype="application/json")
+
+
+def _file_handler(path: Path) -> Callable[[Request], Response]:
+    def handle(request: Request) -> Response:
+        content = path.read_bytes()
+        response = Response(content, mimetype=_CONTENT_TYPES[path.suffix])
+        response.set_etag(f"{zlib.crc32(content):x}-{len(content):x}")
+        response.make_conditional(request)
+        return response
+
+    return handle

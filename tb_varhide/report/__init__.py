@@ -1,0 +1,47 @@
+"""Whether a model's weights really are shared. docs/sharing.md describes the report."""
+
+from __future__ import annotations
+
+import html
+from typing import Any
+
+from tb_varhide.analysis import Analysis
+from tb_varhide.analysis.structure import Structure
+from tb_varhide.report.as_json import report_json
+from tb_varhide.report.as_text import report_text
+from tb_varhide.report.contents import Contents
+from tb_varhide.wording import printable
+
+
+class Report:
+    """What `tb_varhide.inspect` gives. Printing it, or leaving it last in a notebook cell, shows `text()`."""
+
+    def __init__(self, contents: Contents) -> None:
+        self._contents = contents
+
+    def text(self, variables: bool = False, scope: str | None = None) -> str:
+        """A tree that fits a screen. `variables` lists every module and variable; `scope` starts at a module."""
+        lines = report_text(self._contents, self._contents.module(scope), everything=variables)
+        return "\n".join(map(printable, lines))
+
+    def to_json(self, scope: str | None = None) -> dict[str, Any]:
+        return report_json(self._contents, self._contents.module(scope))
+
+    def __repr__(self) -> str:
+        return self.text()
+
+    def _repr_html_(self) -> str:
+        brief, full = html.escape(self.text()), html.escape(self.text(variables=True))
+        more = (
+            "" if brief == full else f"<details><summary>All variables</summary><pre>{full}</pre></details>"
+        )
+        return f"<pre>{brief}</pre>{more}"
+
+
+def build_report(analysis: Analysis) -> Report:
+    return Report(Contents(Structure(analysis)))
+
+
+def contents_of(report: Report) -> Contents:
+    """A function, so that `Report`, which users hold, has no more public names than it documents."""
+    return report._contents

@@ -1,0 +1,72 @@
+"""The report as JSON. Programs depend on these fields: add to them, and change none."""
+
+from __future__ import annotations
+
+from dataclasses import asdict
+from typing import Any
+
+from tb_varhide.analysis.structure import Owner
+from tb_varhide.analysis.variables import Variable
+from tb_varhide.analysis.writes import Role
+from tb_varhide.report.contents import Contents
+
+
+def report_json(contents: Contents, top: Owner) -> dict[str, Any]:
+    analysis = contents.analysis
+    variables = top.variables if top.path else analysis.usage
+    return {
+        "kind": analysis.model.kind,
+        "totals": asdict(contents.totals(top.variables)),
+        "modules": [_module(contents, owner) for owner in top.with_inner() if owner.path or owner.own],
+        "variables": [_variable(contents, variable) for variable in variables if not variable.is_layer],
+        "borrowings": [
+            {
+                "variable": b.variable.name,
+                "owner": b.owner,
+                "borrower": b.borrower,
+                "through": list(b.through),
+            }
+            for b in contents.borrowings_in(top)
+        ],
+        "findings": [asdict(finding) for finding in contents.findings_in(top)],
+    }
+
+
+def _module(contents: Contents, owner: Owner) -> dict[str, Any]:
+    paths = contents.analysis.scopes.paths
+    return {
+        "name": owner.path,
+        "calls": owner.calls,
+        "called_at": [{"scope": paths[scope], "calls": calls} for scope, calls in owner.sites.items()],
+        "variables": [variable.name for variable in owner.own if not variable.is_layer],
+        "parameters": contents.totals(owner.variables).unique_parameters,
+    }
+
+
+def _variable(contents: Contents, variable: Variable) -> dict[str, Any]:
+    graph, structure = contents.analysis.graph, contents.structure
+    usage, facts, owner = contents.analysis.usage[variable], variable.facts, structure.owner_of.get(variable)
+    return {
+        "name": variable.name,
+        "node": graph.names[variable.nodes[0]],
+        "kind": usage.kind,
+        "shared": usage.shared,
+        "computations": usage.computations,
+        "module": owner.path if owner else None,
+        "shape": None if facts.shape is None else list(facts.shape),
+        "dtype": facts.dtype,
+        "trainable": facts.trainable,
+        "synchronization": facts.synchronization,
+        "aggregation": facts.aggregation,
+        "device": variable.device,
+        "shard_of": structure.shard_of(variable),
+        "uses": [
+            {
+                "role": Role(use.role).name.lower(),
+                "node": graph.names[use.node],
+                "op": graph.ops[use.node],
+                "through": list(use.way),
+            }
+            for use in usage.uses
+        ],
+    }

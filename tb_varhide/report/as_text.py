@@ -1,0 +1,105 @@
+"""The report as a tree for a terminal."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+from tb_varhide.analysis.structure import Owner
+from tb_varhide.graph.names import leaf
+from tb_varhide.report.contents import Contents
+from tb_varhide.report.phrases import borrowing_text, module_note, summary, times, variable_rows
+from tb_varhide.wording import counted, listed
+
+_MOST_LINES = 28
+_MOST_LISTED = 5
+
+
+@dataclass
+class _Row:
+    label: str
+    note: str
+    children: list[_Row] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class _Detail:
+    variables: bool
+    siblings: float  # more like modules than this become one row
+    depth: float
+
+
+_ALL = float("inf")
+# From the fullest to the briefest. The first that fits the screen is printed.
+_DETAILS = [
+    _Detail(True, _ALL, _ALL),
+    _Detail(False, _ALL, _ALL),
+    *(_Detail(False, 8, depth) for depth in (_ALL, 3, 2)),
+    *(_Detail(False, 2, depth) for depth in (2, 1)),
+]
+
+
+def report_text(contents: Contents, top: Owner, *, everything: bool) -> Iterator[str]:
+    for detail in _DETAILS:
+        rows = (
+            [_row(contents, top, detail, 0)] if top.path or top.own else _children(contents, top, detail, 0)
+        )
+        tree = [line for row in rows for line in _lines(row, "", "")]
+        if everything or len(tree) <= _MOST_LINES:
+            break
+    width = max((len(label) for label, _ in tree if len(label) <= 48), default=0)
+    yield from (f"{label:<{width}}  {note}".rstrip() for label, note in tree)
+    if detail is not _DETAILS[0]:
+        yield "(--variables lists every module and variable; --scope NAME starts at one module)"
+    yield from [""] * bool(tree) + summary(contents, top)
+
+    most = None if everything else _MOST_LISTED
+    if borrowings := contents.borrowings_in(top):
+        yield from ["", "Borrowed:", *(f"  {borrowing_text(borrowing)}" for borrowing in borrowings[:most])]
+        yield from _rest(len(borrowings), most)
+    findings = contents.findings_in(top)
+    yield from ["", f"{counted(len(findings), 'finding')}:" if findings else "No findings."]
+    for finding in findings[:most]:
+        yield from [f"  {finding.message}", *(f"    {line}" for line in finding.evidence)]
+    yield from _rest(len(findings), most)
+
+
+def _rest(count: int, most: int | None) -> list[str]:
+    return [f"  and {count - most:,} more, which --variables lists"] if most and count > most else []
+
+
+def _row(contents: Contents, owner: Owner, detail: _Detail, depth: int) -> _Row:
+    label = (leaf(owner.path) if depth else owner.path) or "(top level)"
+    row = _Row(label, module_note(contents, owner))
+    if detail.variables:
+        row.children = [_Row(label, note) for _, label, note in variable_rows(contents, owner)]
+    # A module that only wraps another does not use up the depth.
+    inner = depth + 1 if len(owner.children) > 1 else depth or 1
+    if inner < detail.depth or len(owner.children) == 1:
+        row.children += _children(contents, owner, detail, inner)
+    return row
+
+
+def _children(contents: Contents, owner: Owner, detail: _Detail, depth: int) -> list[_Row]:
+    by_calls: dict[int, list[Owner]] = defaultdict(list)
+    for child in owner.children:
+        by_calls[child.calls].append(child)
+    rows = []
+    for child in owner.children:
+        alike = by_calls[child.calls]
+        if len(alike) <= detail.siblings:
+            rows.append(_row(contents, child, detail, depth))
+        elif child is alike[0]:
+            names = listed([leaf(module.path) for module in alike], 2)
+            rows.append(_Row(counted(len(alike), "module"), f"each {times(child.calls)}: {names}"))
+    return rows
+
+
+def _lines(row: _Row, branch: str, indent: str) -> Iterator[tuple[str, str]]:
+    yield branch + row.label, row.note
+    for child in row.children:
+        is_last = child is row.children[-1]
+        yield from _lines(
+            child, indent + ("└─ " if is_last else "├─ "), indent + ("   " if is_last else "│  ")
+        )

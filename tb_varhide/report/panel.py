@@ -1,0 +1,55 @@
+"""The report as the tab's Sharing panel lists it."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import Any
+
+from tb_varhide.analysis.structure import Owner
+from tb_varhide.analysis.variables import Variable
+from tb_varhide.graph.names import leaf
+from tb_varhide.report.contents import Contents
+from tb_varhide.report.phrases import borrowing_text, module_note, summary, variable_rows
+from tb_varhide.wording import counted
+
+_MOST_BORROWINGS = 8
+
+
+def sharing_panel(contents: Contents) -> dict[str, Any]:
+    root = contents.structure.root
+    borrowed = [borrowing_text(borrowing) + "." for borrowing in contents.borrowings_in(root)]
+    if len(borrowed) > _MOST_BORROWINGS:
+        borrowed[_MOST_BORROWINGS:] = [f"And {counted(len(borrowed) - _MOST_BORROWINGS, 'more borrowing')}."]
+    return {
+        "summary": summary(contents, root) + borrowed,
+        "findings": [{"title": f.message, "evidence": f.evidence} for f in contents.findings_in(root)],
+        "rows": list(_rows(contents)),
+    }
+
+
+def _rows(contents: Contents) -> Iterator[dict[str, Any]]:
+    structure, usage = contents.structure, contents.analysis.usage
+
+    def row(
+        part: Owner | Variable, depth: int, name: str, label: str, note: str, shared: bool
+    ) -> dict[str, Any]:
+        kind = "module" if isinstance(part, Owner) else "variable"
+        key = structure.key_of(part)
+        return {
+            "key": key,
+            "kind": kind,
+            "depth": depth,
+            "name": name,
+            "label": label,
+            "note": note,
+            "shared": shared,
+        }
+
+    for owner in structure.root.with_inner():
+        depth = owner.path.count("/") if owner.path else -1
+        if owner.path:
+            yield row(
+                owner, depth, owner.path, leaf(owner.path), module_note(contents, owner), owner.calls > 1
+            )
+        for variable, label, note in variable_rows(contents, owner):
+            yield row(variable, depth + 1, variable.name, label, note, usage[variable].shared)

@@ -1,0 +1,233 @@
+"""What is written on a box: its caption, its badge and its chips."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from functools import cached_property
+from itertools import islice
+
+import numpy as np
+
+from tb_varhide.analysis import ops
+from tb_varhide.analysis.describe import variable_label
+from tb_varhide.analysis.modules import Module
+from tb_varhide.analysis.structure import Structure
+from tb_varhide.analysis.variables import Variable
+from tb_varhide.graph.constants import constant_text
+from tb_varhide.graph.names import is_within, leaf
+from tb_varhide.graph.tensors import format_shape, output_shape
+from tb_varhide.view.model import Box, BoxKind, Chip
+from tb_varhide.view.picture import Picture
+from tb_varhide.view.stacks import Stack
+from tb_varhide.wording import abbreviated, counted
+
+_MOST_CHIPS = 4
+
+
+class Labels:
+    def __init__(self, picture: Picture, structure: Structure) -> None:
+        self._picture, self._structure = picture, structure
+        self._analysis, self._graph = picture.analysis, picture.graph
+
+    def box(self, box: int) -> Box:
+        picture = self._picture
+        name = picture.name(box)
+        drawn = Box(picture.key(box), name, leaf(name) or name, "", "scope")
+        if picture.is_scope(box):
+            self._describe_scope(drawn, box)
+        else:
+            self._describe_node(drawn, picture.node_of(box))
+        if module := picture.module(box):
+            drawn.badge, drawn.module = f"x{self._call_count(module)}", self._colour(self.variables_in(box))
+        elif (scope := picture.original_scope(box)) in self._analysis.used_in and (
+            badge := self._badge(scope)
+        ):
+            drawn.badge, drawn.module = badge, self._colour(self.variables_in(box))
+        return drawn
+
+    def stack(self, stack: Stack) -> Box:
+        picture, members = self._picture, stack.members
+        first, last = self.box(members[0]), self.box(members[-1])
+        label = f"{first.label} … {last.label}"
+        is_layers = picture.holds_weights(members[0])
+        noun = "layer" if is_layers else "scope" if picture.is_scope(members[0]) else "op"
+        caption = counted(len(members), "call" if (first.badge or "").startswith("call ") else noun)
+        if stack.noun == "step":
+            caption = counted(sum(map(picture.size, members)), "op")
+        elif stack.noun:
+            label, caption = counted(len(members), stack.noun), label
+        if variables := list(dict.fromkeys(v for box in members for v in self.variables_in(box))):
+            caption = ", ".join(filter(None, [caption, size_text(variables)]))
+        same = {
+            key: getattr(first, key) for key in ("module", "op") if getattr(first, key) == getattr(last, key)
+        }
+        name = f"{first.name} … {last.label}"
+        return Box(stack.key, name, label, caption, "stack", open=False, **same)
+
+    def variables_in(self, box: int) -> list[Variable]:
+        """The variables that the box's forward ops use."""
+        picture, used_in = self._picture, self._analysis.used_in
+        if module := picture.module(box):
+            return list(dict.fromkeys(v for call in module.calls for v in used_in.get(call, ())))
+        scope = picture.original_scope(box)
+        if scope is not None:
+            return used_in.get(scope, [])
+        return [] if picture.is_scope(box) else self.variables_of(picture.node_of(box))
+
+    def variables_of(self, node: int) -> list[Variable]:
+        carriers = self._analysis.flow.carriers
+        taken = [] if node in carriers else [carriers[s] for s in self._graph.inputs[node] if s in carriers]
+        return list(dict.fromkeys([*taken, *self._rerouted.get(node, ())]))
+
+    def _describe_scope(self, drawn: Box, box: int) -> None:
+        picture, analysis = self._picture, self._analysis
+        scope = picture.original_scope(box)
+        path = "" if scope is None else analysis.scopes.paths[scope]
+        variables = self.variables_in(box)
+        drawn.open = False
+        drawn.kind = "module" if picture.module(box) else "scope"
+        if self._graph.index.get(path) in analysis.expansion.calls:
+            drawn.kind = "function"
+        if analysis.model.kind == "layers":
+            path = analysis.scopes.paths[module.home] if (module := picture.module(box)) else path
+            is_leaf = path in self._graph.index
+            drawn.op = (
+                self._graph.ops[self._graph.index[path]]
+                if is_leaf
+                else analysis.model.scope_classes.get(path)
+            )
+            drawn.caption = ", ".join(
+                filter(None, [drawn.op, not is_leaf and counted(len(variables), "layer")])
+            )
+        else:
+            drawn.caption = size_text(variables) or counted(picture.size(box), "op")
+        if self._is_innermost_layer(box) and len(variables) <= _MOST_CHIPS:
+            drawn.chips = self._variable_chips(variables)
+        drawn.device = self._devices[box]
+
+    def _is_innermost_layer(self, box: int) -> bool:
+        scope, calls = self._picture.original_scope(box), self._structure.calls
+        return scope in calls.uses_in and len(calls.uses_in[scope]) == len(self._analysis.used_in[scope])
+
+    def _describe_node(self, drawn: Box, node: int) -> None:
+        graph, picture = self._graph, self._picture
+        definition = graph.definition(node)
+        drawn.op, drawn.device, drawn.kind = graph.ops[node], definition.device or None, self._kind(node)
+        drawn.caption = "" if drawn.label == drawn.op else drawn.op
+        if drawn.kind == "variable":
+            variable = self._analysis.flow.carriers[node]
+            drawn.caption = self._variable_chips([variable])[0].text
+            return
+        if drawn.kind == "input" and (shape := output_shape(definition)) is not None:
+            drawn.caption = format_shape(shape)
+        constants = [source for source in graph.inputs[node] if picture.is_constant[source]]
+        chips = (
+            self._variable_chips(self.variables_of(node)) if picture.draft.options.hide_variable_edges else []
+        )
+        chips += [Chip("constant", self._constant_text(source)) for source in constants[: _MOST_CHIPS + 1]]
+        if len(chips) > _MOST_CHIPS:
+            total = len(chips) + max(0, len(constants) - _MOST_CHIPS - 1)
+            chips[_MOST_CHIPS - 1 :] = [Chip(chips[-1].kind, f"+{total - _MOST_CHIPS + 1}")]
+        drawn.chips = chips
+
+    def _kind(self, node: int) -> BoxKind:
+        variable = self._analysis.flow.carriers.get(node)
+        if variable and node in variable.nodes:
+            return "variable"
+        if ops.is_input(self._graph.ops[node]):
+            return "input"
+        return "layer" if self._analysis.model.kind == "layers" else "op"
+
+    def _constant_text(self, node: int) -> str:
+        graph = self._graph
+        return constant_text(graph.definition(node if graph.ops[node] == "Const" else graph.inputs[node][0]))
+
+    def _variable_chips(self, variables: Iterable[Variable]) -> list[Chip]:
+        chips = []
+        for variable in variables:
+            if not variable.is_layer:
+                usage, shape = self._analysis.usage[variable], variable.facts.shape
+                text = variable_label(self._graph, variable, usage) + (
+                    f" {format_shape(shape)}" if shape else ""
+                )
+                chips.append(Chip("weight" if usage.kind == "weight" else "state", text, usage.shared))
+        return chips
+
+    def _call_count(self, module: Module) -> int:
+        return sum(map(self._structure.calls.entries, module.calls))
+
+    def _badge(self, scope: int) -> str | None:
+        calls, analysis = self._structure.calls, self._analysis
+        module, number = self._numbers.get(scope) or calls.numbered.get(scope, (None, 0))
+        if module and len(module.calls) > 1:
+            return f"call {number} of {len(module.calls)}"
+        if not calls.is_layer(scope):
+            return None
+        outer = next(filter(calls.is_layer, islice(analysis.scopes.chain(scope), 1, None)), 0)
+        if calls.entries(scope) > calls.entries(outer):
+            return f"x{calls.entries(scope)}"
+        path = calls.module_path(scope)
+        shares = any(
+            not is_within(user, path) for v in analysis.used_in[scope] for user in self._users.get(v, ())
+        )
+        return "shares weights" if shares else None
+
+    def _colour(self, variables: list[Variable]) -> int | None:
+        return min((self._colours[v] for v in variables if v in self._colours), default=None)
+
+    @cached_property
+    def _numbers(self) -> dict[int, tuple[Module, int]]:
+        folded = self._picture.draft.folded
+        return {call: (module, number) for module in folded for number, call in enumerate(module.calls, 1)}
+
+    @cached_property
+    def _users(self) -> dict[Variable, set[str]]:
+        """The modules that use each shared variable."""
+        path_of = self._structure.calls.module_path
+        usages = self._analysis.usage.items()
+        return {v: {path_of(use.layer) for use in usage.forward} for v, usage in usages if usage.shared}
+
+    @cached_property
+    def _colours(self) -> dict[Variable, int]:
+        """One number for the shared variables of each outermost module that is reused."""
+        structure, numbers, colours = self._structure, dict[str, int](), {}
+        for variable, owner in structure.owner_of.items():
+            if self._analysis.usage[variable].shared:
+                reused = [o.path for o in structure.around(owner) if o.path and o.calls > 1]
+                colours[variable] = numbers.setdefault(reused[-1] if reused else owner.path, len(numbers))
+        return colours
+
+    @cached_property
+    def _rerouted(self) -> dict[int, list[Variable]]:
+        """Where the op that takes a variable is hidden, the op that applies it shows the chip."""
+        removed, rerouted = self._picture.draft.removed, dict[int, list[Variable]]()
+        for variable, usage in self._analysis.usage.items() if self._picture.draft.bridges else ():
+            for use in usage.forward:
+                if removed[use.tap]:
+                    rerouted.setdefault(use.node, []).append(variable)
+        return rerouted
+
+    @cached_property
+    def _devices(self) -> list[str | None]:
+        """Of each scope, where all its placed nodes agree."""
+        picture, scopes = self._picture, self._picture.scopes
+        numbers: dict[str, int] = {"": 0}
+        of_nodes = np.array(
+            [numbers.setdefault(self._graph.definition(n).device, len(numbers)) for n in picture.nodes]
+        )
+        placed = of_nodes > 0
+        low, high = np.full(len(scopes), len(numbers)), np.zeros(len(scopes), int)
+        for extreme, combine in ((low, np.minimum), (high, np.maximum)):
+            combine.at(extreme, scopes.node_scopes[placed], of_nodes[placed])
+            for level, parents in reversed(scopes.levels):
+                combine.at(extreme, parents, extreme[level])
+        names = list(numbers)
+        return [names[number] or None for number in np.where(low == high, high, 0).tolist()]
+
+
+def size_text(variables: list[Variable]) -> str:
+    sizes = [variable.size for variable in variables if not variable.is_layer]
+    if None in sizes:
+        return counted(len(sizes), "variable")
+    total = sum(filter(None, sizes))
+    return f"{abbreviated(total)} parameter{'' if total == 1 else 's'}" if sizes else ""
