@@ -26,10 +26,11 @@ def find_backward(flow: Flow) -> Backward:
     graph = flow.graph
     roots, differentiated = _gradient_scopes(graph, flow.scopes)
     named = flow.scopes.nodes_under(roots)
-    seeds = members(named & ~flow.is_carrier) + ops.nodes_where(graph, ops.is_gradient_op)
+    # A forward loop stores values for its gradient, under the gradient's name, and stays forward.
+    walls = flow.is_carrier | graph.flags(graph.with_op(ops.GRADIENT_STORES))
+    seeds = members(named & ~walls) + ops.nodes_where(graph, ops.is_gradient_op)
     seeds += [node for node in graph.with_op(["Tile"]) if _spreads_a_one(graph, node)]
-    reached = spread(seeds, graph.consumers, walls=flow.is_carrier)
-    walls = flow.is_carrier
+    reached = spread(seeds, graph.consumers, walls)
     if roots and (calls := set(_calls_on_gradients(flow, reached & ~named, ~reached))):
         walls = walls | (flow.scopes.nodes_under(calls) & ~named)
         reached = spread(seeds, graph.consumers, walls)
@@ -70,6 +71,8 @@ def _gradient_scopes(graph: Graph, scopes: Scopes) -> tuple[set[int], list[int]]
                     roots[root] = None
                     differentiated.append(forward)
                     break
+            else:  # a backward function repeats the names of another function's nodes
+                roots |= {s: None for s in scopes.chain(scope) if scopes.leaves[s] == "gradients"}
     # A scope that holds a model's variables is the user's, whatever it is called.
     holds_variables = scopes.count(graph.flags(graph.with_op(ops.VARIABLES)))
     return {root for root in roots if not holds_variables[root]}, differentiated

@@ -14,6 +14,7 @@ class Layers:
         self._graph, self._scopes, self._calls = flow.graph, flow.scopes, expansion.calls
         owners = (flow.scopes.of_node[node] for node in flow.graph.with_op(ops.VARIABLES))
         self._owners = {flow.scopes.parents[scope] for scope in owners}
+        self._computing: list[int] = flow.scopes.count(flow.active).tolist()
         self._layer_of_scope: dict[int, int] = {}
 
     def of(self, node: int) -> int:
@@ -31,4 +32,7 @@ class Layers:
         op = self._graph.ops[namesake]
         if namesake in self._calls or op in ops.VARIABLES or op in ops.CARRIERS or ops.is_write(op):
             return True
-        return scope not in self._owners and (name in ops.OP_SCOPES or op.lower().startswith(name.lower()))
+        if scope in self._owners:
+            return False
+        holds_only_its_operands = self._computing[scope] <= 1 and self._scopes.depths[scope] > 1
+        return holds_only_its_operands or name in ops.OP_SCOPES or op.lower().startswith(name.lower())

@@ -65,12 +65,12 @@ def find_modules(
             families[base, evidence(variables)].append((suffix, scope))
 
     modules = []
-    for (base, variables), family in families.items():
+    for (base, weights), family in families.items():
         calls = tuple(scope for _, scope in sorted(family))
         home = scopes.index.get(base, ROOT)
-        if home in used and evidence(used[home]) == variables:
+        if home in used and evidence(used[home]) == weights:
             modules.append(Module(home, (home, *calls)))
-        elif home not in used and evidence(owned.get(home, ())) == variables:
+        elif home not in used and evidence(owned.get(home, ())) == weights:
             modules.append(Module(home, calls))
         elif len(calls) > 1:
             modules.append(Module(calls[0], calls))  # another layer had taken the plain name

@@ -63,7 +63,8 @@ GRADIENT_STORES = _words("StackPush StackPushV2 TensorListPushBack OptionalFromV
 
 # Conv2DBackpropInput is absent: it is also the forward op of a transposed convolution.
 is_gradient_op = _pattern(
-    r"\w+Grad(V\d|WithArgmax)? | \w+BackpropFilter(V2)? | \w+Backprop(V\d)? | BroadcastGradientArgs | SymbolicGradient"
+    r"""\w+Grad(V\d|WithArgmax)? | \w+BackpropFilter(V2)? | \w+Backprop(V\d)?
+    | BroadcastGradientArgs | SymbolicGradient"""
 )
 # From the constant 1 that starts a backward pass to the Reshape in the gradient of a sum or mean.
 GRADIENT_SEED_STEPS = _words("Fill Identity Mul Neg RealDiv DivNoNan Reshape Cast Sum")
@@ -75,7 +76,7 @@ is_summary = _pattern(r"\w*Summary(V2)? | \w*SummaryWriter | CreateSummary\w+Wri
 # Scopes that TensorFlow's own composite ops open. They lie within a layer, and are no layers themselves.
 OP_SCOPES = _words(
     """Tensordot batchnorm moments embedding_lookup embedding_lookup_sparse einsum while cond then else branch
-    AssignMovingAvg AssignNewValue convolution conv1d Conv1D conv2d_transpose_op separable_conv2d_op depthwise
+    AssignMovingAvg AssignNewValue convolution conv1d Conv1D separable_conv2d depthwise
     BiasAdd MatMul Cast Read Identity Reshape Gather GatherV2 ExpandDims Shape Regularizer Initializer
     stateless_dropout stateless_random_uniform stateless_random_normal random_uniform random_normal
     PartitionedCall StatefulPartitionedCall squeeze_batch_dims"""

@@ -72,9 +72,10 @@ def _model_anchors(flow: Flow, backward: Backward, has_role: Flags) -> Flags:
     results = (
         ~has_role & ~flow.is_carrier & ~shape_readers & (np.bincount(sources, minlength=len(graph)) == 0)
     )
-    results &= flow.active | flow.weighted
+    results &= _of_the_model(flow)
     if not backward.reached.any():
-        return computed | results
+        all_computed: Flags = computed | results
+        return all_computed
     among_gradients = np.zeros(len(scopes), bool)
     among_gradients[scopes.holding(backward.reached)] = True
     among_gradients[ROOT] = False
@@ -90,15 +91,18 @@ def _model_anchors(flow: Flow, backward: Backward, has_role: Flags) -> Flags:
     return anchors
 
 
+def _of_the_model(flow: Flow) -> Flags:
+    """A saver's file name is an input too, so where there are variables, they tell the model's ops."""
+    return flow.weighted if flow.carriers else flow.active
+
+
 def _claim_followers(flow: Flow, roles: Roles) -> None:
     """Nodes that only wait for a job or hand its result on, and leftovers in a job's scope."""
     graph, scopes = flow.graph, flow.scopes
     consumed = np.bincount(graph.sources[graph.is_data], minlength=len(graph)) > 0
     _claim_waiters(graph, roles, (roles == Role.FORWARD) & ~(consumed & (flow.active | flow.weighted)))
     forward = roles == Role.FORWARD
-    model = spread(
-        members(forward & (flow.active | flow.weighted) & ~flow.is_carrier), graph.inputs, ~forward
-    )
+    model = spread(members(forward & _of_the_model(flow) & ~flow.is_carrier), graph.inputs, ~forward)
     model_size, job_size = scopes.count(model), scopes.count(~forward)
     job_of_scope = np.zeros(len(scopes), np.uint8)
     job_of_scope[scopes.node_scopes[~forward]] = roles[~forward]
@@ -112,6 +116,9 @@ def _claim_followers(flow: Flow, roles: Roles) -> None:
 
 def _claim_waiters(graph: Graph, roles: Roles, candidates: Flags) -> None:
     edges = (graph.is_data | graph.is_control) & candidates[graph.targets]
+    # A NoOp that waits for a job belongs to it, whatever else it waits for.
+    gathers = graph.flags(graph.with_op(["NoOp"]))
+    edges &= ~gathers[graph.targets] | gathers[graph.sources] | (roles[graph.sources] != Role.FORWARD)
     sources, targets = graph.sources[edges], graph.targets[edges]
     pending = np.bincount(targets[roles[sources] == Role.FORWARD], minlength=len(graph))
     entering = (roles[sources] != Role.FORWARD) & (pending[targets] == 0)

@@ -55,7 +55,9 @@ class Structure:
             for outer in self.around(owner):
                 outer.variables.append(variable)
         for module in analysis.modules:
-            if len(module.calls) > 1 and self.calls.is_layer(module.calls[0]):
+            # A module that owns nothing is worth a line if it holds several others together.
+            inner = {self.owner_of.get(variable) for variable in analysis.used_in[module.calls[0]]}
+            if len(module.calls) > 1 and len(inner) > 1 and self.calls.is_layer(module.calls[0]):
                 owner = self._owner(self.calls.module_path(module.calls[0]))
                 owner.variables = owner.variables or analysis.used_in[module.calls[0]]
         for scope in sorted(filter(self.calls.is_layer, analysis.used_in)):

@@ -86,7 +86,7 @@ class UseFinder:
                     queue.append((consumer, inside))
 
     def _follow(self, taps: list[_Step]) -> tuple[list[_Step], set[int]]:
-        """Follow the variable through its transformations. Gives the forward uses, and the penalties' taps."""
+        """Follow the variable through its transformations, to its forward uses and its penalties."""
         graph, queue = self._graph, list(taps)
         seen = {(step.node, False) for step in taps}
         met: dict[bool, list[_Step]] = {False: [], True: []}

@@ -43,7 +43,7 @@ ALL = frozenset(
 def checksum(nodes: Iterable[NodeDef]) -> bytes:
     """Of the nodes' names, ops, devices and inputs.
 
-    Attrs are left out: their serialized form differs between protobuf versions, and text drops unknown fields.
+    Not of attrs: their bytes differ between protobuf versions, and text drops unknown fields.
     """
     digest = hashlib.sha256()
     for node in nodes:

@@ -51,9 +51,9 @@ def _header(graph_def: GraphDef) -> NodeDef | None:
     if graph_def.node and keys.FORMAT in graph_def.node[0].attr:
         return graph_def.node[0]
     # One search of the bytes is several times cheaper than a look at every node's attrs.
-    if b"_varhide_" in graph_def.SerializeToString():
-        if marked := next((node for node in graph_def.node if not keys.ALL.isdisjoint(node.attr)), None):
-            raise _edited(f"node {marked.name!r} is annotated, but the first node has no {keys.FORMAT}")
+    for node in graph_def.node if b"_varhide_" in graph_def.SerializeToString() else ():
+        if not keys.ALL.isdisjoint(node.attr):
+            raise _edited(f"node {node.name!r} is annotated, but the first node has no {keys.FORMAT}")
     return None
 
 

@@ -87,7 +87,7 @@ def flow_order(boxes: Sequence[int], arrows: Arrows) -> list[int]:
     """The boxes with each after those that feed it, and branches kept together. Ties keep the given order."""
     acyclic = _condensed(boxes, arrows)
     rank = {box: position for position, box in enumerate(boxes)}
-    members = {vertex: sorted(own, key=rank.__getitem__) for vertex, own in acyclic.nodes(data="members")}
+    members = {vertex: sorted(acyclic.nodes[vertex]["members"], key=rank.__getitem__) for vertex in acyclic}
     backwards: nx.DiGraph[int] = nx.DiGraph()
     backwards.add_node(-1)
     by_rank = sorted(acyclic, key=lambda vertex: rank[members[vertex][0]])

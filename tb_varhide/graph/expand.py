@@ -48,7 +48,7 @@ def expand(graph: Graph) -> Expansion:
     size = sum(library.expanded_size(call) for call in calls.values())
     if size > limits.MAX_EXPANDED_NODES:
         raise VarhideError(
-            f"expanding the function calls would add {size:,} nodes; the limit is {limits.MAX_EXPANDED_NODES:,}"
+            f"expanding the calls would add {size:,} nodes; the limit is {limits.MAX_EXPANDED_NODES:,}"
         )
     return _Expander(graph, library).run(calls)
 

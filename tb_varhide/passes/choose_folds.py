@@ -41,6 +41,8 @@ def _with_named_folds(draft: Draft, proven: list[Module]) -> tuple[list[Module],
             )
         return scopes.index[path.strip("/")]
 
+    if not draft.options.fold_scopes:
+        return proven, []
     home_of: dict[int, int] = {}
     for call_path, home_path in draft.options.fold_scopes:
         call, home = scope_named(call_path), scope_named(home_path)
@@ -55,7 +57,7 @@ def _with_named_folds(draft: Draft, proven: list[Module]) -> tuple[list[Module],
             )
 
     analysis = draft.analysis
-    computes = scopes.count(analysis.flow.active & (analysis.roles == Role.FORWARD)) if home_of else []
+    computes = scopes.count(analysis.flow.active & (analysis.roles == Role.FORWARD))
     calls = {home: [home] if computes[home] or home in analysis.used_in else [] for home in home_of.values()}
     untouched = []
     for module in proven:

@@ -10,9 +10,8 @@ _MOST_LISTED = 5
 
 def summarize(draft: Draft) -> list[str]:
     counts, paths = draft.counts, draft.analysis.scopes.paths
-    lines = [
-        f"hid {counted(counts['variable edges'], 'variable edge')} and {counted(counts['control edges'], 'control edge')}"
-    ]
+    edges = [counted(counts[f"{kind} edges"], f"{kind} edge") for kind in ("variable", "control")]
+    lines = [f"hid {listed(edges)}"]
     if draft.inlined:
         lines.insert(0, f"expanded {counted(len(draft.analysis.expansion.calls), 'function call')}")
     if counts["training ops"]:

@@ -1,4 +1,4 @@
-"""Each route parses its request and calls the catalog or a viewer. frontend/src/protocol.ts is the contract."""
+"""Each route parses its request and calls the catalog or a viewer, as frontend/src/protocol.ts says."""
 
 from __future__ import annotations
 
@@ -69,13 +69,13 @@ class Routes:
         return Response(content, mimetype="application/octet-stream", headers=headers)
 
     def upload(self, request: Request) -> object:
-        name, size = _required(request, "name"), request.content_length
-        if size is None or size > limits.MAX_UPLOAD_BYTES:
+        name = _required(request, "name")
+        if (request.content_length or 0) > limits.MAX_UPLOAD_BYTES:
             raise VarhideError(
-                f"{name}: a dropped file must state its length, of at most {limits.MAX_UPLOAD_BYTES >> 20} MiB; "
+                f"{name}: a dropped file can be up to {limits.MAX_UPLOAD_BYTES >> 20} MiB; "
                 "open a larger one with tb-varhide show"
             )
-        return {"run": self._catalog.upload(name, request.get_data(cache=False))}
+        return {"run": self._catalog.upload(name, request.stream.read(limits.MAX_UPLOAD_BYTES))}
 
     def _logdir(self, request: Request) -> Logdir:
         context, experiment = plugin_util.context(request.environ), plugin_util.experiment_id(request.environ)

@@ -29,7 +29,7 @@ _METHODS = {"upload": "POST"} | dict.fromkeys(
     ("runs", "graphs", "view", "details", "search", "sharing", "download"), "GET"
 )
 _NOT_BUILT = """export function render() {
-  document.body.textContent = "This copy of tb-varhide has no front end. Install Node.js, then install tb-varhide again.";
+  document.body.textContent = "tb-varhide's front end is not built. Install Node.js, then reinstall.";
 }"""
 
 

@@ -20,7 +20,7 @@ class Report:
         self._contents = contents
 
     def text(self, variables: bool = False, scope: str | None = None) -> str:
-        """A tree that fits a screen. `variables` lists every module and variable; `scope` starts at a module."""
+        """A tree that fits a screen. `variables` lists everything; `scope` starts at one module."""
         lines = report_text(self._contents, self._contents.module(scope), everything=variables)
         return "\n".join(map(printable, lines))
 

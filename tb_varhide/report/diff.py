@@ -60,11 +60,11 @@ def _pairs(old: list[Owner], new: list[Owner]) -> Iterator[tuple[Owner | None, O
         for owner in owners:
             families[stem(leaf(owner.path))][side].append(owner)
     for before, after in families.values():
-        forms = [[_form(owner) for owner in owners] for owners in (before, after)]
         if len(before) == len(after):
             yield from zip(before, after, strict=True)
             continue
-        for _, i, i_end, j, j_end in SequenceMatcher(None, *forms, autojunk=False).get_opcodes():
+        matcher = SequenceMatcher(None, list(map(_form, before)), list(map(_form, after)), autojunk=False)
+        for _, i, i_end, j, j_end in matcher.get_opcodes():
             yield from zip_longest(before[i:i_end], after[j:j_end])
 
 

@@ -68,13 +68,14 @@ def summary(contents: Contents, top: Owner) -> list[str]:
         return ["No variables found: the graph is frozen, or TensorFlow did not write it."]
     lines = [f"{counted(totals.variables, 'variable')}, {totals.shared_variables:,} of them shared."]
     if state := sum(usage[variable].kind == "state" for variable in top.variables):
-        lines[0] += f" {state:,} of them hold state that the calls update, not weights."
+        lines[0] += (
+            f" Of all, {state:,} {'is' if state == 1 else 'are'} state that the calls update, not weights."
+        )
     if totals.unique_parameters is None:
         lines.append("The graph does not hold every variable's shape, so parameters are not counted.")
     else:
-        lines.append(
-            f"{counted(totals.unique_parameters, 'unique parameter')}; {totals.parameters_per_call:,} counted per call."
-        )
+        unique = counted(totals.unique_parameters, "unique parameter")
+        lines.append(f"{unique}; {totals.parameters_per_call:,} counted per call.")
     kinds = Counter(how.kind for how in usage.values() if not top.path)
     if others := [
         counted(kinds[kind], f"{kind} variable") for kind in ("optimizer", "metric") if kinds[kind]

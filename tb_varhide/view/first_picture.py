@@ -40,7 +40,7 @@ def first_open(picture: Picture, stacks: Stacks) -> set[Entry]:
     def is_wrapper(scope: int) -> bool:
         if picture.module(scope) or picture.model_size(scope) < _WRAPPER_SHARE * picture.model_size(ROOT):
             return False
-        is_layer = picture.holds_weights(scope) and not has_layers(scope)
+        is_layer = picture.holds_weights(scope) and not has_layers(scope) and picture.scopes.depths[scope] > 1
         return not is_layer and not all(isinstance(entry, Stack) for entry in stacks.entries(scope))
 
     def few_calls(scope: int) -> bool:

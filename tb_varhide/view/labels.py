@@ -97,7 +97,7 @@ class Labels:
                 else analysis.model.scope_classes.get(path)
             )
             drawn.caption = ", ".join(
-                filter(None, [drawn.op, not is_leaf and counted(len(variables), "layer")])
+                filter(None, [drawn.op, "" if is_leaf else counted(len(variables), "layer")])
             )
         else:
             drawn.caption = size_text(variables) or counted(picture.size(box), "op")
@@ -158,8 +158,8 @@ class Labels:
 
     def _badge(self, scope: int) -> str | None:
         calls, analysis = self._structure.calls, self._analysis
-        module, number = self._numbers.get(scope) or calls.numbered.get(scope, (None, 0))
-        if module and len(module.calls) > 1:
+        if scope in calls.numbered and len(calls.numbered[scope][0].calls) > 1:
+            module, number = calls.numbered[scope]
             return f"call {number} of {len(module.calls)}"
         if not calls.is_layer(scope):
             return None
@@ -174,11 +174,6 @@ class Labels:
 
     def _colour(self, variables: list[Variable]) -> int | None:
         return min((self._colours[v] for v in variables if v in self._colours), default=None)
-
-    @cached_property
-    def _numbers(self) -> dict[int, tuple[Module, int]]:
-        folded = self._picture.draft.folded
-        return {call: (module, number) for module in folded for number, call in enumerate(module.calls, 1)}
 
     @cached_property
     def _users(self) -> dict[Variable, set[str]]:

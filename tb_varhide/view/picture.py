@@ -99,7 +99,11 @@ class Picture:
         return node in carriers and node in carriers[node].nodes
 
     def holds_weights(self, box: int) -> bool:
-        return bool(self.module(box)) or self.original_scope(box) in self.analysis.used_in
+        """Whether the box is a layer or module that has weights."""
+        scope, analysis = self.original_scope(box), self.analysis
+        if scope is None or scope not in analysis.used_in:
+            return self.module(box) is not None
+        return analysis.model.kind == "layers" or not analysis.layers.is_op_scope(scope)
 
     def key(self, box: int) -> str:
         """Made of original names, so that it outlasts a switch."""

@@ -87,7 +87,12 @@ class Stacks:
         for box in boxes:
             if picture.is_variable(box):
                 by_noun["variable"].append(box)
-            elif box not in connected and picture.parent(box) == ROOT and not picture.holds_weights(box):
+            elif (
+                connected
+                and box not in connected
+                and picture.parent(box) == ROOT
+                and not picture.holds_weights(box)
+            ):
                 by_noun["unconnected op"].append(box)
             else:
                 by_name[stem(leaf(picture.name(box)))].append(box)
@@ -97,7 +102,7 @@ class Stacks:
         return loose + sorted(named, key=lambda group: -len(group[1]))
 
     def _stretches(self, entries: list[Entry], arrows: list[tuple[int, int]]) -> list[Entry]:
-        """Cut the flow into stretches, leaving out the boxes by which one finds one's way, if they are few."""
+        """Cut the flow into stretches. Landmarks stay boxes of their own, if they are few."""
         number_of = {box: number for number, entry in enumerate(entries) for box in boxes_of(entry)}
         between = [(number_of[tail], number_of[head]) for tail, head in arrows]
         ordered = [entries[number] for number in flow_order(range(len(entries)), between)]

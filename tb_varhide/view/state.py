@@ -37,7 +37,7 @@ def parse_state(text: str) -> ViewState:
         given = None
     if not isinstance(given, dict):
         raise VarhideError("the state is not a JSON object")
-    values = {}
+    values: dict[str, Any] = {}
     for own in fields(ViewState):
         key = camel_case(own.name)
         if key in given:
