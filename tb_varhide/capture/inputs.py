@@ -51,7 +51,7 @@ def _with_input_names(specs: Any, inputs: Any) -> Any:
     leaves, tensors = tf.nest.flatten(specs), tf.nest.flatten(inputs)
     if inputs is None or isinstance(specs, dict) or len(leaves) != len(tensors):
         return specs
-    named = [_named(leaf, tensor.name) for leaf, tensor in zip(leaves, tensors, strict=True)]
+    named = [_named(leaf, _input_name(tensor)) for leaf, tensor in zip(leaves, tensors, strict=True)]
     return tf.nest.pack_sequence_as(specs, named)
 
 
@@ -76,7 +76,16 @@ def _symbolic_spec(tensor: Any) -> Any:
         kinds = {"sparse": tf.SparseTensorSpec, "ragged": tf.RaggedTensorSpec}
         kind = next((kind for flag, kind in kinds.items() if getattr(tensor, flag, False)), tf.TensorSpec)
         spec = kind(tensor.shape, tensor.dtype)
-    return tf.TensorSpec(spec.shape, spec.dtype, tensor.name) if isinstance(spec, tf.TensorSpec) else spec
+    return (
+        tf.TensorSpec(spec.shape, spec.dtype, _input_name(tensor))
+        if isinstance(spec, tf.TensorSpec)
+        else spec
+    )
+
+
+def _input_name(tensor: Any) -> str:
+    """That of its layer, as in the layer graph."""
+    return str(tensor._keras_history[0].name)
 
 
 def _as_spec(value: Any) -> Any:

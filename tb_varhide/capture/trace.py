@@ -2,12 +2,10 @@
 
 from __future__ import annotations
 
-import random
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from typing import Any
 
-import numpy as np
 import tensorflow as tf
 from tensorboard.compat.proto.graph_pb2 import GraphDef
 
@@ -15,6 +13,7 @@ from tb_varhide.capture.inputs import arguments_for
 from tb_varhide.capture.keras_objects import keras_version
 from tb_varhide.capture.objects import Owner, find_owners, is_tf_function
 from tb_varhide.capture.scopes import scope_per_call
+from tb_varhide.capture.side_effects import losses_kept, random_state_kept
 from tb_varhide.capture.variables import distribution_strategy, variable_facts
 from tb_varhide.sources.facts import VARIABLE_ATTR, encode_facts
 from tb_varhide.sources.model import ModelGraph
@@ -25,12 +24,12 @@ def trace(model: Any, example_inputs: Any) -> ModelGraph:
         return _annotated(model.graph, [])
     arguments = arguments_for(model, example_inputs)
     owners = find_owners(model)
-    with _random_state_kept(owners) as created, scope_per_call(owners):
+    with random_state_kept(owners) as created:
         graph = _trace_once(model, arguments, owners)
     if created:
         # That call built the model, which may have layers now that it had not before.
         owners = find_owners(model)
-        with _random_state_kept(owners), scope_per_call(owners):
+        with random_state_kept(owners):
             graph = _trace_once(model, arguments, owners)
     return _annotated(graph, owners)
 
@@ -50,7 +49,8 @@ def _trace_once(model: Any, arguments: tuple[Any, ...], owners: list[Owner]) -> 
             result = function(*tf.nest.pack_sequence_as(arguments, list(filled.values())), **options)
         return _tensors_in(result)
 
-    return tf.function(call).get_concrete_function(*specs.values()).graph
+    with losses_kept(owners), scope_per_call(owners):
+        return tf.function(call).get_concrete_function(*specs.values()).graph
 
 
 def _tensors_in(result: Any) -> list[Any]:
@@ -64,29 +64,6 @@ def _first_replica(strategy: Any) -> Iterator[None]:
             stack.enter_context(strategy.scope())
             stack.enter_context(tf.distribute.ReplicaContext(strategy, replica_id_in_sync_group=0))
         yield
-
-
-@contextmanager
-def _random_state_kept(owners: list[Owner]) -> Iterator[list[Any]]:
-    """Yields the variables made meanwhile. Their draws stand, or the next model would repeat them."""
-    created: list[Any] = []
-
-    def note(make: Any, **options: Any) -> Any:
-        created.append(make(**options))
-        return created[-1]
-
-    python_state, numpy_state = random.getstate(), np.random.get_state()
-    # Keras 2 advances a layer's seed in Python, each time that the layer is traced.
-    generators = [(o.value, dict(vars(o.value))) for o in owners if keras_version(o.value, "RandomGenerator")]
-    try:
-        with tf.variable_creator_scope(note):
-            yield created
-    finally:
-        if not created:
-            random.setstate(python_state)
-            np.random.set_state(numpy_state)
-            for generator, state in generators:
-                vars(generator).update(state)
 
 
 def _annotated(graph: Any, owners: list[Owner]) -> ModelGraph:

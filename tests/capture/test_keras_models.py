@@ -115,6 +115,14 @@ def test_a_failure_is_one_line_and_leaves_the_model_as_it_was(keras):
     assert "_name_scope" not in vars(model)
 
 
+def test_the_losses_of_the_last_call_survive(keras):
+    model = keras.Sequential([keras.Input((3,)), keras.layers.ActivityRegularization(l1=1.0)])
+    model(tf.constant(X))
+    before = [float(loss) for loss in model.losses]
+    model_graph(model)
+    assert [float(loss) for loss in model.losses] == before != []
+
+
 def test_tracing_a_train_step_changes_no_weight_or_random_state(keras):
     class Noisy(keras.layers.Layer):
         def call(self, x):

@@ -28,9 +28,14 @@ for name in filter(importlib.util.find_spec, ["keras", "tf_keras"]):
     def build():
         return keras.Sequential([keras.Input((3,)), keras.layers.Dense(3), keras.layers.BatchNormalization()])
 
+    class Subclassed(keras.Model):
+        def call(self, x):
+            return self.body(x)
+
     with strategy.scope():
-        model = build()
-        model.compile("sgd", "mse")
+        model, outer = build(), Subclassed()
+        outer.body = model
+        outer.compile("sgd", "mse")
     graph = model_graph(model)
     assert ops(graph) == ops(model_graph(build()))
     assert len(graph.variables) == len(model.weights)
@@ -42,7 +47,7 @@ for name in filter(importlib.util.find_spec, ["keras", "tf_keras"]):
         assert len(copies) == len(facts) - len(copies) == len(model.weights), facts
         assert all(facts[copy.copy_of].name == copy.name for copy in copies)
 
-    model.fit(x, x, verbose=0, callbacks=[GraphLogger(f"{sys.argv[1]}/{name}")])
+    outer.fit(x, x, verbose=0, callbacks=[GraphLogger(f"{sys.argv[1]}/{name}")])
 """
 
 WITHOUT_TENSORFLOW = """
