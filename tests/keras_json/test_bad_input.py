@@ -119,6 +119,12 @@ def test_config_is_bounded_and_cannot_pose_as_an_annotation():
     assert node.ByteSize() < 10_000
 
 
+def test_equal_ids_do_not_merge_layers_of_different_names():
+    first, second = ({**layer(name), "shared_object_id": 0} for name in "ab")
+    nodes = from_json(json.dumps({"class_name": "Sequential", "config": [first, second]})).graph_def.node
+    assert [node.attr[LAYER_ATTR].s for node in nodes] == [b"a", b"b"]
+
+
 def test_a_sequential_whose_config_is_a_bare_list():
     graph = from_json(json.dumps({"class_name": "Sequential", "config": [layer("a"), layer("b")]}))
     assert [(node.name, node.input) for node in graph.graph_def.node] == [("a", []), ("b", ["a"])]

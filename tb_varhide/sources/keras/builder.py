@@ -9,7 +9,6 @@ from tensorboard.compat.proto.graph_pb2 import GraphDef
 
 from tb_varhide import limits
 from tb_varhide.errors import VarhideError
-from tb_varhide.sources.keras.attrs import as_text
 from tb_varhide.sources.keras.calls import Shape
 from tb_varhide.sources.keras.layers import Layer
 from tb_varhide.sources.model import LAYER_ATTR, ModelGraph
@@ -37,13 +36,13 @@ class GraphBuilder:
         self._first_alike: dict[bytes, str] = {}
         self._bytes = 0
 
-    def add_call(self, name: str, layer: Layer, inputs: list[Output], constants: object = None) -> None:
+    def add_call(self, name: str, layer: Layer, inputs: list[Output], constants: bytes = b"") -> None:
         node = self._graph_def.node.add()
         node.CopyFrom(layer.node)
         node.name = name
         node.input.extend(map(str, inputs))
         if constants:
-            node.attr[ARGUMENTS_ATTR].s = as_text(constants)
+            node.attr[ARGUMENTS_ATTR].s = constants
         if not layer.is_input:
             first = self._first_calls.setdefault(layer, name)
             node.attr[LAYER_ATTR].s = first.encode()

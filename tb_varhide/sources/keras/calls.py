@@ -4,8 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Callable, Container
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
+from tb_varhide.sources.keras.attrs import as_text
 from tb_varhide.sources.keras.document import is_serialized_object, malformed
 
 Shape = tuple[int | None, ...]
@@ -29,6 +31,15 @@ class Arguments:
 
     first: Any
     others: dict[str, Any]
+
+    @cached_property
+    def constants(self) -> bytes:
+        """As JSON, the arguments that no edge shows; positional ones are under their index."""
+        arguments = {"0": self.first, **self.others}
+        shown = {
+            key: value for key, value in arguments.items() if value is not None and not tensors_in(value)
+        }
+        return as_text(shown) if shown else b""
 
 
 def is_keras3_call(entry: Any) -> bool:

@@ -9,7 +9,7 @@ from typing import Any
 from tb_varhide import limits
 from tb_varhide.errors import VarhideError
 from tb_varhide.sources.keras.builder import GraphBuilder, Output
-from tb_varhide.sources.keras.calls import Arguments, Shape, Tensor, flatten, map_tensors, tensors_in
+from tb_varhide.sources.keras.calls import Shape, Tensor, flatten, map_tensors, tensors_in
 from tb_varhide.sources.keras.document import malformed, quoted
 from tb_varhide.sources.keras.layers import Layer
 from tb_varhide.sources.keras.names import CallNames
@@ -53,7 +53,9 @@ class _Expansion:
             given = {name: self._add_input(names.next(name), layer) for name, layer in inputs.items()}
             feed = _Feed(list(given.values()), [])
         else:
-            given = _bind(model.wiring, feed.first) if model.wiring else dict.fromkeys(inputs, feed.first)
+            given = (
+                _bind(model.wiring, feed.first) if model.wiring else dict.fromkeys([*inputs][:1], feed.first)
+            )
             shapes_hold &= all(
                 self._fits(given.get(name), layer.input_shape) for name, layer in inputs.items()
             )
@@ -64,7 +66,7 @@ class _Expansion:
                 shapes_hold &= self._fits(feed.first, layer.input_shape)
                 if shapes_hold:
                     self._note_built_shape(layer, feed.first)
-                feed = _Feed(self._call(layer, names.next(name), feed, None, shapes_hold), [])
+                feed = _Feed(self._call(layer, names.next(name), feed, b"", shapes_hold), [])
         return feed.first
 
     def _run_functional(
@@ -92,11 +94,11 @@ class _Expansion:
                 feed.others.extend(masks)
             if shapes_hold and call_counts[key[0]] == 1:
                 self._note_built_shape(layer, feed.first)
-            result = self._call(layer, names.next(key[0]), feed, _constants(call), shapes_hold)
+            result = self._call(layer, names.next(key[0]), feed, call.constants, shapes_hold)
             results[key] = result if isinstance(result, _AllOutputs) else flatten(result)
         return map_tensors(wiring.outputs, resolve)
 
-    def _call(self, layer: Layer, name: str, feed: _Feed, constants: Any, shapes_hold: bool) -> Any:
+    def _call(self, layer: Layer, name: str, feed: _Feed, constants: bytes, shapes_hold: bool) -> Any:
         inputs = _outputs(feed.first) + feed.others
         self._edges += len(inputs)
         _check_cost(self._edges)
@@ -158,12 +160,6 @@ def _pick(result: _AllOutputs | list[Any], tensor: Tensor) -> Any:
 def _outputs(value: Any) -> list[Output]:
     leaves = (Output(leaf.node) if isinstance(leaf, _AllOutputs) else leaf for leaf in flatten(value))
     return [leaf for leaf in leaves if isinstance(leaf, Output)]
-
-
-def _constants(call: Arguments) -> dict[str, Any]:
-    """The arguments that no edge shows, positional ones under their index."""
-    arguments = {"0": call.first, **call.others}
-    return {key: value for key, value in arguments.items() if value is not None and not tensors_in(value)}
 
 
 def _check_cost(cost: int) -> None:

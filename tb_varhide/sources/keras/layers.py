@@ -8,11 +8,13 @@ from typing import Any
 from tensorboard.compat.proto.node_def_pb2 import NodeDef
 
 from tb_varhide.sources.keras.attrs import config_node, fingerprint, set_attr
-from tb_varhide.sources.keras.calls import Shape, flatten, read_shape
+from tb_varhide.sources.keras.calls import Shape, read_shape
 from tb_varhide.sources.keras.document import JsonObject, is_serialized_object, malformed, quoted, shared_id
 from tb_varhide.sources.keras.wiring import Wiring, read_wiring
 
 INPUT_LAYER = "InputLayer"
+
+_Identity = tuple[int | str | None, str, str]
 
 
 @dataclass(eq=False)
@@ -47,9 +49,10 @@ def read_model(document: JsonObject) -> Layer:
     return Layer("", NodeDef(), children={model.name: model})
 
 
-def _read_layer(entry: JsonObject, by_id: dict[int | str, Layer]) -> Layer:
-    key = shared_id(entry)
-    if key is not None and key in by_id:
+def _read_layer(entry: JsonObject, by_id: dict[_Identity, Layer]) -> Layer:
+    # Keras 2 may number each nested model's objects from zero, so an id alone is not enough.
+    key = (shared_id(entry), entry["class_name"], _name(entry))
+    if key in by_id:
         by_id[key].mentions += 1
         return by_id[key]
     class_name, config = entry["class_name"], entry["config"]
@@ -57,12 +60,12 @@ def _read_layer(entry: JsonObject, by_id: dict[int | str, Layer]) -> Layer:
         layer = _read_nested(entry, by_id)
     else:
         layer = Layer(_name(entry), config_node(class_name, config), fingerprint(entry), _input_shape(entry))
-    if key is not None:
+    if key[0] is not None:
         by_id[key] = layer
     return layer
 
 
-def _read_nested(entry: JsonObject, by_id: dict[int | str, Layer]) -> Layer:
+def _read_nested(entry: JsonObject, by_id: dict[_Identity, Layer]) -> Layer:
     config = entry["config"]
     listed = config.get("layers")
     if not isinstance(listed, list) or not all(map(is_serialized_object, listed)):
@@ -75,12 +78,17 @@ def _read_nested(entry: JsonObject, by_id: dict[int | str, Layer]) -> Layer:
     if _is_functional(config):
         functional = {name for name, child in children.items() if child.wiring}
         model.wiring = read_wiring(config, entries, functional)
-        model.cost += len(flatten([model.wiring.inputs, model.wiring.outputs])) + len(children)
+        model.cost += _size([model.wiring.inputs, model.wiring.outputs]) + len(children)
         for (name, _), call in model.wiring.calls.items():
-            model.cost += children[name].cost + len(flatten([call.first, call.others]))
+            model.cost += children[name].cost + _size(call.first) + _size(call.others)
     else:
         model.cost += sum(child.cost for child in children.values())
     return model
+
+
+def _size(value: Any) -> int:
+    items = value.values() if isinstance(value, dict) else value if isinstance(value, list) else ()
+    return 1 + sum(map(_size, items))
 
 
 def _is_functional(config: JsonObject) -> bool:
@@ -105,5 +113,4 @@ def _input_shape(entry: JsonObject) -> Shape | None:
     config, build = entry["config"], entry.get("build_config")
     if entry["class_name"] == INPUT_LAYER:
         return read_shape(config.get("batch_shape", config.get("batch_input_shape")))
-    shape: Any = build.get("input_shape") if isinstance(build, dict) else None
-    return read_shape(shape)
+    return read_shape(build.get("input_shape")) if isinstance(build, dict) else None
