@@ -15,7 +15,7 @@ SOURCE_HELP = "a logdir, SavedModel folder, graph file or Keras model; - is stan
 SELECTORS = {
     "run": "this run of a logdir",
     "tag": "a graph logged under this tag, or a SavedModel's MetaGraph",
-    "graph": "the graph of this name, as `tb-varhide list` gives it",
+    "graph": "the graph of this name, as the list command gives it",
     "signature": "this signature of a SavedModel or MetaGraph",
 }
 
@@ -32,12 +32,15 @@ def add_source(parser: ArgumentParser, metavar: str = "SOURCE") -> None:
     add_selection(parser)
 
 
-def add_selection(parser: ArgumentParser) -> None:
-    group = parser.add_argument_group("choosing a graph")
+def add_selection(parser: ArgumentParser, *, for_two_sources: bool = False) -> None:
+    twice = "Given once, a flag holds for both sides; given twice, for OLD and then NEW."
+    group = parser.add_argument_group("choosing a graph", twice if for_two_sources else None)
+    action = "append" if for_two_sources else "store"
     for name, meaning in SELECTORS.items():
-        group.add_argument(f"--{name}", metavar="NAME", help=meaning)
+        group.add_argument(f"--{name}", action=action, metavar="NAME", help=meaning)
     group.add_argument(
         "--format",
+        action=action,
         choices=FORMATS,
         metavar="FORMAT",
         help=f"read the file as one of {', '.join(FORMATS)} (default: told from its content)",
@@ -76,6 +79,14 @@ def add_hiding(group: _ActionsContainer) -> None:
         default=[],
         metavar="NAME",
         help="hide the node or scope with this original name, likewise; repeatable",
+    )
+
+
+def add_port(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "--port",
+        type=whole_number(0, 65535),
+        help="the port to serve on; 0 is any free one (default: the first free one from 6006)",
     )
 
 

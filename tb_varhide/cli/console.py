@@ -26,20 +26,19 @@ class Console:
         is_live = is_terminal(sys.stderr) and os.environ.get("TERM") != "dumb"
         self.progress = ProgressBar(enabled=is_live)
         self._has_colour = is_live and not os.environ.get("NO_COLOR")
-        self._subject: str | None = None
+        self.subject: str | None = None  # the file or run being worked on
         self._warned: set[str] = set()
 
     @contextmanager
-    def working_on(self, subject: str) -> Iterator[None]:
-        """Name `subject` in failures that do not know which file they are about."""
-        self._subject = subject
+    def naming_subject(self) -> Iterator[None]:
+        """For code that sees only a graph, and so cannot say which file its errors are about."""
         try:
             yield
         except VarhideError as error:
             raise VarhideError(self.about_subject(str(error))) from None
 
     def about_subject(self, cause: str) -> str:
-        return f"{self._subject}: {cause}" if self._subject else cause
+        return f"{self.subject}: {cause}" if self.subject else cause
 
     def note(self, text: str) -> None:
         self._tell(printable(text))

@@ -25,7 +25,7 @@ from tb_varhide.sources.writing import event_file_bytes, graph_text
 from tb_varhide.wording import counted
 
 # It gives the new graph, and what to tell the user about it.
-Conversion = Callable[[Source, GraphEntry], tuple[GraphDef, list[str]]]
+Conversion = Callable[[GraphEntry], tuple[GraphDef, list[str]]]
 
 _BINARY_SUFFIXES = (".pb", ".binpb")
 _FILE_SUFFIXES = (*_BINARY_SUFFIXES, ".pbtxt", ".txtpb", ".textproto", ".txt", ".gz")
@@ -37,7 +37,7 @@ def convert(args: Namespace, console: Console, conversion: Conversion, terminal_
         if _means_logdir(args.output, source):
             return _convert_runs(source, Selection.of(args), args.output, conversion, console)
         destination = Destination(args.output, source, terminal_suffix)
-        graph_def, summary = conversion(source, choose(source, Selection.of(args), console))
+        graph_def, summary = conversion(choose(source, Selection.of(args), console))
         for line in summary:
             console.note(line)
         console.progress.start_step("writing", 0.85, 1.0)
@@ -98,7 +98,7 @@ def _convert_run(
         if len(source.runs()) > 1:
             console.note(f"{place}: skipped, as it holds no {'such graph' if entries else 'graph'}")
         return None
-    graph_def, summary = conversion(source, choose(source, selection, console))
+    graph_def, summary = conversion(choose(source, selection, console))
     for line in summary:
         console.note(line if run == ONLY_RUN else f"{place}: {line}")
     console.progress.start_step("writing", 0.85, 1.0)

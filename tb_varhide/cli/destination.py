@@ -17,7 +17,7 @@ _STDIN, _STDOUT = 0, 1
 class Destination:
     """Made before the work, so that a path that cannot be written fails at once."""
 
-    def __init__(self, given: str | None, source: Source, terminal_suffix: str) -> None:
+    def __init__(self, given: str | None, source: Source, terminal_suffix: str = "") -> None:
         self._is_our_choice = given is None and is_terminal(sys.stdout)
         self.path = _stem(source) + terminal_suffix if self._is_our_choice else given or "-"
         inputs = source.files or (_STDIN,)

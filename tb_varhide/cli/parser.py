@@ -10,7 +10,7 @@ from tb_varhide.cli import status
 from tb_varhide.cli.commands import COMMANDS
 from tb_varhide.cli.console import Console
 
-_DESCRIPTION = "See a TensorFlow or Keras model's structure, and whether its weights really are shared."
+_DESCRIPTION = "See a TensorFlow or Keras model's structure, and whether its weights are shared."
 _EXAMPLES = """\
 examples:
   tb-varhide demo                       try the tab on example logs

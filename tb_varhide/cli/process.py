@@ -5,9 +5,9 @@ from __future__ import annotations
 import gc
 import os
 import signal
+import sys
 import warnings
 from argparse import Namespace
-from collections.abc import Sequence
 
 from tb_varhide.cli import status
 from tb_varhide.cli.console import Console
@@ -16,10 +16,12 @@ from tb_varhide.cli.signals import Stopped, raise_on_stop_signals
 from tb_varhide.errors import VarhideError
 
 
-def main(argv: Sequence[str] | None = None) -> int:
+def main() -> int:
     raise_on_stop_signals()
+    # NumPy would start a thread for each core and reserve memory for each, and we multiply no matrices.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     try:
-        return _run(build_parser().parse_args(argv), Console())
+        return _run(build_parser().parse_args(sys.argv[1:] or ["--help"]), Console())
     except Stopped as stop:
         # A shell leaves a loop only if the signal itself ended the program.
         signal.signal(stop.number, signal.SIG_DFL)

@@ -40,6 +40,7 @@ class Selection:
 
 
 def read_source(path: str, format: str | None, console: Console) -> Source:
+    console.subject = "standard input" if path == "-" else path
     console.progress.start_step("reading", 0.0, 0.4)
     return open_source(path, format=format, warn=console.warn, progress=console.progress.advance)
 
@@ -51,17 +52,22 @@ def place_of(source: Source, run: str) -> str:
 def choose(source: Source, selection: Selection, console: Console) -> GraphEntry:
     """The selected graph. A choice that was left to us is told to the user."""
     entry = source.select(**asdict(selection))
+    console.subject = place = place_of(source, entry.run)
     if entry.run != selection.run and len(source.runs()) > 1:
         console.note(f"{source.name}: using run {entry.run!r}")
     candidates = sum(map(selection.fits, source.graphs(entry.run)))
     if candidates > 1:
-        place = place_of(source, entry.run)
         console.note(f"{place}: using graph {entry.name!r} of {candidates}; `tb-varhide list` shows all")
     return entry
 
 
-def analyze_entry(source: Source, entry: GraphEntry, console: Console) -> Analysis:
+def analyze_entry(entry: GraphEntry, console: Console) -> Analysis:
     model = entry.load()
     console.progress.start_step("analysing", 0.4, 0.7)
-    with console.working_on(place_of(source, entry.run)):
+    with console.naming_subject():
         return analyze_original(model)
+
+
+def read_analysis(args: Namespace, console: Console) -> Analysis:
+    source = read_source(args.source, args.format, console)
+    return analyze_entry(choose(source, Selection.of(args), console), console)

@@ -5,7 +5,18 @@ from __future__ import annotations
 from argparse import ArgumentParser, Namespace
 from typing import Protocol
 
-from tb_varhide.cli.commands import restore, rewrite
+from tb_varhide.cli.commands import (
+    check,
+    completion,
+    demo,
+    diff,
+    draw,
+    inspect,
+    listing,
+    restore,
+    rewrite,
+    show,
+)
 from tb_varhide.cli.console import Console
 
 
@@ -21,6 +32,14 @@ class Command(Protocol):
 
 
 COMMANDS: dict[str, Command] = {
+    "demo": demo,
+    "show": show,
+    "inspect": inspect,
+    "check": check,
+    "diff": diff,
+    "draw": draw,
     "rewrite": rewrite,
     "restore": restore,
+    "list": listing,
+    "completion": completion,
 }

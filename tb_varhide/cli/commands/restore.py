@@ -11,10 +11,12 @@ from tb_varhide.cli.console import Console
 if TYPE_CHECKING:
     from tensorboard.compat.proto.graph_pb2 import GraphDef
 
-    from tb_varhide.sources import GraphEntry, Source
+    from tb_varhide.sources import GraphEntry
 
 SUMMARY = "give back the graph that `rewrite` was given"
-DESCRIPTION = "Undo `rewrite` exactly, from its output alone. A graph that was never rewritten is\ncopied."
+DESCRIPTION = """\
+Undo a rewrite exactly, from its output alone.
+A graph that was never rewritten is copied."""
 EXAMPLES = """\
   tb-varhide restore simple.pbtxt -o graph.pb
   tb-varhide restore simple_logs -o restored_logs"""
@@ -27,13 +29,12 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def run(args: Namespace, console: Console) -> int:
     from tb_varhide.cli.converting import convert
-    from tb_varhide.cli.reading import place_of
     from tb_varhide.rewriting import restore_graph
 
-    def restore(source: Source, entry: GraphEntry) -> tuple[GraphDef, list[str]]:
+    def restore(entry: GraphEntry) -> tuple[GraphDef, list[str]]:
         given = entry.load().graph_def
         console.progress.start_step("restoring", 0.4, 0.85)
-        with console.working_on(place_of(source, entry.run)):
+        with console.naming_subject():
             original = restore_graph(given)
         if original is None:
             return given, ["the graph was never rewritten, so it is copied as it is"]

@@ -11,12 +11,12 @@ from tb_varhide.cli.console import Console
 if TYPE_CHECKING:
     from tensorboard.compat.proto.graph_pb2 import GraphDef
 
-    from tb_varhide.sources import GraphEntry, Source
+    from tb_varhide.sources import GraphEntry
 
 SUMMARY = "write a graph or logdir with variable edges hidden"
 DESCRIPTION = """\
-Turn variable edges into annotations, and fold the scopes that are calls of one
-module. The stock Graphs tab draws the result, and `restore` undoes it."""
+Turn variable edges into annotations, and fold reused scopes.
+The stock Graphs tab draws the result, and `restore` undoes it."""
 EXAMPLES = """\
   tb-varhide rewrite graph.pbtxt > simple.pbtxt
   tb-varhide rewrite saved_model -o simple.pb --hide-op Identity
@@ -56,7 +56,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def run(args: Namespace, console: Console) -> int:
     from tb_varhide.cli.converting import convert
-    from tb_varhide.cli.reading import analyze_entry, place_of
+    from tb_varhide.cli.reading import analyze_entry
     from tb_varhide.passes.options import Options, control_hiding
     from tb_varhide.rewriting import rewrite_analyzed
 
@@ -71,10 +71,10 @@ def run(args: Namespace, console: Console) -> int:
         hide_boxes=tuple(args.hide_box),
     )
 
-    def rewrite(source: Source, entry: GraphEntry) -> tuple[GraphDef, list[str]]:
-        analysis = analyze_entry(source, entry, console)
+    def rewrite(entry: GraphEntry) -> tuple[GraphDef, list[str]]:
+        analysis = analyze_entry(entry, console)
         console.progress.start_step("rewriting", 0.7, 0.85)
-        with console.working_on(place_of(source, entry.run)):
+        with console.naming_subject():
             rewritten = rewrite_analyzed(analysis, options, in_place=True)
         return rewritten.graph_def, rewritten.summary
 
