@@ -1,12 +1,14 @@
-"""Fuzz the readers with atheris.
+"""Fuzz the readers and `restore` with atheris.
 
-    python fuzz/readers.py files|events|text [CORPUS_FOLDER] -max_total_time=60
+    python fuzz/readers.py files|events|text|restore [CORPUS_FOLDER] -max_total_time=60
 
-files   any bytes either open or give a one-line VarhideError, and a graph that opens survives being printed
-events  the same for one event record, which is framed here so that its checksums hold
-text    the fast text parser and text_format give the same message, or refuse the same line
+files    any bytes open or give a one-line VarhideError, and a graph that opens survives being printed
+events   the same for one event record, which is framed here so that its checksums hold
+text     the fast text parser and text_format give the same message, or refuse the same line
+restore  a damaged rewritten graph is restored or gives a VarhideError
 """
 
+import contextlib
 import gzip
 import sys
 import tempfile
@@ -16,12 +18,14 @@ from pathlib import Path
 import atheris
 
 with atheris.instrument_imports(include=["tb_varhide"]):
+    from tb_varhide import restore, rewrite
     from tb_varhide.errors import VarhideError
     from tb_varhide.sources import keras, open_bytes, open_source, text  # noqa: F401 (keras is imported late)
     from tb_varhide.sources.records import framed, read_records
     from tb_varhide.sources.writing import graph_text
 
 from google.protobuf import text_format
+from google.protobuf.message import DecodeError
 from tensorboard.compat.proto.graph_pb2 import GraphDef
 from tensorboard.compat.proto.meta_graph_pb2 import MetaGraphDef
 
@@ -69,6 +73,11 @@ def check_text(data: bytes) -> None:
         assert line is None or ours.startswith((f"line {line},", f"line {line}:")) or "nested" in ours, ours
 
 
+def check_restore(data: bytes) -> None:
+    with contextlib.suppress(DecodeError, VarhideError):
+        restore(GraphDef.FromString(data))
+
+
 def reference(content: str, allow_unknown_field: bool) -> bytes | Exception:
     try:
         graph = text_format.Parse(content, GraphDef(), allow_unknown_field=allow_unknown_field)
@@ -81,6 +90,12 @@ def text_seeds() -> Iterator[bytes]:
     graph = open_source(FIXTURES / "tf1.15" / "synchronization.meta").select().load().graph_def
     for start in range(0, len(graph.node), 2):
         yield graph_text(GraphDef(node=graph.node[start : start + 2], versions=graph.versions))
+
+
+def rewritten_seeds() -> Iterator[bytes]:
+    logs = open_source(FIXTURES)
+    for run in logs.runs():
+        yield rewrite(logs.select(run).load().graph_def).SerializeToString()
 
 
 def event_seeds() -> Iterator[bytes]:
@@ -102,6 +117,7 @@ TARGETS = {
     "files": (check_file, file_seeds),
     "events": (check_event, event_seeds),
     "text": (check_text, text_seeds),
+    "restore": (check_restore, rewritten_seeds),
 }
 
 

@@ -12,7 +12,7 @@ from tensorboard.compat.proto.meta_graph_pb2 import MetaGraphDef
 from tb_varhide import limits
 from tb_varhide.errors import VarhideError
 from tb_varhide.sources import wire
-from tb_varhide.sources.protos import SavedModel, is_repeated, message_class
+from tb_varhide.sources.protos import SavedModel, is_map_entry, is_repeated, message_class
 
 # The field numbers that lead from each message to a node.
 _PATHS_TO_NODE = ((SavedModel, (2, 2, 1)), (MetaGraphDef, (2, 1)), (GraphDef, (1,)))
@@ -74,7 +74,7 @@ def _fault(data: bytes, message_type: Any) -> str:
         if field is None or known is None:
             break
         path.append(f"{known.name}[{index}]" if is_repeated(known) else known.name)
-        if known.message_type is None:
+        if known.message_type is None or is_map_entry(known.message_type):
             break
         start, end, descriptor = field.start, field.end, known.message_type
     if not path and start == len(data):  # every field parses alone; older protobufs do not say why all fail

@@ -15,6 +15,11 @@ def message_class(descriptor: Any) -> Any:
     return factory.MessageFactory().GetPrototype(descriptor)  # before protobuf 4.22
 
 
+def is_map_entry(descriptor: Any) -> bool:
+    """Such a message must not be built alone: protobuf 4.21 then loses its value."""
+    return bool(descriptor.GetOptions().map_entry)
+
+
 def is_repeated(field: Any) -> bool:
     if hasattr(field, "is_repeated"):
         return bool(field.is_repeated)

@@ -75,7 +75,7 @@ graphs = some(node=few(nodes), library=some(function=few(functions)), version=st
 
 ODD_VALUES = [
     *["010", "0x1f", "-0", "+1", "1_0", "1.", ".5", "1f", "1e400", "3.5e38", "3.40282347e+38", "1e-60", "٣"],
-    *["-nan", "Infinity", "True", "t", "2147483648", "-1", "9" * 20, "DT_NONE", "[1, 2]", "[]", "{}", ""],
+    *["NaN", "Infinity", "True", "t", "2147483648", "-1", "9" * 20, "DT_NONE", "[1, 2]", "[]", "{}", ""],
     *[
         "'a'",
         '"a" "b"',

@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 
 from tb_varhide import limits
 from tb_varhide.sources import wire
-from tb_varhide.sources.protos import is_repeated, message_class
+from tb_varhide.sources.protos import is_map_entry, is_repeated, message_class
 from tb_varhide.sources.text import general
 from tb_varhide.sources.text.scalars import Encoder, encoder_for
 
@@ -95,6 +95,8 @@ class Translator:
         try:
             return self._printed_body(text, layout, offset)
         except NotPrinted:
+            if is_map_entry(layout.descriptor):
+                raise
             message = message_class(layout.descriptor)()
             general.parse_into(
                 message,

@@ -55,7 +55,8 @@ def guess_message_class(text: str, candidates: Sequence[Any]) -> Any:
         for candidate in candidates:
             if depth == 0 and word in candidate.DESCRIPTOR.fields_by_name:
                 return candidate
-    names = " or ".join(candidate.DESCRIPTOR.name for candidate in candidates)
+    names = ", ".join(candidate.DESCRIPTOR.name for candidate in candidates)
+    names = " or ".join(names.rsplit(", ", 1))
     raise VarhideError(f"it is text, but not a {names}: {first or 'it holds no field'}")
 
 

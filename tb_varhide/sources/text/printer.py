@@ -17,7 +17,7 @@ from google.protobuf.descriptor import FieldDescriptor
 
 from tb_varhide.sources import wire
 from tb_varhide.sources.messages import Warn
-from tb_varhide.sources.protos import is_repeated
+from tb_varhide.sources.protos import is_map_entry, is_repeated
 from tb_varhide.sources.text.scalars import FLOAT_MAX
 
 _Spell = Callable[[bytes], str]
@@ -70,7 +70,7 @@ class _Printer:
             map_keys = frozenset(
                 field.number << 3 | wire.DELIMITED
                 for field in descriptor.fields
-                if field.message_type is not None and field.message_type.GetOptions().map_entry
+                if field.message_type is not None and is_map_entry(field.message_type)
             )
             self._layouts[descriptor, depth] = _Layout(descriptor, depth, {}, map_keys, {})
         return self._layouts[descriptor, depth]
