@@ -1,0 +1,51 @@
+import os
+import subprocess
+from pathlib import Path
+
+import pytest
+
+
+def test_a_terminal_gets_a_file_instead_of_the_graph(cli, model):
+    shown = cli.on_terminal("rewrite", model).read_all()
+    assert "wrote model.varhide.pbtxt" in shown
+    assert "MatMul" not in shown
+    assert "call_2" in Path("model.varhide.pbtxt").read_text()
+
+
+def test_that_file_does_not_pass_for_an_event_file(cli, graphs):
+    (events,) = (graphs / "tf1.15/sonnet_once").iterdir()
+    cli.on_terminal("rewrite", events).read_all()
+    assert os.listdir() == ["graph.varhide.pbtxt"]
+
+
+def test_a_dash_prints_even_to_a_terminal(cli, model):
+    assert "layer/call_2/MatMul" in cli.on_terminal("rewrite", model, "-o", "-").read_all()
+
+
+@pytest.mark.parametrize(("env", "has_colour"), [({}, True), ({"NO_COLOR": "1"}, False)])
+def test_colour(cli, env, has_colour):
+    shown = cli.on_terminal("rewrite", "missing.pb", env=env).read_all()
+    assert "missing.pb" in shown
+    assert ("\x1b" in shown) == has_colour
+
+
+def test_long_work_shows_a_bar_and_clears_it(cli, model):
+    terminal = cli.on_terminal("rewrite", "-", "-o", "out.pb", stdin=subprocess.PIPE)
+    assert "% |" in terminal.read_until("reading")
+    with terminal.process.stdin as stdin:
+        stdin.write(model.read_bytes())
+    rows = [""]
+    for row in terminal.read_all().split("\r\n"):
+        rows.append("")
+        for overprint in row.split("\r"):
+            rows[-1] = overprint + rows[-1][len(overprint) :]
+    assert any("layer (2 calls)" in row for row in rows)
+    assert not any("%" in row for row in rows)
+
+
+@pytest.mark.parametrize("words", [["rewrite", "-o", "out.pb"], ["inspect"], ["draw", "-o", "-"]])
+def test_names_cannot_drive_the_terminal(cli, model, words):
+    model.write_text(model.read_text().replace("layer", r"la\033[2Jyer"))
+    result = cli.ok(*words, model)
+    assert r"\x1b[2Jyer" in result.out + result.err
+    assert "\x1b" not in result.out + result.err
