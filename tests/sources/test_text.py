@@ -175,6 +175,19 @@ def test_floats_at_the_edges(bits):
     assert exact(text_format.Parse(graph_text(graph, warn=pytest.fail), GraphDef())) == exact(graph)
 
 
+def test_attrs_that_differ_only_in_a_string():
+    graph = GraphDef()
+    for ending in "ab", "cd", 'e"', "\n:", "é", "", "fg":
+        for size in 0, 30, 32, 90, 126, 200:
+            value = "x" * size + ending
+            for key in "k", "q":
+                attrs = [AttrValue(s=value.encode()), AttrValue(placeholder=value), AttrValue(i=65 + size)]
+                attrs += [AttrValue(list={"s": [first, value.encode()]}) for first in (b"y", b"z")]
+                attrs += [AttrValue(func={"name": value, "attr": {"b": attrs[0], "a": attrs[1]}})]
+                graph.node.extend(GraphDef(node=[{"attr": {key: attr}} for attr in attrs]).node)
+    assert graph_text(graph) == text_format.MessageToString(graph, as_utf8=False).encode()
+
+
 def test_printing_does_not_depend_on_the_order_of_attrs():
     first, second = GraphDef(node=[{}]), GraphDef(node=[{}])
     for graph, keys in (first, "abcdefgh"), (second, "hgfedcba"):

@@ -8,9 +8,9 @@ from __future__ import annotations
 import math
 import re
 import struct
+from bisect import insort
 from collections.abc import Callable
 from functools import partial
-from operator import itemgetter
 from typing import Any, NamedTuple
 
 from google.protobuf.descriptor import FieldDescriptor
@@ -19,10 +19,10 @@ from tb_varhide.sources import wire
 from tb_varhide.sources.messages import Warn
 from tb_varhide.sources.protos import is_map_entry, is_repeated
 from tb_varhide.sources.text.scalars import FLOAT_MAX
+from tb_varhide.sources.text.templates import UNESCAPED, with_templates
 
 _Spell = Callable[[bytes], str]
 
-_NEEDS_ESCAPE = re.compile(rb"""[^ -~]|["'\\]""")
 _ESCAPES = [chr(byte) if 32 <= byte < 127 else f"\\{byte:03o}" for byte in range(256)]
 for _char, _escape in zip("\n\r\t\"'\\", "nrt\"'\\", strict=True):
     _ESCAPES[ord(_char)] = f"\\{_escape}"
@@ -38,7 +38,6 @@ _FIXED_TYPES = {
     FieldDescriptor.TYPE_DOUBLE: wire.FIXED64,
     FieldDescriptor.TYPE_FIXED64: wire.FIXED64,
 }
-_ORDER = itemgetter(0, 1)  # by field number; map entries by their text, which starts with their key
 _MAX_REMEMBERED = 4_000  # a larger table misses the processor's cache more than it gains
 _MAX_REMEMBERED_LENGTH = 1_000
 
@@ -77,7 +76,8 @@ class _Printer:
 
     def body(self, data: bytes, layout: _Layout) -> str:
         _, _, printers, map_keys, remembered = layout
-        fields: list[tuple[int, str, str]] = []
+        lines: list[str] = []
+        run_start = previous_key = 0
         at, size = 0, len(data)
         while at < size:
             # wire.fields does this more plainly, but at three times the cost.
@@ -99,10 +99,14 @@ class _Printer:
                     remembered.clear()
                 if whole:
                     remembered[whole] = text
-            fields.append((key, text if key in map_keys else "", text))
+            if key != previous_key:
+                previous_key, run_start = key, len(lines)
+            if key in map_keys:
+                insort(lines, text, run_start)  # an entry's text starts with its key
+            else:
+                lines.append(text)
             at = end
-        fields.sort(key=_ORDER)
-        return "".join([field[2] for field in fields])
+        return "".join(lines)
 
     def _field_printer(self, key: int, layout: _Layout) -> _Spell:
         field = layout.descriptor.fields_by_number.get(key >> 3)
@@ -115,7 +119,11 @@ class _Printer:
         if field.message_type is not None:
             inner = self.layout(field.message_type, layout.depth + 1)
             opening, closing = f"{indent}{field.name} {{\n", f"{indent}}}\n"
-            return lambda data: f"{opening}{self.body(data, inner)}{closing}"
+
+            def block(data: bytes) -> str:
+                return f"{opening}{self.body(data, inner)}{closing}"
+
+            return with_templates(block, field.message_type) if key in layout.map_keys else block
         label, spell = f"{indent}{field.name}: ", self._speller(field)
         if is_packed:
             values = _PACKED_VALUE[_wire_type(field)].findall
@@ -179,4 +187,4 @@ def _signed(data: bytes) -> int:
 
 def _quoted(data: bytes) -> str:
     text = data.decode("latin-1")
-    return f'"{text.translate(_ESCAPES)}"' if _NEEDS_ESCAPE.search(data) else f'"{text}"'
+    return f'"{text.translate(_ESCAPES)}"' if data.translate(None, UNESCAPED) else f'"{text}"'
