@@ -1,0 +1,55 @@
+PYTHON ?= python3
+VENV ?= .venv
+DEMO_VENV ?= .venv-demo
+BIN := $(VENV)/bin
+NPM := npm --prefix frontend
+
+# Without bytecode, each of the many processes that tests and benchmarks start would compile TensorFlow anew.
+unexport PYTHONDONTWRITEBYTECODE
+
+.PHONY: help demo test lint bench bundle programs
+.NOTPARALLEL:
+
+help:
+	@echo 'make demo    serve the example logs in TensorBoard   ARGS="--port 6007"'
+	@echo 'make test    install what the tests need, run them   ARGS="tests/cli -x"'
+	@echo 'make lint    linters, type checkers and the import check'
+	@echo 'make bench   measure against the baselines           ARGS="rewrite-pb --repeats 1"'
+
+demo: $(DEMO_VENV)/.installed bundle
+	$(DEMO_VENV)/bin/tb-varhide demo $(ARGS)
+
+test: programs $(VENV)/.installed bundle
+	$(BIN)/python -m pytest $(ARGS)
+
+lint: $(VENV)/.installed frontend/node_modules/.package-lock.json
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+	$(NPM) run lint
+	$(NPM) run typecheck
+
+bench: programs $(VENV)/.installed bundle
+	$(BIN)/python -m benchmarks $(ARGS)
+
+programs:
+	@scripts/install-programs.sh
+
+bundle: frontend/node_modules/.package-lock.json
+	$(NPM) run --silent build
+
+frontend/node_modules/.package-lock.json: frontend/package-lock.json
+	$(NPM) ci --include=dev --no-audit --no-fund
+
+# The demo has an environment of its own, which spares it the download of TensorFlow.
+$(DEMO_VENV)/.installed: pyproject.toml
+	$(PYTHON) -m venv $(DEMO_VENV)
+	$(DEMO_VENV)/bin/python -m pip install --editable .
+	touch $@
+
+$(VENV)/.installed: pyproject.toml
+	test -x $(BIN)/python || $(PYTHON) -m venv $(VENV)
+	$(BIN)/python -m pip install --quiet 'uv==0.13.*'
+	$(BIN)/uv pip install --python $(BIN)/python --compile-bytecode --editable . --group dev
+	touch $@
