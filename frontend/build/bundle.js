@@ -1,5 +1,5 @@
 // Builds the tab into the Python package, from where the plugin serves it.
-import { mkdir, rm, writeFile } from "node:fs/promises";
+import { mkdir, writeFile } from "node:fs/promises";
 import path from "node:path";
 import { fileURLToPath } from "node:url";
 import { build } from "esbuild";
@@ -27,8 +27,7 @@ const { metafile, outputFiles } = await build({
 });
 const notices = await thirdPartyNotices(root, Object.keys(metafile.inputs));
 
-// The last good bundle stays in place until a new one is ready.
-await rm(outdir, { recursive: true, force: true });
+// Nothing is written until all has been built, so a failure leaves the last good bundle in place.
 await mkdir(outdir, { recursive: true });
 await Promise.all(outputFiles.map((file) => writeFile(file.path, file.contents)));
 await writeFile(path.join(outdir, "THIRD_PARTY_NOTICES.txt"), notices);

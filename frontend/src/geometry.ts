@@ -26,6 +26,11 @@ export function overlap(a: Rect, b: Rect): boolean {
   return a.x < b.x + b.width && b.x < a.x + a.width && a.y < b.y + b.height && b.y < a.y + a.height;
 }
 
+export function contains(outer: Rect, inner: Rect): boolean {
+  const across = outer.x <= inner.x && inner.x + inner.width <= outer.x + outer.width;
+  return across && outer.y <= inner.y && inner.y + inner.height <= outer.y + outer.height;
+}
+
 export function union(rects: readonly Rect[]): Rect {
   if (rects.length === 0) return { x: 0, y: 0, width: 0, height: 0 };
   let [left, top, right, bottom] = [Infinity, Infinity, -Infinity, -Infinity];

@@ -90,6 +90,12 @@ function cornerRadius({ box, rect }: PlacedBox): number {
   return box.open === null ? 5 : 8;
 }
 
+/** A tab in the frame's corner, rounded at the top left and the bottom right. */
+function platePath({ width, height }: Face, radius: number): string {
+  const arc = `a${radius} ${radius} 0 0 1`;
+  return `M0 ${radius}${arc} ${radius} ${-radius}H${width}V${height - radius}${arc} ${-radius} ${radius}H0Z`;
+}
+
 export function BoxShape({
   placed,
   hue,
@@ -131,7 +137,9 @@ export function BoxShape({
       transform={`translate(${rect.x} ${rect.y})`}
       data-name={box.name}
       role="treeitem"
-      aria-label={[box.name, box.badge, box.caption].filter(Boolean).join(", ")}
+      aria-description={[box.badge, box.caption, ...box.chips.map(({ text }) => text)]
+        .filter(Boolean)
+        .join(", ")}
       aria-level={depth}
       aria-expanded={box.open ?? undefined}
       aria-selected={selected}
@@ -140,8 +148,8 @@ export function BoxShape({
     >
       <title>{box.name}</title>
       {manyInOne && <rect class="sheet" x={SHEET_OFFSET} y={SHEET_OFFSET} {...outline} />}
+      {box.open && <path class="plate" d={platePath(face, outline.rx)} />}
       <rect class="body" {...outline} />
-      {box.open && <rect class="plate" x={2} y={2} width={face.width - 4} height={face.height - 4} rx={6} />}
       <Line class="label" line={face.label} />
       {face.caption && <Line class="caption" line={face.caption} />}
       {face.badge && <PillShape class="badge" pill={face.badge} radius={8} />}

@@ -77,12 +77,14 @@ export function Canvas({ measureSight }: { measureSight: () => typeof sight.valu
   }, []);
 
   useLayoutEffect(() => {
-    if (current && worldRef.current) {
-      // A panel may have opened in this same render.
-      sight.value = measureSight();
-      follow(worldRef.current, drawn.value, current);
-    }
-    drawn.value = current;
+    // The same change may open a panel, which renders after this but still before the next paint.
+    queueMicrotask(() => {
+      if (current && worldRef.current) {
+        sight.value = measureSight();
+        follow(worldRef.current, drawn.value, current);
+      }
+      drawn.value = current;
+    });
   }, [current]);
 
   return (

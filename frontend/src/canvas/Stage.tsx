@@ -1,19 +1,24 @@
+import { computed } from "@preact/signals";
 import type { ComponentChildren } from "preact";
 import { useLayoutEffect, useRef } from "preact/hooks";
+import { contains } from "../geometry";
 import { IconButton } from "../panels/IconButton";
 import { Progress, Notice } from "../panels/Messages";
 import { shown } from "../state/store";
-import { fit, sight, steered, zoomBy, ZOOM_STEP } from "./camera";
+import { fit, sight, steered, visibleRect, zoomBy, ZOOM_STEP } from "./camera";
 import { Canvas } from "./Canvas";
 import { Minimap } from "./Minimap";
 import { enterPicture } from "./viewpoint";
+
+/** With all of the picture in sight, a minimap would only cover a part of it. */
+const allInSight = computed(() => !shown.value || contains(visibleRect(), shown.value.picture.bounds));
 
 function Navigator() {
   const current = shown.value;
   if (!current || current.picture.boxes.size === 0) return null;
   return (
     <div class="navigator">
-      <Minimap {...current} />
+      {!allInSight.value && <Minimap {...current} />}
       <div class="zoom card">
         <IconButton icon="plus" label="Zoom in" onClick={() => zoomBy(ZOOM_STEP)} />
         <IconButton icon="minus" label="Zoom out" onClick={() => zoomBy(1 / ZOOM_STEP)} />

@@ -3,16 +3,17 @@
  * the lines around them and double the number of ranks.
  */
 import { append, at } from "../collections";
-import { clamp, distance, grow, overlap, type Point, type Rect, type Size } from "../geometry";
+import { clamp, distance, grow, overlap, type Rect, type Size } from "../geometry";
 import type { Route } from "./problem";
 import { pointAlong } from "./routes";
 import { SMALL_FONT, textWidth } from "./text";
 
 const CELL = 96;
-const LABEL_HEIGHT = 12;
-const CLEARANCE = 5;
-const FRACTIONS = [0.5, 0.35, 0.65, 0.2, 0.8, 0.1, 0.9];
-const LINE_SAMPLES = { spacing: 8, most: 60 };
+const LABEL_HEIGHT = 11;
+// The wider one clears a slanting line.
+const CLEARANCES = [5, 15];
+const FRACTIONS = [0.5, 0.4, 0.6, 0.3, 0.7, 0.2, 0.8, 0.12, 0.88, 0.95];
+const LINE_SAMPLES = { spacing: 6, most: 60 };
 
 /** Rectangles in a grid, so that a test looks only at those nearby. */
 class Obstacles {
@@ -35,18 +36,24 @@ class Obstacles {
   }
 }
 
-function spotsAround({ x, y }: Point, size: Size): Rect[] {
-  const { width, height } = size;
-  const beside = [x + CLEARANCE, x - CLEARANCE - width].map((left) => ({ x: left, y: y - height / 2 }));
-  const over = [y - CLEARANCE - height, y + CLEARANCE].map((top) => ({ x: x - width / 2, y: top }));
-  return [...beside, ...over].map((corner) => ({ ...corner, ...size }));
+/** The best places first. */
+function* spotsAlong(route: Route, size: Size): Generator<Rect> {
+  for (const clearance of CLEARANCES) {
+    for (const fraction of FRACTIONS) {
+      const { x, y } = pointAlong(route, fraction);
+      yield { ...size, x: x + clearance, y: y - size.height / 2 };
+      yield { ...size, x: x - clearance - size.width, y: y - size.height / 2 };
+      yield { ...size, x: x - size.width / 2, y: y - clearance - size.height };
+      yield { ...size, x: x - size.width / 2, y: y + clearance };
+    }
+  }
 }
 
 function traceLine(route: Route, lines: Obstacles): void {
   const length = distance(at(route.points, 0), route.tip);
   const samples = clamp(Math.ceil(length / LINE_SAMPLES.spacing), 2, LINE_SAMPLES.most);
   for (let sample = 0; sample <= samples; sample++) {
-    lines.add(grow({ ...pointAlong(route, sample / samples), width: 0, height: 0 }, 2));
+    lines.add(grow({ ...pointAlong(route, sample / samples), width: 0, height: 0 }, 1));
   }
 }
 
@@ -64,18 +71,23 @@ export function placeLabels(
 ): (Rect | null)[] {
   const taken = new Obstacles();
   const lines = new Obstacles();
+  const sides = new Obstacles();
   for (const face of faces) taken.add(face);
-  for (const side of frames.flatMap(sidesOf)) lines.add(side);
+  for (const side of frames.flatMap(sidesOf)) sides.add(side);
   for (const { route } of arrows) traceLine(route, lines);
 
   return arrows.map(({ label, route }) => {
     if (!label) return null;
     const size = { width: textWidth(label, SMALL_FONT), height: LABEL_HEIGHT };
-    const spots = FRACTIONS.flatMap((fraction) => spotsAround(pointAlong(route, fraction), size));
-    const spot =
-      spots.find((rect) => !taken.touch(rect) && !lines.touch(rect)) ??
-      spots.find((rect) => !taken.touch(rect));
+    let [spot, lowest]: [Rect | null, number] = [null, Infinity];
+    for (const rect of spotsAlong(route, size)) {
+      if (taken.touch(rect)) continue;
+      // Lying across another line is worse than lying across a frame's side.
+      const cost = 2 * Number(lines.touch(rect)) + Number(sides.touch(rect));
+      if (cost < lowest) [spot, lowest] = [rect, cost];
+      if (cost === 0) break;
+    }
     if (spot) taken.add(grow(spot, 3));
-    return spot ?? null;
+    return spot;
   });
 }

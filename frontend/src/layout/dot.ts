@@ -27,10 +27,13 @@ export function writeDot({ direction, rankGap, nodes, edges }: Problem, effort: 
   const children = childrenOf(nodes);
   const connected = new Set(edges.flatMap(({ source, target }) => [source, target]));
 
+  const isLoose = (index: number) => !connected.has(index) && !children.has(index);
+
   const members = (parent: number | null): string[] => {
     const inside = children.get(parent) ?? [];
-    const loose = inside.filter((index) => !connected.has(index) && !children.has(index));
-    return [...inside.map(statement), ...wrapLooseNodes(loose)];
+    const loose = inside.filter(isLoose);
+    const ordered = [...inside.filter((index) => !isLoose(index)), ...loose];
+    return [...ordered.map(statement), ...wrapLooseNodes(loose)];
   };
 
   const statement = (index: number): string => {

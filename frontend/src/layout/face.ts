@@ -31,6 +31,7 @@ const TITLE_HEIGHT = 18;
 const CAPTION_HEIGHT = 13;
 const PILL = { height: 16, padding: 5, gap: 3 };
 const CHIP_ROW_WIDTH = 210;
+const SHORT_CHIP_WIDTH = 60;
 const MIN_WIDTH = 56;
 
 export const SHARED_MARK = "⇄";
@@ -84,14 +85,16 @@ export function arrangeFace(box: Box): Face {
     bottom += CAPTION_HEIGHT;
   }
 
-  const chips = flowChips(
-    box.chips,
-    { x: left, y: bottom + PILL.gap },
-    Math.max(CHIP_ROW_WIDTH, right - left),
-  );
+  // A lone short constant fits beside the text, and spares a tall graph a line in most of its boxes.
+  const [onlyChip] = box.chips.length === 1 && !toggle && !badge ? box.chips : [];
+  const beside = onlyChip?.kind === "constant" && textWidth(onlyChip.text, SMALL_FONT) <= SHORT_CHIP_WIDTH;
+  const chipsOrigin = beside
+    ? { x: right + GAP, y: (bottom + PADDING.y - PILL.height) / 2 }
+    : { x: left, y: bottom + PILL.gap };
+  const chips = flowChips(box.chips, chipsOrigin, Math.max(CHIP_ROW_WIDTH, right - left));
   for (const { rect } of chips) {
     right = Math.max(right, rect.x + rect.width);
-    bottom = rect.y + rect.height + 2;
+    if (!beside) bottom = rect.y + rect.height + 2;
   }
 
   const width = Math.max(MIN_WIDTH, right + PADDING.x);

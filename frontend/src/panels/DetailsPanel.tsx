@@ -1,6 +1,6 @@
 import { stateUrl } from "../api";
 import { classNames } from "../classNames";
-import type { Box, Details } from "../protocol";
+import type { Box, Details, ViewState } from "../protocol";
 import { focusOn, hideBox, reveal, select, setOpHidden, toggle, toggleTrace } from "../state/actions";
 import { selectedBox, settings, shown } from "../state/store";
 import { Panel } from "./Panel";
@@ -79,8 +79,13 @@ function SelectionDetails({ box, url }: { box: Box; url: string }) {
   );
 }
 
+/** The other pages of a stack, or the variables that only a highlight draws: no part of the graph as shown. */
+function isStandIn({ kind }: Box, { hideVariables, highlight }: ViewState): boolean {
+  return kind === "more" || (kind === "variable" && hideVariables && highlight !== null);
+}
+
 export function DetailsPanel() {
   const box = selectedBox.value?.box;
-  if (!box || !shown.value) return null;
+  if (!box || !shown.value || isStandIn(box, shown.value.settings)) return null;
   return <SelectionDetails box={box} url={stateUrl("details", shown.value.settings)} />;
 }

@@ -25,7 +25,7 @@ function searchUrl(query: string): string | null {
 
 function summary({ value, error, pending }: Answer<Hits>): string {
   if (pending || !value) return (pending ? undefined : error) ?? "Searching…";
-  const total = value.total.toLocaleString("en");
+  const total = value.total.toLocaleString("en") + (value.atLeast ? " or more" : "");
   if (value.total > value.hits.length) return `The first ${value.hits.length} of ${total} matches`;
   return value.total === 0 ? "Nothing matches" : `${total} ${value.total === 1 ? "match" : "matches"}`;
 }
