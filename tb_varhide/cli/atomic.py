@@ -37,7 +37,7 @@ def check_writable(path: str, inputs: Iterable[Path | int]) -> None:
             raise VarhideError("it is a folder, and the output is a file")
         if os.path.exists(path) and not os.access(path, os.W_OK):
             raise VarhideError("it is read-only")
-        if not _is_stream(path):
+        if not is_stream(path):
             check_folder(Path(os.path.realpath(path)).parent)
 
 
@@ -50,7 +50,7 @@ def check_folder(folder: Path) -> None:
 
 def write_file(path: str, data: bytes) -> None:
     with errors_at(path):
-        if _is_stream(path):
+        if is_stream(path):
             with open(path, "ab") as stream:
                 stream.write(data)
         else:
@@ -88,7 +88,7 @@ def _open_nameless(folder: Path) -> int | None:
     return None
 
 
-def _is_stream(path: str) -> bool:
+def is_stream(path: str) -> bool:
     """A device, a pipe or a file that the shell opened for us: replacing it would cut off its reader."""
     return os.path.exists(path) and (
         not os.path.isfile(path)

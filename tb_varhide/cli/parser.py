@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-import sys
 from argparse import SUPPRESS, Action, ArgumentParser, RawDescriptionHelpFormatter
 from typing import NoReturn
 
-from tb_varhide.cli import status
 from tb_varhide.cli.commands import COMMANDS
 from tb_varhide.cli.console import Console
+from tb_varhide.errors import VarhideError
 
 _DESCRIPTION = "See a TensorFlow or Keras model's structure, and whether its weights are shared."
 _EXAMPLES = """\
@@ -23,8 +22,10 @@ examples:
 
 class _Parser(ArgumentParser):
     def error(self, message: str) -> NoReturn:
-        Console().error(f"{message} (see `{self.prog} --help`)")
-        sys.exit(status.TROUBLE)
+        raise VarhideError(f"{message} (see `{self.prog} --help`)")
+
+    def print_help(self, file: object = None) -> None:
+        Console().print_bytes(self.format_help().encode())
 
 
 class _PrintVersion(Action):
@@ -33,7 +34,7 @@ class _PrintVersion(Action):
     def __call__(self, parser: ArgumentParser, *_: object, **__: object) -> NoReturn:
         from importlib.metadata import version
 
-        print(parser.prog, version("tb-varhide"))
+        Console().print_lines([f"{parser.prog} {version('tb-varhide')}"])
         parser.exit()
 
 

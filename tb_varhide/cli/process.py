@@ -7,7 +7,6 @@ import os
 import signal
 import sys
 import warnings
-from argparse import Namespace
 
 from tb_varhide.cli import status
 from tb_varhide.cli.console import Console
@@ -21,7 +20,7 @@ def main() -> int:
     # NumPy would start a thread for each core and reserve memory for each, and we multiply no matrices.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     try:
-        return _run(build_parser().parse_args(sys.argv[1:] or ["--help"]), Console())
+        return _run(sys.argv[1:] or ["--help"], Console())
     except Stopped as stop:
         # A shell leaves a loop only if the signal itself ended the program.
         signal.signal(stop.number, signal.SIG_DFL)
@@ -31,9 +30,10 @@ def main() -> int:
         gc.freeze()  # or Python searches a large graph for cycles on its way out
 
 
-def _run(args: Namespace, console: Console) -> int:
+def _run(words: list[str], console: Console) -> int:
     warnings.showwarning = lambda message, *_: console.warn(str(message))
     try:
+        args = build_parser().parse_args(words)
         with console.progress:
             return int(args.run_command(args, console))
     except VarhideError as error:

@@ -97,6 +97,10 @@ def test_hiding_keeps_the_paths(draw):
     assert set(arrows) == {("a", "layer"), ("layer", "sum"), ("b", "sum"), ("a", "check")}
 
 
+def test_a_stream_gets_dot(cli, model):
+    assert cli.ok("draw", model, "-o", "/dev/stdout").out.startswith("digraph")
+
+
 def test_mistakes_are_named(cli, model):
     assert "did you mean 'layer'" in cli("draw", model, "-o", "m.dot", "--hide-box", "layr").error
     assert cli("draw", model, "-o", "m.jpg").error.startswith("m.jpg: ")

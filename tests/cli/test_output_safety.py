@@ -68,9 +68,10 @@ def test_a_device_is_written_into(cli, model):
 
 
 @linux_only
-def test_a_full_stdout_is_named(cli, model):
+@pytest.mark.parametrize("words", [["rewrite", "model.pbtxt"], ["--help"], ["--version"]])
+def test_a_full_stdout_is_named(cli, model, words):
     with open("/dev/full", "wb") as full:
-        assert cli("rewrite", model, stdout=full).error == "standard output: No space left on device"
+        assert cli(*words, stdout=full).error == "standard output: No space left on device"
 
 
 def test_a_closed_pipe_is_named(cli, model):

@@ -31,10 +31,10 @@ def test_help_and_version_import_nothing_heavy(cli, flag):
 
 
 @pytest.mark.parametrize("name", COMMANDS)
-def test_the_examples_in_the_help_parse(name, capsys):
+def test_the_examples_in_the_help_parse(name, capfd):
     with pytest.raises(SystemExit):
         build_parser().parse_args([name, "--help"])
-    examples = capsys.readouterr().out.partition("examples:\n")[2].splitlines()
+    examples = capfd.readouterr().out.partition("examples:\n")[2].splitlines()
     assert examples
     for line in examples:
         words = shlex.split(line.partition("tb-varhide ")[2].partition(">")[0].rstrip(')"'))

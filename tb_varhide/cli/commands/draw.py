@@ -79,10 +79,14 @@ def run(args: Namespace, console: Console) -> int:
 
 
 def _format_of(output: str) -> str:
-    format = "dot" if output == "-" else Path(output).suffix.lower()[1:]
-    if format not in _FORMATS:
-        raise VarhideError(f"{output}: the name must end in .svg, .png, .pdf or .dot")
-    return format
+    from tb_varhide.cli.atomic import is_stream
+
+    extension = Path(output).suffix.lower()[1:]
+    if extension in _FORMATS:
+        return extension
+    if output == "-" or is_stream(output):
+        return "dot"
+    raise VarhideError(f"{output}: the name must end in .svg, .png, .pdf or .dot")
 
 
 def _state(args: Namespace, analysis: Analysis) -> ViewState:
