@@ -5,6 +5,13 @@ export function at<T>(items: readonly T[], index: number): T {
   return item;
 }
 
+/** The value of a key that is known to be there. */
+export function lookUp<T>(items: Map<string, T>, key: string): T {
+  const item = items.get(key);
+  if (item === undefined) throw new RangeError(`Nothing has the key "${key}".`);
+  return item;
+}
+
 /** The item of the lowest finite cost. */
 export function cheapest<T>(items: Iterable<T>, cost: (item: T) => number): T | undefined {
   let best: T | undefined;

@@ -1,7 +1,8 @@
 /** The keys of the canvas. */
 import { cheapest } from "../collections";
 import { centre, distance, type Point } from "../geometry";
-import { ancestors, faceRect, type Picture, type PlacedBox } from "../layout/picture";
+import { ancestors, type Picture } from "../layout/picture";
+import { faceRect, type PlacedBox } from "../layout/placedBox";
 import { activate, focusOn, hideBox, select, toggleTrace, turnPage } from "../state/actions";
 import { selectedBox, shown } from "../state/store";
 import { camera, fit, including, moveTo, panBy, visibleRect, zoomBy, ZOOM_STEP } from "./camera";

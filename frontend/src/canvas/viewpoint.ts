@@ -1,7 +1,7 @@
 /** Where the camera goes when one picture follows another. */
 import { cheapest } from "../collections";
-import { centre, distance, union, type Point, type Rect } from "../geometry";
-import { faceRect, type PlacedBox } from "../layout/picture";
+import { centre, distance, union, type Point, type Rect, type Size } from "../geometry";
+import { faceRect, type PlacedBox } from "../layout/placedBox";
 import type { Shown } from "../state/store";
 import {
   camera,
@@ -64,12 +64,19 @@ function centredOnBox(box: PlacedBox): Camera {
   return including(centredOn(centre(box.rect), readableZoom()), faceRect(box));
 }
 
+/** A box too large to be seen whole gets half the sight, so that some of its surroundings stay. */
+function beginningOf(rect: Rect): Rect {
+  const room = visibleRect();
+  const part = (extent: keyof Size) => (rect[extent] > room[extent] ? room[extent] / 2 : rect[extent]);
+  return { ...rect, width: part("width"), height: part("height") };
+}
+
 /** Where the user asked to look, if anywhere. */
 function attendedSight(after: Shown): Camera | undefined {
   const { attention, picture } = after;
   if (attention?.to === "box") {
     const box = placed(after, attention.key);
-    return box && including(including(camera.value, box.rect), faceRect(box));
+    return box && including(including(camera.value, beginningOf(box.rect)), faceRect(box));
   }
   if (attention?.to === "lit") {
     const lit = [...picture.boxes.values()].filter(({ box }) => box.lit);

@@ -2,10 +2,10 @@
  * Finds each arrow's label a free spot beside its line. Labels are kept from Graphviz, which would bend
  * the lines around them and double the number of ranks.
  */
-import { append, at } from "../collections";
-import { clamp, distance, grow, overlap, type Rect, type Size } from "../geometry";
+import { append } from "../collections";
+import { clamp, grow, overlap, type Rect, type Size } from "../geometry";
 import type { Route } from "./problem";
-import { pointAlong } from "./routes";
+import { pointAlong, span } from "./routes";
 import { SMALL_FONT, textWidth } from "./text";
 
 const CELL = 96;
@@ -50,8 +50,7 @@ function* spotsAlong(route: Route, size: Size): Generator<Rect> {
 }
 
 function traceLine(route: Route, lines: Obstacles): void {
-  const length = distance(at(route.points, 0), route.tip);
-  const samples = clamp(Math.ceil(length / LINE_SAMPLES.spacing), 2, LINE_SAMPLES.most);
+  const samples = clamp(Math.ceil(span(route) / LINE_SAMPLES.spacing), 2, LINE_SAMPLES.most);
   for (let sample = 0; sample <= samples; sample++) {
     lines.add(grow({ ...pointAlong(route, sample / samples), width: 0, height: 0 }, 1));
   }
@@ -69,6 +68,7 @@ export function placeLabels(
   faces: Rect[],
   frames: Rect[],
 ): (Rect | null)[] {
+  if (!arrows.some(({ label }) => label)) return arrows.map(() => null);
   const taken = new Obstacles();
   const lines = new Obstacles();
   const sides = new Obstacles();

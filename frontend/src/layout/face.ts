@@ -1,6 +1,7 @@
 /** Arranges what is written on a box, or on the header of an open one, and so finds its size. */
 import type { Point, Rect, Size } from "../geometry";
 import type { Box, Chip } from "../protocol";
+import { RecentCache } from "../RecentCache";
 import { BADGE_FONT, OP_FONT, SMALL_FONT, textWidth, TITLE_FONT, type Font } from "./text";
 
 /** Placed by its left end and its middle height. */
@@ -63,7 +64,7 @@ function placePager(page: NonNullable<Box["page"]>, left: number, y: number): Fa
   return { previous: { x: left + CONTROL_SIZE / 2, y }, text, next };
 }
 
-export function arrangeFace(box: Box): Face {
+function arrangeFace(box: Box): Face {
   const titleY = PADDING.y + TITLE_HEIGHT / 2;
   const toggle = box.open === null ? null : { x: GAP + 2 + CONTROL_SIZE / 2, y: titleY };
   const left = toggle ? toggle.x + CONTROL_SIZE / 2 + GAP : PADDING.x;
@@ -103,4 +104,14 @@ export function arrangeFace(box: Box): Face {
       line.x = (width - textWidth(line.text, line.font)) / 2;
   }
   return { width, height: bottom + PADDING.y, label, caption, badge, chips, toggle, pager };
+}
+
+const faces = new RecentCache<Face>(10_000);
+
+/** Boxes that look alike get the same object, by which drawing knows that it has nothing to change. */
+export function faceOf(box: Box): Face {
+  const key = JSON.stringify([box.label, box.caption, box.badge, box.kind, box.open, box.page, box.chips]);
+  const face = faces.get(key) ?? arrangeFace(box);
+  faces.set(key, face);
+  return face;
 }

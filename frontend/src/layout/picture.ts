@@ -1,31 +1,13 @@
 /** A view with its geometry: measure the boxes, solve their layout, then route and label the arrows. */
-import { at } from "../collections";
+import { at, lookUp } from "../collections";
 import { clamp, union, type Rect } from "../geometry";
 import type { Arrow, Box, View } from "../protocol";
-import { placeLabels } from "./arrowLabels";
-import { arrangeFace, type Face } from "./face";
-import type { Direction, Route } from "./problem";
-import { directRoute } from "./routes";
+import { placeArrows, type PlacedArrow } from "./arrows";
+import { faceOf } from "./face";
+import type { PlacedBox } from "./placedBox";
+import type { Direction, Problem } from "./problem";
 import { solve, type Solved } from "./solve";
 import { SMALL_FONT, textWidth } from "./text";
-
-export interface PlacedBox {
-  box: Box;
-  face: Face;
-  rect: Rect;
-  /** 1 at the top level. */
-  depth: number;
-}
-
-export interface PlacedArrow {
-  arrow: Arrow;
-  /** The same in every picture that has this arrow. */
-  key: string;
-  source: Box;
-  target: Box;
-  route: Route;
-  labelRect: Rect | null;
-}
 
 export interface Picture {
   view: View;
@@ -45,9 +27,40 @@ function rankGap(arrows: Arrow[], direction: Direction): number {
   return clamp(widest + RANK_GAP.aroundLabel, RANK_GAP.least, RANK_GAP.most);
 }
 
-/** The part of a box that has writing on it: all of a closed one, the header of an open one. */
-export function faceRect({ rect, face }: PlacedBox): Rect {
-  return { x: rect.x, y: rect.y, width: face.width, height: face.height };
+function poseProblem(boxes: Box[], arrows: Arrow[], direction: Direction): Problem {
+  const indices = new Map(boxes.map(({ key }, index) => [key, index]));
+  const nodes = boxes.map((box) => {
+    const { width, height } = faceOf(box);
+    return { width, height, parent: box.parent === null ? null : lookUp(indices, box.parent) };
+  });
+  const edges = arrows.map(({ source, target, kind }) => {
+    return { source: lookUp(indices, source), target: lookUp(indices, target), main: kind === "data" };
+  });
+  return { direction, rankGap: rankGap(arrows, direction), nodes, edges };
+}
+
+function boundsOf(rects: Rect[], arrows: PlacedArrow[]): Rect {
+  const corners = arrows.flatMap(({ route, stub }) => (stub ? [...stub.points, stub.tip] : route.points));
+  const labels = arrows.flatMap(({ labelRect }) => labelRect ?? []);
+  return union([...rects, ...labels, ...corners.map(({ x, y }) => ({ x, y, width: 0, height: 0 }))]);
+}
+
+export async function composePicture(
+  view: View,
+  direction: Direction,
+  signal: AbortSignal,
+): Promise<Picture> {
+  const laidOut = view.arrows.filter(({ hub }) => !hub);
+  const { rects, routes, effort } = await solve(poseProblem(view.boxes, laidOut, direction), signal);
+
+  const boxes = new Map<string, PlacedBox>();
+  view.boxes.forEach((box, index) => {
+    const depth = box.parent === null ? 1 : lookUp(boxes, box.parent).depth + 1;
+    boxes.set(box.key, { box, face: faceOf(box), rect: at(rects, index), depth });
+  });
+  const solvedRoutes = new Map(laidOut.map((arrow, index) => [arrow, routes[index]]));
+  const arrows = placeArrows(view.arrows, boxes, solvedRoutes, direction);
+  return { view, boxes, arrows, bounds: boundsOf(rects, arrows), effort };
 }
 
 /** The open boxes around a box, innermost first. */
@@ -56,55 +69,4 @@ export function ancestors({ boxes }: Picture, key: string | null): Box[] {
   const found = [];
   for (let box = find(find(key)?.parent); box; box = find(box.parent)) found.push(box);
   return found;
-}
-
-export async function composePicture(
-  view: View,
-  direction: Direction,
-  signal: AbortSignal,
-): Promise<Picture> {
-  const indices = new Map(view.boxes.map(({ key }, index) => [key, index]));
-  const indexOf = (key: string) => {
-    const index = indices.get(key);
-    if (index === undefined) throw new Error(`The view refers to "${key}", which is not one of its boxes.`);
-    return index;
-  };
-  const faces = view.boxes.map(arrangeFace);
-  const nodes = view.boxes.map(({ parent }, index) => {
-    const { width, height } = at(faces, index);
-    return { width, height, parent: parent === null ? null : indexOf(parent) };
-  });
-  const laidOut = view.arrows.filter(({ hub }) => !hub);
-  const edges = laidOut.map(({ source, target, kind }) => {
-    return { source: indexOf(source), target: indexOf(target), main: kind === "data" };
-  });
-
-  const problem = { direction, rankGap: rankGap(laidOut, direction), nodes, edges };
-  const { rects, routes, effort } = await solve(problem, signal);
-
-  const boxes = new Map<string, PlacedBox>();
-  view.boxes.forEach((box, index) => {
-    const depth = 1 + (box.parent === null ? 0 : (boxes.get(box.parent)?.depth ?? 0));
-    boxes.set(box.key, { box, face: at(faces, index), rect: at(rects, index), depth });
-  });
-
-  const solvedRoutes = new Map(laidOut.map((arrow, index) => [arrow, routes[index]]));
-  const routed = view.arrows.map((arrow) => {
-    const [from, to] = [indexOf(arrow.source), indexOf(arrow.target)];
-    const route = solvedRoutes.get(arrow) ?? directRoute(at(rects, from), at(rects, to), direction);
-    const key = JSON.stringify([arrow.source, arrow.target, arrow.kind, arrow.bridged]);
-    return { arrow, key, route, source: at(view.boxes, from), target: at(view.boxes, to) };
-  });
-  const labelRects = placeLabels(
-    routed.map(({ arrow, route }) => ({ label: arrow.hub ? "" : arrow.label, route })),
-    [...boxes.values()].map(faceRect),
-    rects.filter((_, index) => at(view.boxes, index).open),
-  );
-  const arrows = routed.map((arrow, index) => ({ ...arrow, labelRect: labelRects[index] ?? null }));
-
-  const bends = arrows.flatMap(({ route }) =>
-    route.points.map((point) => ({ ...point, width: 0, height: 0 })),
-  );
-  const bounds = union([...rects, ...bends, ...labelRects.filter((rect) => rect !== null)]);
-  return { view, boxes, arrows, bounds, effort };
 }

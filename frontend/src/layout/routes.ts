@@ -6,6 +6,7 @@ import type { Direction, Route } from "./problem";
 const HEAD_LENGTH = 7;
 const HEAD_HALF_WIDTH = 3.4;
 const MIN_BEND = 18;
+const STUB_LENGTH = 20;
 
 /** A single curve, for an arrow that no engine routed. It does not steer around other boxes. */
 export function directRoute(from: Rect, to: Rect, direction: Direction): Route {
@@ -20,6 +21,20 @@ export function directRoute(from: Rect, to: Rect, direction: Direction): Route {
   const end = advance(tip, -HEAD_LENGTH);
   const bend = Math.max(MIN_BEND, Math.abs(end[axis] - start[axis]) / 2);
   return { points: [start, advance(start, bend), advance(end, -bend), end], tip };
+}
+
+/** A short arrow out of, or into, the side of a box, which stands for a long one to or from a hub. */
+export function stubRoute(box: Rect, outgoing: boolean, direction: Direction): Route {
+  const [axis, extent] = direction === "down" ? (["x", "width"] as const) : (["y", "height"] as const);
+  const start = outgoing ? box[axis] + box[extent] : box[axis] - STUB_LENGTH;
+  const point = (along: number): Point => ({ ...centre(box), [axis]: start + along });
+  const end = point(STUB_LENGTH - HEAD_LENGTH);
+  return { points: [point(0), point(0), end, end], tip: point(STUB_LENGTH) };
+}
+
+/** How far apart the route's ends are. */
+export function span({ points, tip }: Route): number {
+  return distance(at(points, 0), tip);
 }
 
 /** The point a `fraction` of the way through the route's curves. */

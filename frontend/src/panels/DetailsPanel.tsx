@@ -1,10 +1,14 @@
+import { useState } from "preact/hooks";
 import { stateUrl } from "../api";
 import { classNames } from "../classNames";
 import type { Box, Details, ViewState } from "../protocol";
 import { focusOn, hideBox, reveal, select, setOpHidden, toggle, toggleTrace } from "../state/actions";
 import { selectedBox, settings, shown } from "../state/store";
+import { Name } from "./Name";
 import { Panel } from "./Panel";
 import { useAnswer } from "./useAnswer";
+
+const SHORT_LIST = 5;
 
 function Actions({ box }: { box: Box }) {
   const { op, open, key } = box;
@@ -29,7 +33,9 @@ function Facts({ facts }: { facts: Details["facts"] }) {
       {facts.map(({ label, value }) => (
         <>
           <dt>{label}</dt>
-          <dd>{value}</dd>
+          <dd>
+            <Name text={value} />
+          </dd>
         </>
       ))}
     </dl>
@@ -37,24 +43,30 @@ function Facts({ facts }: { facts: Details["facts"] }) {
 }
 
 function Links({ title, links, more }: Details["lists"][number]) {
+  const [whole, setWhole] = useState(links.length <= SHORT_LIST + 1);
   return (
     <>
       <h3>{title}</h3>
       <ul class="links" aria-label={title}>
-        {links.map(({ key, name, note }) => (
+        {(whole ? links : links.slice(0, SHORT_LIST)).map(({ key, name, note }) => (
           <li>
             {key === null ? (
-              <span>{name}</span>
+              <Name text={name} />
             ) : (
               <button class="link" onClick={() => reveal(key)}>
-                {name}
+                <Name text={name} />
               </button>
-            )}{" "}
+            )}
             <span class="muted">{note}</span>
           </li>
         ))}
-        {more > 0 && <li class="muted">and {more.toLocaleString("en")} more</li>}
+        {whole && more > 0 && <li class="muted">and {more.toLocaleString("en")} more</li>}
       </ul>
+      {!whole && (
+        <button onClick={() => setWhole(true)}>
+          {(links.length - SHORT_LIST + more).toLocaleString("en")} more
+        </button>
+      )}
     </>
   );
 }
@@ -69,7 +81,7 @@ function SelectionDetails({ box, url }: { box: Box; url: string }) {
         <div class={classNames("answer", { pending })}>
           <Facts facts={details.facts} />
           {details.lists.map((list) => (
-            <Links {...list} />
+            <Links key={`${details.name} ${list.title}`} {...list} />
           ))}
           {details.attrs.length > 0 && <h3>Attributes</h3>}
           <Facts facts={details.attrs} />

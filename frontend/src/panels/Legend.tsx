@@ -102,7 +102,7 @@ export function Legend() {
         <ArrowSample text="Variable" kind="variable-edge" />
         <ArrowSample text="Control" kind="control-edge" />
         <ArrowSample text="Via hidden" kind="data-edge bridged" />
-        <ArrowSample text="Of a hub" kind="data-edge hub" />
+        <ArrowSample text="Hub edge" kind="data-edge hub" />
       </ul>
     </details>
   );

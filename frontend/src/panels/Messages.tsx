@@ -85,7 +85,7 @@ export function Progress() {
   if (!task) return null;
   return (
     <div class="progress card">
-      <progress aria-label="Progress" />
+      <span class="spinner" role="progressbar" aria-label="Progress" />
       <span role="status">{task.stage.value}…</span>
       <Elapsed />
       <button onClick={cancel}>Cancel</button>

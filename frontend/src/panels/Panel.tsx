@@ -1,6 +1,7 @@
 import type { ComponentChildren } from "preact";
 import { useLayoutEffect, useRef } from "preact/hooks";
 import { IconButton } from "./IconButton";
+import { Name } from "./Name";
 
 interface PanelProps {
   name: string;
@@ -29,7 +30,9 @@ export function Panel({ name, title, onClose, children }: PanelProps) {
   return (
     <section ref={panel} class="panel" aria-label={name}>
       <header>
-        <h2>{title}</h2>
+        <h2>
+          <Name text={title} />
+        </h2>
         <IconButton icon="close" label={`Close ${name.toLowerCase()}`} onClick={onClose} />
       </header>
       <div class="panel-body" tabindex={0}>

@@ -4,6 +4,7 @@ import type { Hits, Link } from "../protocol";
 import { reveal } from "../state/actions";
 import { NO_BOXES_CHOSEN } from "../state/settings";
 import { shown } from "../state/store";
+import { Name } from "./Name";
 import { useAnswer, type Answer } from "./useAnswer";
 
 const TYPING_PAUSE_MS = 80;
@@ -124,7 +125,8 @@ export function Search() {
                 aria-disabled={hit.key === null}
                 onClick={() => choose(hit)}
               >
-                <span class="name">{hit.name}</span> <span class="muted">{hit.note}</span>
+                <Name text={hit.name} />
+                <span class="muted">{hit.note}</span>
               </li>
             ))}
           </ul>

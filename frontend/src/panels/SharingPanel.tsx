@@ -5,6 +5,7 @@ import type { Sharing } from "../protocol";
 import { highlight } from "../state/actions";
 import { settings, shown } from "../state/store";
 import { Checkbox } from "./fields";
+import { Name } from "./Name";
 import { Panel } from "./Panel";
 import { useAnswer } from "./useAnswer";
 
@@ -22,7 +23,7 @@ function Row({ row, flat }: { row: Sharing["rows"][number]; flat: boolean }) {
         aria-pressed={chosen}
         onClick={() => highlight(chosen ? null : row.key)}
       >
-        <span class="name">{flat ? row.name : row.label}</span>{" "}
+        <Name text={flat ? row.name : row.label} />{" "}
         {row.shared && <span class="tag">{SHARED_MARK} shared</span>} <span class="muted">{row.note}</span>
       </button>
     </li>

@@ -10,6 +10,7 @@ import { revision, settings, shown, trouble, type Attention } from "./store";
 import { startTask, tasks, type Task } from "./tasks";
 
 const views = new RecentCache<View>(32);
+const pictures = { down: new WeakMap<View, Picture>(), right: new WeakMap<View, Picture>() };
 let drawing: Task | undefined;
 
 async function fetchView(wanted: Settings, signal: AbortSignal): Promise<View> {
@@ -47,7 +48,9 @@ async function draw(wanted: Settings, attention: Attention, task: Task): Promise
     return draw({ ...wanted, focus: null }, attention, task);
   }
   task.stage.value = `Laying out ${view.boxes.length.toLocaleString("en")} boxes`;
-  const picture = await composePicture(view, wanted.direction, signal);
+  const composed = pictures[wanted.direction];
+  const picture = composed.get(view) ?? (await composePicture(view, wanted.direction, signal));
+  composed.set(view, picture);
   signal.throwIfAborted();
   batch(() => {
     settings.value = keepRevealed(wanted, picture, shown.value?.picture);

@@ -1,0 +1,16 @@
+import type { Rect } from "../geometry";
+import type { Box } from "../protocol";
+import type { Face } from "./face";
+
+export interface PlacedBox {
+  box: Box;
+  face: Face;
+  rect: Rect;
+  /** 1 at the top level. */
+  depth: number;
+}
+
+/** The part of a box that has writing on it: all of a closed one, the header of an open one. */
+export function faceRect({ rect, face }: PlacedBox): Rect {
+  return { x: rect.x, y: rect.y, width: face.width, height: face.height };
+}
