@@ -11,7 +11,7 @@ from tb_varhide.analysis.gradients import find_backward
 from tb_varhide.analysis.layers import Layers
 from tb_varhide.analysis.modules import Module, find_modules, variables_by_scope
 from tb_varhide.analysis.roles import Roles, assign_roles
-from tb_varhide.analysis.usage import Usage, judge, weights_among
+from tb_varhide.analysis.usage import Usage, judge_all, weights_among
 from tb_varhide.analysis.uses import UseFinder
 from tb_varhide.analysis.variables import Variable, find_carriers, find_layers, find_variables
 from tb_varhide.analysis.writes import classify_writes
@@ -73,7 +73,7 @@ def analyze(model: ModelGraph) -> Analysis:
     if model.kind == "layers":
         roles[:] = 0  # a layer's class name says nothing about training
     finder = UseFinder(flow, layers, roles, expansion)
-    usage = {variable: judge(graph, variable, finder.uses_of(variable), writes) for variable in variables}
+    usage = judge_all(flow, {variable: finder.uses_of(variable) for variable in variables}, writes)
     used_in = variables_by_scope(scopes, usage)
     modules = find_modules(flow, layers, expansion, usage, used_in)
     return Analysis(model, top_level, expansion, failure, flow, layers, roles, usage, used_in, modules)

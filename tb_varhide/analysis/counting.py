@@ -8,6 +8,7 @@ from collections.abc import Callable, Hashable, Sequence
 from tb_varhide.analysis import ops
 from tb_varhide.analysis.uses import Use
 from tb_varhide.graph.core import Graph
+from tb_varhide.graph.scopes import ROOT, Scopes
 
 Count = Callable[[Sequence[Use]], int]
 
@@ -17,15 +18,30 @@ def repeats(graph: Graph, uses: Sequence[Use]) -> int:
     return _per_run(uses, _over_layers(lambda some: _alike(graph, some)))
 
 
-def computations(graph: Graph, uses: Sequence[Use], *, is_state: bool) -> int:
+def computations(graph: Graph, uses: Sequence[Use]) -> int:
     """Repeats, and also unlike products within one layer, such as with a kernel and with its transpose."""
 
     def in_layer(some: Sequence[Use]) -> int:
         applied = [use.part for use in some if ops.is_layer_op(graph.ops[use.node])]
         return max(_alike(graph, some), _commonest(applied))
 
-    # One call reads and writes its state in ops of many scopes.
-    return _per_run(uses, in_layer if is_state else _over_layers(in_layer))
+    return _per_run(uses, _over_layers(in_layer))
+
+
+def state_computations(
+    graph: Graph, scopes: Scopes, uses: Sequence[Use], calls_of: Callable[[int], int]
+) -> int:
+    """One call touches its state many times, so a layer's weights tell its calls better: `calls_of`, or 0."""
+
+    def total(some: Sequence[Use]) -> int:
+        layers = {use.layer for use in some}
+        by_layer: dict[int, list[Use]] = defaultdict(list)
+        for use in some:
+            around = [scope for scope in scopes.chain(use.layer) if scope in layers]
+            by_layer[ROOT if ROOT in layers else around[-1]].append(use)
+        return sum(calls_of(layer) or _alike(graph, inside) for layer, inside in by_layer.items())
+
+    return _per_run(uses, total)
 
 
 def _over_layers(count: Count) -> Count:

@@ -57,25 +57,24 @@ def _slot_readers(flow: Flow, reached: Flags) -> list[int]:
 
 def _gradient_scopes(graph: Graph, scopes: Scopes) -> tuple[set[int], list[int]]:
     """`tf.gradients` puts the gradient of op `x` in `<root>/x_grad`; a tape puts it in `gradient_tape`."""
-    roots: dict[int, None] = {}
+    roots = set()
     differentiated = []
     for scope in [scope for scope, name in enumerate(scopes.leaves) if "grad" in name]:
         name = stem(scopes.leaves[scope])
         if name == "gradient_tape":
-            roots[scope] = None
+            roots.add(scope)
         elif name.endswith("_grad"):
-            path = scopes.paths[scope].rpartition("_grad")[0]
-            for root in reversed(list(scopes.chain(scopes.parents[scope]))):
-                forward = graph.index.get(path[len(scopes.paths[root]) + 1 :])
-                if forward is not None and not scopes.contains(root, scopes.of_node[forward]):
-                    roots[root] = None
+            path, slash = scopes.paths[scope].rpartition("_grad")[0], -1
+            while (slash := path.find("/", slash + 1)) >= 0:
+                if (forward := graph.index.get(path[slash + 1 :])) is not None:
+                    roots.add(scopes.index[path[:slash]])
                     differentiated.append(forward)
                     break
             else:  # a backward function repeats the names of another function's nodes
-                roots |= {s: None for s in scopes.chain(scope) if scopes.leaves[s] == "gradients"}
+                roots.update(outer for outer in scopes.chain(scope) if scopes.leaves[outer] == "gradients")
     # A scope that holds a model's variables is the user's, whatever it is called.
     holds_variables = scopes.count(graph.flags(graph.with_op(ops.VARIABLES)))
-    return {root for root in roots if not holds_variables[root]}, differentiated
+    return {root for root in roots if root != ROOT and not holds_variables[root]}, differentiated
 
 
 def _spreads_a_one(graph: Graph, tile: int) -> bool:

@@ -34,5 +34,6 @@ class Layers:
             return True
         if scope in self._owners:
             return False
-        holds_only_its_operands = self._computing[scope] <= 1 and self._scopes.depths[scope] > 1
-        return holds_only_its_operands or name in ops.OP_SCOPES or op.lower().startswith(name.lower())
+        # An op's helpers are in a scope of its name: `conv1d/ExpandDims` prepares for the op `conv1d`.
+        is_helper = self._scopes.depths[scope] > 1 and (self._computing[scope] <= 1 or ops.is_layer_op(op))
+        return is_helper or name in ops.OP_SCOPES or op.lower().startswith(name.lower())

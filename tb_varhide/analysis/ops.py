@@ -76,7 +76,7 @@ is_summary = _pattern(r"\w*Summary(V2)? | \w*SummaryWriter | CreateSummary\w+Wri
 # Scopes that TensorFlow's own composite ops open. They lie within a layer, and are no layers themselves.
 OP_SCOPES = _words(
     """Tensordot batchnorm moments embedding_lookup embedding_lookup_sparse einsum while cond then else branch
-    AssignMovingAvg AssignNewValue convolution conv1d Conv1D separable_conv2d depthwise
+    AssignMovingAvg AssignNewValue
     BiasAdd MatMul Cast Read Identity Reshape Gather GatherV2 ExpandDims Shape Regularizer Initializer
     stateless_dropout stateless_random_uniform stateless_random_normal random_uniform random_normal
     PartitionedCall StatefulPartitionedCall squeeze_batch_dims"""

@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
+from functools import cache
 
-from tb_varhide.analysis.counting import computations
+from tb_varhide.analysis.counting import computations, repeats, state_computations
+from tb_varhide.analysis.flow import Flow
 from tb_varhide.analysis.uses import Use
 from tb_varhide.analysis.variables import Variable
 from tb_varhide.analysis.writes import Kind, Role, Writes
@@ -25,7 +28,28 @@ class Usage:
         return self.computations > 1
 
 
-def judge(graph: Graph, variable: Variable, uses: list[Use], writes: Writes) -> Usage:
+def judge_all(flow: Flow, uses: Mapping[Variable, list[Use]], writes: Writes) -> dict[Variable, Usage]:
+    usage = {variable: _judge(flow.graph, variable, own, writes) for variable, own in uses.items()}
+    state = {variable: how for variable, how in usage.items() if how.kind in ("state", "metric")}
+    state_layers = {use.layer for how in state.values() for use in how.forward}
+    weights: dict[int, dict[Variable, list[Use]]] = defaultdict(lambda: defaultdict(list))
+    for variable, how in usage.items() if state else ():
+        for use in how.forward if how.kind == "weight" else ():
+            for scope in state_layers.intersection(flow.scopes.chain(use.layer)):
+                weights[scope][variable].append(use)
+
+    @cache
+    def calls_of(layer: int) -> int:
+        return min((repeats(flow.graph, some) for some in weights[layer].values()), default=0)
+
+    for variable, how in state.items():
+        usage[variable] = replace(
+            how, computations=state_computations(flow.graph, flow.scopes, how.forward, calls_of)
+        )
+    return usage
+
+
+def _judge(graph: Graph, variable: Variable, uses: list[Use], writes: Writes) -> Usage:
     forward = [use for use in uses if use.role == Role.FORWARD]
     kind = writes.kinds.get(variable, "weight")
     if kind == "weight" and not forward:
@@ -39,7 +63,7 @@ def judge(graph: Graph, variable: Variable, uses: list[Use], writes: Writes) -> 
     if kind == "optimizer":
         served = (Role.GRADIENT, Role.FORWARD)
         uses, forward = [replace(use, role=Role.UPDATE) if use.role in served else use for use in uses], []
-    count = computations(graph, forward, is_state=kind != "weight")
+    count = computations(graph, forward) if kind == "weight" else 0
     return Usage(kind, uses, forward, count, variable in writes.trained)
 
 

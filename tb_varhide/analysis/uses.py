@@ -66,7 +66,7 @@ class UseFinder:
                 taps.setdefault(step.node, step)
             elif role != Role.METRIC:
                 others.setdefault(step.node, Use(role, step.node, step.node))
-        forward, penalties = self._follow(list(taps.values()))
+        forward, penalties = self._follow(variable, list(taps.values()))
         uses = self._without_probes([self._use(step) for step in forward])
         uses += [Use(Role.REGULARIZER, tap, tap) for tap in penalties - {use.tap for use in uses}]
         return sorted([*uses, *others.values()], key=lambda use: use.node)
@@ -85,7 +85,7 @@ class UseFinder:
                     seen.add(consumer)
                     queue.append((consumer, inside))
 
-    def _follow(self, taps: list[_Step]) -> tuple[list[_Step], set[int]]:
+    def _follow(self, variable: Variable, taps: list[_Step]) -> tuple[list[_Step], set[int]]:
         """Follow the variable through its transformations, to its forward uses and its penalties."""
         graph, queue = self._graph, list(taps)
         seen = {(step.node, False) for step in taps}
@@ -93,6 +93,8 @@ class UseFinder:
         penalties = set()
         for step in queue:
             node, op = step.node, graph.ops[step.node]
+            if node in self._writes and self._flow.carriers.get(graph.inputs[node][0]) is not variable:
+                continue  # feeding another variable's state applies nothing
             if self._active[node] or node in self._writes or self._mixed[node] >= _MOST_MIXED:
                 met[step.reduced].append(step)
                 continue

@@ -106,12 +106,15 @@ class _Purposes:
             for consumer in graph.consumers[carrier]
             if self._on_data[consumer] or self._meets_data[consumer]
         } - {ROOT}
+        self._wrappers = {flow.scopes.parents[layer] for layer in self._weight_layers}
 
     def of(self, variable: Variable, nodes: list[int]) -> tuple[Role, Kind]:
         graph, flow, own = self._graph, self._flow, variable.nodes[0]
         written_in = {self._layers.of(node) for node in nodes} - {ROOT}
         if written_in & self._weight_layers or any(ops.is_random_state_step(graph.ops[n]) for n in nodes):
             return Role.FORWARD, "state"
+        if written_in & self._wrappers and self._is_multiplied(variable):
+            return Role.FORWARD, "state"  # such as the vector of spectral normalization
         from_data = any(flow.active[node] for node in nodes)
         if readers := self._meets_data[own] and self._model_readers(own, nodes):
             if from_data or written_in & set(map(self._layers.of, readers)):
@@ -122,6 +125,11 @@ class _Purposes:
         if not from_data and (averages or self._meets_training[own] or self._after_training[nodes].any()):
             return Role.UPDATE, "optimizer"
         return Role.METRIC, "metric"
+
+    def _is_multiplied(self, variable: Variable) -> bool:
+        graph, carriers = self._graph, self._flow.carriers
+        near = walk(variable.nodes[0], lambda node: graph.consumers[node] if node in carriers else ())
+        return any(ops.is_layer_op(graph.ops[node]) for node in near)
 
     def _model_readers(self, variable: int, writes: list[int]) -> set[int]:
         """The nodes that compute on the variable for another end than its own next value."""

@@ -3,15 +3,16 @@
 from __future__ import annotations
 
 import hashlib
-from collections.abc import Iterable
 
-from tensorboard.compat.proto.node_def_pb2 import NodeDef
+import numpy as np
+
+from tb_varhide.graph.columns import Columns
 
 FORMAT_VERSION = 1
 
 # On one node of the graph.
 FORMAT = "_varhide_format"
-CHECKSUM = "_varhide_checksum"
+CHECKSUMS = "_varhide_checksums"
 OUTPUTS = "_varhide_outputs"
 REMOVED = "_varhide_removed"
 REMOVED_NODES_AT = "_varhide_removed_nodes_at"
@@ -34,18 +35,18 @@ SHARING = "_varhide_sharing"
 FACTS = "_varhide_facts"
 
 ALL = frozenset(
-    {FORMAT, CHECKSUM, OUTPUTS, REMOVED, REMOVED_NODES_AT, REMOVED_FUNCTIONS_AT}
+    {FORMAT, CHECKSUMS, OUTPUTS, REMOVED, REMOVED_NODES_AT, REMOVED_FUNCTIONS_AT}
     | {ORIGINAL_NAME, ORIGINAL_INPUTS, *ORIGINAL_ATTRS.values(), ADDED}
     | {VARIABLES, USED_BY, CONTROL, SHARING, FACTS}
 )
 
 
-def checksum(nodes: Iterable[NodeDef]) -> bytes:
-    """Of the nodes' names, ops, devices and inputs.
+def checksum(columns: Columns) -> bytes:
+    """Of the nodes' names, ops and inputs.
 
     Not of attrs: their bytes differ between protobuf versions, and text drops unknown fields.
     """
-    digest = hashlib.sha256()
-    for node in nodes:
-        digest.update("\0".join([node.name, node.op, node.device, *node.input[:], "\n"]).encode())
+    digest = hashlib.sha256(np.array(columns.first_input, "<i8").tobytes())
+    for column in (columns.names, columns.ops, columns.inputs):
+        digest.update(("\0".join(column) + "\n").encode())
     return digest.hexdigest()[:32].encode()

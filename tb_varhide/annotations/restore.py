@@ -12,6 +12,7 @@ from tensorboard.compat.proto.node_def_pb2 import NodeDef
 
 from tb_varhide.annotations import keys
 from tb_varhide.errors import VarhideError
+from tb_varhide.graph.columns import read_columns
 from tb_varhide.graph.inputs import parse_input, rename_input
 from tb_varhide.sources.facts import attached_facts
 from tb_varhide.sources.model import ModelGraph
@@ -31,7 +32,7 @@ def original_of(model: ModelGraph) -> ModelGraph:
             f"the graph has annotation format {version}, and this tb-varhide reads up to "
             f"{keys.FORMAT_VERSION}; upgrade tb-varhide"
         )
-    if version < 1 or keys.CHECKSUM not in attrs:
+    if version < 1 or keys.CHECKSUMS not in attrs:
         raise _edited(f"the header on node {header.name!r} is damaged")
     try:
         graph_def = _reassemble(model.graph_def, header)
@@ -42,7 +43,8 @@ def original_of(model: ModelGraph) -> ModelGraph:
     for node in graph_def.node:
         for key in keys.ALL.intersection(node.attr):
             del node.attr[key]
-    if keys.checksum(graph_def.node) != attrs[keys.CHECKSUM].s:
+    checksums = [keys.checksum(read_columns(graph.node)) for graph in (graph_def, model.graph_def)]
+    if checksums != attrs[keys.CHECKSUMS].list.s[:]:
         raise _edited("its nodes no longer match their checksum")
     return replace(model, graph_def=graph_def, variables=facts, outputs=outputs)
 

@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import numpy as np
 from tensorboard.compat.proto.graph_pb2 import GraphDef
 
 from tb_varhide.annotations import keys
 from tb_varhide.annotations.edit import NodeEditor
 from tb_varhide.annotations.remarks import add_remarks
-from tb_varhide.graph.core import members
+from tb_varhide.graph.columns import Columns, read_columns
+from tb_varhide.graph.core import Graph, members
 from tb_varhide.graph.functions import Library
 from tb_varhide.passes.draft import Draft
 
@@ -15,19 +17,18 @@ from tb_varhide.passes.draft import Draft
 def write_draft(draft: Draft, out: GraphDef) -> None:
     """`out` is equal to the draft's GraphDef, and may be that very object."""
     graph = draft.graph
-    checksum = keys.checksum(out.node)
     original_count = len(out.node)
-    for node in range(len(graph.positions), len(graph)):
-        out.node.append(graph.definition(node))
+    before = _original_columns(draft.analysis.top_level)
+    out.node.extend(graph.body_nodes)
     positions = [*graph.positions, *range(original_count, len(out.node))]
 
-    changed = add_remarks(draft, lambda node: out.node[positions[node]])
-    changed |= NodeEditor(draft).edit(out, positions)
-    shown = {positions[node] for node in members(~draft.removed)}
-    gone = [position for position in range(len(out.node)) if position not in shown]
-    expanded = {positions[node] for node in draft.analysis.expansion.calls} if draft.inlined else set()
-    unused = _unused_functions(draft, out, shown - expanded)
-    if not (changed or gone or unused):
+    remarked = add_remarks(draft, lambda node: out.node[positions[node]])
+    after = NodeEditor(draft).edit(out, positions)
+    shown = np.zeros(len(out.node), bool)
+    shown[positions] = ~draft.removed
+    gone = members(~shown)
+    unused = _unused_functions(draft, out, positions)
+    if not (remarked or gone or unused or after != before):
         return
 
     removed = GraphDef()
@@ -40,9 +41,10 @@ def write_draft(draft: Draft, out: GraphDef) -> None:
 
     if not out.node:
         out.node.add(name="everything_is_hidden", op="NoOp").attr[keys.ADDED].b = True
+        after = read_columns(out.node)
     attrs = out.node[0].attr
     attrs[keys.FORMAT].i = keys.FORMAT_VERSION
-    attrs[keys.CHECKSUM].s = checksum
+    attrs[keys.CHECKSUMS].list.s.extend([keys.checksum(before), keys.checksum(after)])
     if outputs := draft.analysis.model.outputs:
         attrs[keys.OUTPUTS].list.s.extend(text.encode() for text in outputs)
     if originals or unused:
@@ -51,11 +53,21 @@ def write_draft(draft: Draft, out: GraphDef) -> None:
         attrs[keys.REMOVED_FUNCTIONS_AT].list.i.extend(unused)
 
 
-def _unused_functions(draft: Draft, out: GraphDef, shown: set[int]) -> list[int]:
+def _original_columns(top_level: Graph) -> Columns:
+    if len(top_level) < len(top_level.graph_def.node):
+        return read_columns(top_level.graph_def.node)
+    return Columns(
+        top_level.names, top_level.ops, top_level.input_texts(top_level.names), top_level.first_edge
+    )
+
+
+def _unused_functions(draft: Draft, out: GraphDef, positions: list[int]) -> list[int]:
     """The stock tab draws the library too, so bodies that are expanded or left out go."""
     if not (out.library.function and (draft.inlined or draft.analysis.model.outputs)):
         return []
-    needed = Library(out.library).needed_by(out.node[p] for p in shown)
+    expanded = draft.analysis.expansion.calls if draft.inlined else {}
+    shown = (out.node[positions[node]] for node in members(~draft.removed) if node not in expanded)
+    needed = Library(out.library).needed_by(shown)
     return [i for i, function in enumerate(out.library.function) if function.signature.name not in needed]
 
 

@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
-import sys
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from itertools import pairwise
+from itertools import pairwise, repeat
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,7 +15,8 @@ from tensorboard.compat.proto.node_def_pb2 import NodeDef
 
 from tb_varhide import limits
 from tb_varhide.errors import VarhideError
-from tb_varhide.graph.inputs import CONTROL, parse_input
+from tb_varhide.graph.columns import read_columns
+from tb_varhide.graph.inputs import CONTROL, parse_input, rename_input
 
 Ints = NDArray[np.intp]
 Flags = NDArray[np.bool_]
@@ -33,7 +33,7 @@ class Graph:
     first_edge: list[int]  # node n has the edges first_edge[n] to first_edge[n + 1], in input order
     sources: Ints
     ports: Ints
-    missing: dict[int, str]  # edge -> its input string, where the source is MISSING
+    spellings: dict[int, str]  # edge -> its input string, where that is not just its source's name
     body_nodes: list[NodeDef] = field(default_factory=list)  # numbered after the top-level nodes
 
     def __len__(self) -> int:
@@ -55,6 +55,20 @@ class Graph:
 
     def with_op(self, ops: Iterable[str]) -> list[int]:
         return sorted(node for op in ops for node in self.by_op.get(op, ()))
+
+    def input_texts(self, names: Sequence[str]) -> list[str]:
+        """Each edge's input string, were the nodes called `names`."""
+        sources = self.sources.tolist()
+        texts = [names[source] for source in sources]
+        for edge, text in self.spellings.items():
+            source = sources[edge]
+            texts[edge] = text if source == MISSING else rename_input(text, self.names[source], names[source])
+        return texts
+
+    @cached_property
+    def missing(self) -> dict[int, str]:
+        """The input strings that name no node, by edge."""
+        return {edge: self.spellings[edge] for edge in members(self.sources == MISSING)}
 
     @cached_property
     def index(self) -> dict[str, int]:
@@ -154,36 +168,18 @@ def index_graph(graph_def: GraphDef, outputs: Sequence[str] = ()) -> Graph:
 
 
 def _index(graph_def: GraphDef, positions: Sequence[int], nodes: Iterable[NodeDef]) -> Graph:
-    names: list[str] = []
-    ops: list[str] = []
-    texts: list[str] = []
-    first_edge = [0]
-    for node in nodes:
-        names.append(node.name)
-        ops.append(sys.intern(node.op))
-        texts += node.input[:]
-        first_edge.append(len(texts))
+    names, ops, texts, first_edge = read_columns(nodes)
     index = dict(zip(names, range(len(names)), strict=True))
     if len(index) < len(names):
         name, times = Counter(names).most_common(1)[0]
         raise VarhideError(f"{times} nodes are named {name!r}; a graph's node names must be unique")
-    sources = [index.get(text, MISSING) for text in texts]
-    ports = [0] * len(texts)
-    missing = {}
-    for edge in [edge for edge, source in enumerate(sources) if source == MISSING]:
-        name, ports[edge] = parse_input(texts[edge], index)
-        sources[edge] = index.get(name, MISSING)
-        if sources[edge] == MISSING:
-            missing[edge] = texts[edge]
-    graph = Graph(
-        graph_def,
-        positions,
-        names,
-        ops,
-        first_edge,
-        np.array(sources, np.intp),
-        np.array(ports, np.intp),
-        missing,
-    )
+    sources = np.fromiter(map(index.get, texts, repeat(MISSING)), np.intp, len(texts))
+    ports = np.zeros(len(texts), np.intp)
+    marked = members(sources == MISSING)  # with a port or as control inputs, or else dangling
+    parsed = [parse_input(texts[edge], index) for edge in marked]
+    sources[marked] = [index.get(name, MISSING) for name, _ in parsed]
+    ports[marked] = [port for _, port in parsed]
+    spellings = {edge: texts[edge] for edge in marked}
+    graph = Graph(graph_def, positions, names, ops, first_edge, sources, ports, spellings)
     graph.index = index
     return graph

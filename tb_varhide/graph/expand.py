@@ -14,7 +14,7 @@ from tb_varhide import limits
 from tb_varhide.errors import VarhideError
 from tb_varhide.graph.core import MISSING, Graph
 from tb_varhide.graph.functions import ARGUMENT, Body, Call, Library
-from tb_varhide.graph.inputs import CONTROL
+from tb_varhide.graph.inputs import CONTROL, format_input
 from tb_varhide.graph.names import FreshNames, join
 
 Tensor = tuple[int, int]  # node, port
@@ -159,7 +159,7 @@ class _Expander:
         top = self.top
         tensors: list[Tensor] = []
         first_edge = [0]
-        missing = {}
+        spellings = {}
         for node, inputs in enumerate(self.inputs):
             dangling = None
             if top.missing and node < len(top) and node not in self.result.calls:
@@ -167,9 +167,11 @@ class _Expander:
             for position, tensor in enumerate(inputs):
                 origin = self._origin(tensor)
                 if dangling and dangling[position] in top.missing:
-                    missing[len(tensors)] = top.missing[dangling[position]]
+                    spellings[len(tensors)] = top.missing[dangling[position]]
                 elif origin[0] == MISSING:
                     continue
+                elif origin[1]:
+                    spellings[len(tensors)] = format_input(self.names[origin[0]], origin[1])
                 tensors.append(origin)
             first_edge.append(len(tensors))
         sources, ports = np.array(tensors, np.intp).reshape(-1, 2).T
@@ -181,6 +183,6 @@ class _Expander:
             first_edge,
             sources,
             ports,
-            missing,
+            spellings,
             self.body_nodes,
         )

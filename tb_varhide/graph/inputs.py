@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Container
+from collections.abc import Container, Iterable
 
 CONTROL = -1  # the port of a control edge
 
@@ -37,9 +37,10 @@ def rename_input(text: str, old: str, new: str) -> str:
     return "^" + new if text[0] == "^" else new + text[len(old) :]
 
 
-def is_plain_name(name: str) -> bool:
-    """Whether an input that names this node can be read in one way only."""
-    return bool(name) and ":" not in name and name[0] != "^"
+def are_plain_names(names: Iterable[str]) -> bool:
+    """Whether an input that names one of these nodes can be read in one way only."""
+    joined = "\n".join(["", *names, ""])
+    return not any(mark in joined for mark in (":", "\n^", "\n\n"))
 
 
 def _is_port(text: str) -> bool:

@@ -27,30 +27,30 @@ class Scopes:
         self.depths = [0]
         self.index = index = {"": ROOT}
         for path in extra:
-            self._add(path)
-        around = [index.get(path) or self._add(path) for path in (name.rpartition("/")[0] for name in names)]
-        self.of_node = [index.get(name) or scope for name, scope in zip(names, around, strict=True)]
+            if path not in index:
+                self._add(path)
+        paths = [name.rpartition("/")[0] for name in names]
+        for path in dict.fromkeys(paths):
+            if path not in index:
+                self._add(path)
+        self.of_node = [index.get(name) or index[path] for name, path in zip(names, paths, strict=True)]
 
     def __len__(self) -> int:
         return len(self.paths)
 
     def _add(self, path: str) -> int:
-        absent = []
-        while path not in self.index:
-            above, _, name = path.rpartition("/")
-            absent.append((path, name))
-            if len(absent) + self.depths[self.index.get(above, ROOT)] > limits.MAX_SCOPE_DEPTH:
-                raise VarhideError(
-                    f"a name under {path[:60]!r} nests more than {limits.MAX_SCOPE_DEPTH} scopes deep"
-                )
-            path = above
-        scope = self.index[path]
-        for path, name in reversed(absent):
-            self.parents.append(scope)
-            self.depths.append(self.depths[scope] + 1)
-            scope = self.index[path] = len(self.paths)
-            self.paths.append(path)
-            self.leaves.append(name)
+        """Add the scope, and those around it that are new. The limit on depth bounds the recursion."""
+        above, _, name = path.rpartition("/")
+        if len(path) > limits.MAX_SCOPE_DEPTH and path.count("/") >= limits.MAX_SCOPE_DEPTH:
+            raise VarhideError(
+                f"a name under {path[:60]!r} nests more than {limits.MAX_SCOPE_DEPTH} scopes deep"
+            )
+        parent = self.index[above] if above in self.index else self._add(above)
+        scope = self.index[path] = len(self.paths)
+        self.paths.append(path)
+        self.leaves.append(name)
+        self.parents.append(parent)
+        self.depths.append(self.depths[parent] + 1)
         return scope
 
     def chain(self, scope: int) -> Iterator[int]:

@@ -1,4 +1,4 @@
-"""Take out whole nodes: training ops, op types and single boxes, with the constants that only they use."""
+"""Take out whole nodes: training ops, op types and single boxes, with the constants that no other op uses."""
 
 from __future__ import annotations
 
@@ -6,15 +6,17 @@ import numpy as np
 
 from tb_varhide.analysis.writes import Role
 from tb_varhide.errors import VarhideError
-from tb_varhide.graph.core import Flags
+from tb_varhide.graph.core import Flags, Graph
 from tb_varhide.passes.draft import Draft
 
 
 def hide_nodes(draft: Draft) -> None:
     analysis, graph, options = draft.analysis, draft.graph, draft.options
-    training = analysis.roles[: len(graph)] != Role.FORWARD
-    if options.hide_training and not training.all():
-        draft.remove(training, "training ops")
+    if options.hide_training:
+        training, unused = analysis.roles[: len(graph)] != Role.FORWARD, _unused_constants(graph)
+        if not (training | unused).all():
+            draft.remove(training, "training ops")
+            draft.remove(unused, "unused constants")
     chosen = graph.flags(graph.with_op(options.hide_ops))
     for name in options.hide_boxes:
         chosen |= _box(draft, name)
@@ -26,6 +28,15 @@ def hide_nodes(draft: Draft) -> None:
             > 0
         )
         draft.remove(graph.flags(graph.with_op(["Const"])) & consumed & ~needed, "chosen ops")
+
+
+def _unused_constants(graph: Graph) -> Flags:
+    """Such as the learning phase that Keras always makes. A plain Placeholder is an input, and stays."""
+    has_consumer = np.bincount(graph.sources[graph.is_data], minlength=len(graph)) > 0
+    defaults = graph.flags(graph.with_op(["PlaceholderWithDefault"])) & ~has_consumer
+    needed = graph.sources[(graph.is_data & ~defaults[graph.targets]) | graph.is_control]
+    unused: Flags = (defaults | graph.flags(graph.with_op(["Const"]))) & ~graph.flags(needed.tolist())
+    return unused
 
 
 def _box(draft: Draft, name: str) -> Flags:

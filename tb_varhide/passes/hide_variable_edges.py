@@ -6,6 +6,8 @@ Both stay inside one box, and without them its nodes would float loose.
 
 from __future__ import annotations
 
+from bisect import bisect_left
+
 from tb_varhide.analysis.variables import Variable
 from tb_varhide.graph.core import members
 from tb_varhide.passes.draft import Draft
@@ -16,7 +18,7 @@ def hide_variable_edges(draft: Draft) -> None:
         return
     graph, names = draft.graph, draft.names
     edges = members(graph.is_data & graph.flags(draft.carriers)[graph.sources])
-    computing = _computing_scopes(draft)
+    computing = sorted(map(names.__getitem__, members(draft.analysis.flow.active[: len(graph)])))
     calls = {
         draft.scope_paths[call] for module in draft.folded if len(module.calls) > 1 for call in module.calls
     }
@@ -31,7 +33,7 @@ def hide_variable_edges(draft: Draft) -> None:
         own = names[variable.nodes[0]]
         if source_box is None:
             continue  # from a node into the scope of its own name
-        leaves_a_box = source_box in computing
+        leaves_a_box = _holds_any(source_box, computing)
         is_own = source in variable.nodes or names[source].startswith(own + "/")
         leaves_layer = is_own and not (around + "/").startswith(layers[variable])
         if leaves_a_box or leaves_layer or target_box in calls or (not around and "/" in names[target]):
@@ -49,14 +51,9 @@ def _layer_path(draft: Draft, variable: Variable) -> str:
     return path + "/" if path else ""
 
 
-def _computing_scopes(draft: Draft) -> set[str]:
-    """The new paths of the scopes that hold a node which depends on the model's input."""
-    active = members(draft.analysis.flow.active[: len(draft.graph)])
-    paths = {draft.names[node].rpartition("/")[0] for node in active}
-    for path in list(paths):
-        while (path := path.rpartition("/")[0]) and path not in paths:
-            paths.add(path)
-    return paths
+def _holds_any(box: str, sorted_names: list[str]) -> bool:
+    place = bisect_left(sorted_names, box + "/")
+    return place < len(sorted_names) and sorted_names[place].startswith(box + "/")
 
 
 def _fork(source: str, target: str) -> tuple[str, str | None, str | None]:

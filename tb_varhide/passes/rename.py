@@ -48,21 +48,24 @@ def rename(draft: Draft) -> None:
     draft.scope_paths = moving
     draft.folded = {m: join(moving[scopes.parents[m.home]], scopes.leaves[m.home]) for m in draft.folded}
 
-    wanted = {}
-    stays: list[bool] = _at_rest(draft).tolist()
     paths = scopes.paths
-    for node, (name, scope) in enumerate(zip(graph.names, scopes.of_node, strict=False)):
-        path = resting[scope] if stays[node] else moving[scope]
-        if path != paths[scope]:
-            wanted[node] = path + name[len(paths[scope]) :]
+    places = zip(graph.names, scopes.of_node, _at_rest(draft).tolist(), strict=False)
+    wanted = [
+        name.replace(paths[scope], (resting if stays else moving)[scope], 1) for name, scope, stays in places
+    ]
     for node, scope in draft.moved_variables.items():
         known = draft.analysis.model.variables.get(graph.names[node])
         wanted[node] = join(moving[scope], leaf(known.name if known and known.name else graph.names[node]))
 
-    dangling = (parse_input(text, ())[0] for text in graph.missing.values())
-    fresh = FreshNames([*(name for node, name in enumerate(graph.names) if node not in wanted), *dangling])
-    for node, name in wanted.items():
-        draft.names[node] = fresh.claim(name)
+    dangling = {parse_input(text, ())[0] for text in graph.missing.values()}
+    draft.names = wanted
+    if len(dangling.union(wanted)) < len(dangling) + len(wanted):
+        moved = [node for node, name in enumerate(graph.names) if name != wanted[node]]
+        fresh = FreshNames(
+            [*dangling, *(name for node, name in enumerate(graph.names) if name == wanted[node])]
+        )
+        for node in moved:
+            wanted[node] = fresh.claim(wanted[node])
 
 
 def _mirrored_targets(draft: Draft, targets: dict[int, _Target]) -> Iterator[tuple[int, _Target]]:
@@ -71,7 +74,10 @@ def _mirrored_targets(draft: Draft, targets: dict[int, _Target]) -> Iterator[tup
     scopes = analysis.scopes
     in_model = scopes.count((analysis.roles == Role.FORWARD) & ~analysis.flow.is_carrier) > 0
     mirrors: dict[int, int] = {}
-    for scope in members((scopes.count(analysis.roles == Role.GRADIENT) > 0) & ~in_model) if targets else ():
+    on_the_way = {scopes.leaves[scope] for target in targets for scope in scopes.chain(target)}
+    for scope in members((scopes.count(analysis.roles == Role.GRADIENT) > 0) & ~in_model):
+        if scopes.leaves[scope] not in on_the_way:
+            continue
         parent = scopes.parents[scope]
         if parent in mirrors:
             beside = [mirrors[parent]]
@@ -93,10 +99,9 @@ def _mirrored_targets(draft: Draft, targets: dict[int, _Target]) -> Iterator[tup
 def _new_paths(scopes: Scopes, targets: dict[int, _Target]) -> tuple[list[str], list[str]]:
     """Each scope's new path: for the nodes that go with a call, and for those that stay with the module."""
     moving, resting = list(scopes.paths), list(scopes.paths)
-    affected = members(scopes.under(targets))
     # A fold that the user names can lead into a scope that comes later, whose path must be known first.
     leaves_parent = scopes.under(s for s, target in targets.items() if target.parent != scopes.parents[s])
-    for scope in sorted(affected, key=leaves_parent.item):
+    for scope in members(scopes.under(targets) & ~leaves_parent) + members(leaves_parent):
         parent = scopes.parents[scope]
         tail = scopes.paths[scope][len(scopes.paths[parent]) :]
         moving[scope], resting[scope] = moving[parent] + tail, resting[parent] + tail

@@ -2,10 +2,21 @@
 
 from __future__ import annotations
 
+import numpy as np
+
+from tb_varhide.analysis.writes import Role
 from tb_varhide.passes.draft import Draft
 from tb_varhide.wording import counted, listed
 
 _MOST_LISTED = 5
+_JOBS = {
+    Role.GRADIENT: "gradients",
+    Role.UPDATE: "optimizer",
+    Role.INITIALIZER: "initializers",
+    Role.SAVER: "savers",
+    Role.SUMMARY: "summaries",
+    Role.METRIC: "metrics",
+}
 
 
 def summarize(draft: Draft) -> list[str]:
@@ -14,8 +25,8 @@ def summarize(draft: Draft) -> list[str]:
     lines = [f"hid {listed(edges)}"]
     if draft.inlined:
         lines.insert(0, f"expanded {counted(len(draft.analysis.expansion.calls), 'function call')}")
-    if counts["training ops"]:
-        lines.append(f"hid {counted(counts['training ops'], 'training op')}")
+    if training := hidden_training(draft):
+        lines.append(f"hid {training}")
     if counts["chosen ops"]:
         lines.append(f"hid {counted(counts['chosen ops'], 'op')} by type or name")
     scopes = sum(call != module.home for module in draft.folded for call in module.calls)
@@ -24,6 +35,19 @@ def summarize(draft: Draft) -> list[str]:
         f"folded {counted(scopes, 'scope')}" + (f" into {listed(modules, _MOST_LISTED)}" if modules else "")
     )
     return lines + caveats(draft)
+
+
+def hidden_training(draft: Draft) -> str:
+    """Empty if hiding the training ops took nothing out."""
+    parts = []
+    if count := draft.counts["training ops"]:
+        jobs = [
+            _JOBS[Role(role)] for role in np.unique(draft.analysis.roles[: len(draft.graph)]).tolist() if role
+        ]
+        parts.append(f"{counted(count, 'training op')} ({', '.join(jobs)})")
+    if count := draft.counts["unused constants"]:
+        parts.append(counted(count, "unused constant"))
+    return listed(parts)
 
 
 def caveats(draft: Draft) -> list[str]:

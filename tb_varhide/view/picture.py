@@ -198,5 +198,6 @@ def _constants(draft: Draft) -> Flags:
     constant = graph.flags(graph.with_op(["Const"]))
     reads = graph.is_data & constant[graph.sources] & graph.flags(graph.with_op(["Identity"]))[graph.targets]
     is_consumed = np.bincount(graph.sources[graph.is_data], minlength=len(graph)) > 0
-    constant[graph.targets[reads]] = is_consumed[graph.targets[reads]]
-    return constant
+    constant[graph.targets[reads]] = True
+    chips: Flags = constant & is_consumed
+    return chips

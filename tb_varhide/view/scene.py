@@ -4,12 +4,9 @@ from __future__ import annotations
 
 from functools import cached_property
 
-import numpy as np
-
 from tb_varhide.analysis.structure import Structure
-from tb_varhide.analysis.writes import Role
 from tb_varhide.passes.draft import Draft
-from tb_varhide.passes.summary import caveats
+from tb_varhide.passes.summary import caveats, hidden_training
 from tb_varhide.view.arrows import mark_hubs, visible_arrows
 from tb_varhide.view.details import Detailer
 from tb_varhide.view.first_picture import first_open, open_to_depth
@@ -67,11 +64,8 @@ class Scene:
             hidden.append(Hidden(counted(int(carried.sum()), "variable edge"), {"hideVariables": False}))
         if control:
             hidden.append(Hidden(counted(control, "control edge"), {"hideControl": "none"}))
-        if count := draft.counts["training ops"]:
-            jobs = [_JOBS[Role(role)] for role in np.unique(draft.analysis.roles).tolist() if role]
-            hidden.append(
-                Hidden(f"{counted(count, 'training op')} ({', '.join(jobs)})", {"hideTraining": False})
-            )
+        if training := hidden_training(draft):
+            hidden.append(Hidden(training, {"hideTraining": False}))
         if options.hide_ops:
             count = len(graph.with_op(options.hide_ops))
             hidden.append(
@@ -86,13 +80,3 @@ class Scene:
         by_op = self._draft.graph.by_op
         commonest = sorted(by_op, key=lambda op: -len(by_op[op]))[:_MOST_OP_TYPES]
         return [OpType(op, len(by_op[op])) for op in commonest]
-
-
-_JOBS = {
-    Role.GRADIENT: "gradients",
-    Role.UPDATE: "optimizer",
-    Role.INITIALIZER: "initializers",
-    Role.SAVER: "savers",
-    Role.SUMMARY: "summaries",
-    Role.METRIC: "metrics",
-}
