@@ -28,7 +28,10 @@ def find_backward(flow: Flow) -> Backward:
     named = flow.scopes.nodes_under(roots)
     # A forward loop stores values for its gradient, under the gradient's name, and stays forward.
     walls = flow.is_carrier | graph.flags(graph.with_op(ops.GRADIENT_STORES))
-    seeds = members(named & ~walls) + ops.nodes_where(graph, ops.is_gradient_op)
+    # An optimized graph keeps one of equal constants or shapes, and that one may be the gradient's.
+    walls |= graph.flags(differentiated) & ~named
+    from_values = (flow.active | flow.weighted) & ~graph.flags(graph.with_op(ops.SHAPE_READERS))
+    seeds = members(named & from_values & ~walls) + ops.nodes_where(graph, ops.is_gradient_op)
     seeds += [node for node in graph.with_op(["Tile"]) if _spreads_a_one(graph, node)]
     reached = spread(seeds, graph.consumers, walls)
     if roots and (calls := set(_calls_on_gradients(flow, reached & ~named, ~reached))):
@@ -36,7 +39,7 @@ def find_backward(flow: Flow) -> Backward:
         reached = spread(seeds, graph.consumers, walls)
     if readers := _slot_readers(flow, reached):
         reached |= spread(readers, graph.consumers, walls | reached)
-    return Backward(reached, named, differentiated)
+    return Backward(reached | (named & ~walls), named, differentiated)
 
 
 def _slot_readers(flow: Flow, reached: Flags) -> list[int]:

@@ -30,8 +30,8 @@ class NodeEditor:
         for source, port, target in draft.bridges:
             self.bridges.setdefault(target, []).append(format_input(draft.names[source], port))
 
-    def edit(self, out: GraphDef, positions: list[int]) -> Columns:
-        """Gives the wiring of the nodes that stay. The loop runs for every node, so it is kept flat."""
+    def edit(self, out: GraphDef, positions: list[int]) -> tuple[Columns, bool]:
+        """Gives the new wiring, and whether anything changed. The loop is flat since every node runs it."""
         draft, graph, texts = self.draft, self.graph, self.texts
         renamed = np.fromiter(map(operator.ne, draft.names, graph.names), bool, len(graph))
         follows = graph.flags()
@@ -65,9 +65,8 @@ class NodeEditor:
                 self._move_colocation(attrs)
             all_inputs += inputs
             first_input.append(len(all_inputs))
-        return Columns(
-            [draft.names[n] for n in staying], [graph.ops[n] for n in staying], all_inputs, first_input
-        )
+        names, ops = [draft.names[node] for node in staying], [graph.ops[node] for node in staying]
+        return Columns(names, ops, all_inputs, first_input), any_moved or any(is_rewired)
 
     def _rewired(self, follows: Flags) -> Flags:
         """The nodes whose original inputs cannot be told from their new ones and the original names."""
@@ -77,7 +76,7 @@ class NodeEditor:
             calls = [node for node in draft.analysis.expansion.calls if node < len(top_level)]
             rewired[calls] = True
             rewired[[consumer for call in calls for consumer in top_level.consumers[call]]] = True
-        if not (are_plain_names(graph.names) and are_plain_names(draft.names)):
+        if draft.names != graph.names and not (are_plain_names(graph.names) and are_plain_names(draft.names)):
             rewired[:] = True
         rewired[graph.targets[list(graph.missing)]] |= follows[graph.targets[list(graph.missing)]]
         return rewired & ~draft.removed

@@ -23,12 +23,12 @@ def write_draft(draft: Draft, out: GraphDef) -> None:
     positions = [*graph.positions, *range(original_count, len(out.node))]
 
     remarked = add_remarks(draft, lambda node: out.node[positions[node]])
-    after = NodeEditor(draft).edit(out, positions)
+    after, edited = NodeEditor(draft).edit(out, positions)
     shown = np.zeros(len(out.node), bool)
     shown[positions] = ~draft.removed
     gone = members(~shown)
     unused = _unused_functions(draft, out, positions)
-    if not (remarked or gone or unused or after != before):
+    if not (remarked or edited or gone or unused):
         return
 
     removed = GraphDef()

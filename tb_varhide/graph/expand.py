@@ -161,13 +161,12 @@ class _Expander:
         first_edge = [0]
         spellings = {}
         for node, inputs in enumerate(self.inputs):
-            dangling = None
-            if top.missing and node < len(top) and node not in self.result.calls:
-                dangling = top.edges_into(node)
+            is_as_written = node < len(top) and node not in self.result.calls
             for position, tensor in enumerate(inputs):
                 origin = self._origin(tensor)
-                if dangling and dangling[position] in top.missing:
-                    spellings[len(tensors)] = top.missing[dangling[position]]
+                if is_as_written and origin == tensor:
+                    if (edge := top.first_edge[node] + position) in top.spellings:
+                        spellings[len(tensors)] = top.spellings[edge]
                 elif origin[0] == MISSING:
                     continue
                 elif origin[1]:

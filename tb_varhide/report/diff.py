@@ -57,7 +57,7 @@ class _Comparison:
 def _pairs(old: list[Owner], new: list[Owner]) -> Iterator[tuple[Owner | None, Owner | None]]:
     families: dict[str, tuple[list[Owner], list[Owner]]] = defaultdict(lambda: ([], []))
     for side, owners in enumerate((old, new)):
-        for owner in owners:
+        for owner in sorted(owners, key=lambda owner: (len(owner.path), owner.path)):  # as they were made
             families[stem(leaf(owner.path))][side].append(owner)
     for before, after in families.values():
         if len(before) == len(after):

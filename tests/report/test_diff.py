@@ -50,3 +50,12 @@ def test_a_layer_in_the_middle_leaves_the_others_unchanged(old, new, sign):
 def test_a_changed_shape():
     (line,) = differences(siamese(), siamese(widths=(4, 5)))
     assert line.endswith("has 2 variables (4x5 and 5), had 2 variables (4x2 and 2)")
+
+
+def test_a_second_module_in_place_of_a_second_call():
+    twice, distinct = (
+        inspect(LOGS / f"keras3/{run}_traced") for run in ("generator_twice", "generators_distinct")
+    )
+    changed, added = differences(twice, distinct)
+    assert changed == "~ functional/generator: called once, was called twice"
+    assert added.startswith("+ functional/generator_1: called once")

@@ -161,3 +161,17 @@ def test_handles_with_one_shared_name_are_one_variable():
             x *= v1.raw_ops.ReadVariableOp(resource=handle, dtype="float32")
 
     assert [variable["computations"] for variable in variables(built(build)).values()] == [2, 1]
+
+
+def test_a_constant_that_the_model_takes_from_a_gradient_scope_makes_it_no_gradient():
+    """Grappler merges equal constants, and keeps whichever came first."""
+
+    def build(v1):
+        x = v1.transpose(v1.placeholder("float32", [2, 2]), [1, 0], name="flip")
+        w = v1.get_variable("w", [2, 2])
+        v1.train.AdamOptimizer().minimize(v1.reduce_sum(v1.matmul(v1.matmul(x, w), w)))
+
+    graph = built(build)
+    nodes = {node.name: node for node in graph.node}
+    nodes["flip/perm"].name = nodes["flip"].input[1] = "gradients/Sum_grad/perm"
+    assert variables(graph)["w"]["computations"] == 2
