@@ -12,7 +12,8 @@ const CELL = 96;
 const LABEL_HEIGHT = 11;
 // The wider one clears a slanting line.
 const CLEARANCES = [5, 15];
-const FRACTIONS = [0.5, 0.4, 0.6, 0.3, 0.7, 0.2, 0.8, 0.12, 0.88, 0.95];
+// From the middle of a line towards its ends.
+const FRACTIONS = Array.from({ length: 25 }, (_, step) => 0.5 + 0.04 * Math.ceil(step / 2) * (-1) ** step);
 const LINE_SAMPLES = { spacing: 6, most: 60 };
 
 /** Rectangles in a grid, so that a test looks only at those nearby. */

@@ -1,8 +1,9 @@
 /** Gives every arrow its line and its label, once the boxes have their places. */
-import { append, lookUp } from "../collections";
+import { lookUp } from "../collections";
 import type { Rect } from "../geometry";
 import type { Arrow, Box } from "../protocol";
 import { placeLabels } from "./arrowLabels";
+import { hubEnds } from "./hubs";
 import { faceRect, type PlacedBox } from "./placedBox";
 import type { Direction, Route } from "./problem";
 import { directRoute, span, stubRoute } from "./routes";
@@ -28,17 +29,11 @@ export function placeArrows(
   solved: Map<Arrow, Route | null | undefined>,
   direction: Direction,
 ): PlacedArrow[] {
-  const hubArrows = new Map<string, Arrow[]>();
-  for (const arrow of arrows.filter(({ hub }) => hub)) {
-    append(hubArrows, arrow.source, arrow);
-    append(hubArrows, arrow.target, arrow);
-  }
-  const degree = (key: string) => hubArrows.get(key)?.length ?? 0;
-
+  const hubs = hubEnds(arrows);
   const placed = arrows.map((arrow): PlacedArrow => {
     const [from, to] = [lookUp(boxes, arrow.source), lookUp(boxes, arrow.target)];
     const route = solved.get(arrow) ?? directRoute(from.rect, to.rect, direction);
-    const toHub = degree(arrow.target) >= degree(arrow.source);
+    const toHub = hubs.get(arrow) === arrow.target;
     const shortened = arrow.hub && span(route) > LONGEST_HUB_ARROW;
     const stub = shortened ? stubRoute((toHub ? from : to).rect, toHub, direction) : null;
     const key = JSON.stringify([arrow.source, arrow.target, arrow.kind, arrow.bridged]);

@@ -4,6 +4,7 @@ import { clamp, union, type Rect } from "../geometry";
 import type { Arrow, Box, View } from "../protocol";
 import { placeArrows, type PlacedArrow } from "./arrows";
 import { faceOf } from "./face";
+import { arrowsToLayOut } from "./hubs";
 import type { PlacedBox } from "./placedBox";
 import type { Direction, Problem } from "./problem";
 import { solve, type Solved } from "./solve";
@@ -50,7 +51,7 @@ export async function composePicture(
   direction: Direction,
   signal: AbortSignal,
 ): Promise<Picture> {
-  const laidOut = view.arrows.filter(({ hub }) => !hub);
+  const laidOut = arrowsToLayOut(view);
   const { rects, routes, effort } = await solve(poseProblem(view.boxes, laidOut, direction), signal);
 
   const boxes = new Map<string, PlacedBox>();

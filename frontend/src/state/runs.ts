@@ -5,8 +5,8 @@ import { redraw, update } from "./drawing";
 import { revision, runs, settings, trouble } from "./store";
 
 const POLL_MS = 3000;
-// TensorBoard answers before it has read its logdir, so an empty list is often about to fill.
-const POLL_WHILE_EMPTY_MS = 500;
+// TensorBoard answers before it has read its logdir, so a run that is missing is often about to come.
+const POLL_WHILE_MISSING_MS = 500;
 
 function accept({ runs: listed, start }: RunList): void {
   const known = runs.value;
@@ -39,7 +39,8 @@ async function poll(): Promise<void> {
       trouble.value ??= { title: "Cannot list the runs", cause: messageOf(error), retry: false };
     }
   }
-  setTimeout(() => void poll(), runs.value?.length === 0 ? POLL_WHILE_EMPTY_MS : POLL_MS);
+  const missing = runs.value?.every(({ name }) => name !== settings.value.run);
+  setTimeout(() => void poll(), missing ? POLL_WHILE_MISSING_MS : POLL_MS);
 }
 
 export function watchRuns(): void {
