@@ -1,0 +1,76 @@
+"""Small graphs, and event files that hold them, written without TensorFlow."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from pathlib import Path
+
+from tensorboard.compat.proto.event_pb2 import Event
+from tensorboard.compat.proto.graph_pb2 import GraphDef
+from tensorboard.compat.proto.node_def_pb2 import NodeDef
+from tensorboard.summary.writer.event_file_writer import EventFileWriter
+
+FIXTURES = Path(__file__).parents[1] / "fixtures/graphs"
+
+SERIES_LENGTH = 150
+AWKWARD_NAMES = [
+    "length",
+    "__proto__",
+    "constructor",
+    "<img src=x onerror=document.title='broken'>",
+    'a "quoted" -> name; {}',
+    "模型",
+    "a_name_far_longer_than_any_box_that_the_stock_tab_would_draw_for_it",
+]
+
+
+def node(name: str, op: str, *inputs: str, device: str = "") -> NodeDef:
+    return NodeDef(name=name, op=op, input=inputs, device=device)
+
+
+def chain(names: Iterable[str], op: str = "Relu") -> GraphDef:
+    """An input that runs through one op for each further name."""
+    first, *others = names
+    steps = [node(name, op, source) for source, name in zip([first, *others], others, strict=False)]
+    return GraphDef(node=[node(first, "Placeholder"), *steps])
+
+
+def pipeline() -> GraphDef:
+    """Two branches on two devices that meet, with a check that must run before they do."""
+    return GraphDef(
+        node=[
+            node("image", "Placeholder", device="/device:CPU:0"),
+            node("label", "Placeholder", device="/device:CPU:0"),
+            node("cast", "Cast", "image", device="/device:GPU:0"),
+            node("scores", "Softmax", "cast", device="/device:GPU:0"),
+            node("target", "Cast", "label", device="/device:CPU:0"),
+            node("check", "Assert", "label"),
+            node("error", "Sub", "scores", "target", "^check"),
+        ]
+    )
+
+
+def series() -> GraphDef:
+    return chain(["x", "step", *(f"step_{index}" for index in range(1, SERIES_LENGTH))])
+
+
+def tall() -> GraphDef:
+    """Far higher than a screen, with no numbered names that could be stacked."""
+    return chain(first + second for first in "abcd" for second in "klmnopqrst")
+
+
+def hub() -> GraphDef:
+    """A long chain in which every step also takes one mask."""
+    graph = tall()
+    for step in graph.node[1:]:
+        step.op = "Mul"
+        step.input.append("mask")
+    graph.node.append(node("mask", "Placeholder"))
+    return graph
+
+
+def write_run(folder: Path, graph: GraphDef | bytes, wall_time: float = 1.0) -> None:
+    encoded = graph if isinstance(graph, bytes) else graph.SerializeToString()
+    writer = EventFileWriter(str(folder))
+    writer.add_event(Event(wall_time=wall_time, graph_def=encoded))
+    writer.close()

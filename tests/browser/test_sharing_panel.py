@@ -1,0 +1,51 @@
+"""The sharing report in the tab."""
+
+from playwright.sync_api import expect
+
+# Each of two calls is `matmul(x, w) + b`, with the same `w` and `b`.
+CHAINED = "tf1.15/sonnet_chained"
+
+
+def choose_row(tab, name):
+    tab.sharing.get_by_title(name, exact=True).click()
+    tab.settle()
+
+
+def test_choosing_a_module_lights_its_calls(tab):
+    tab.open("tf2.1/sequential_shared/train", fold="false").press("Sharing")
+    choose_row(tab, "sequential")
+    assert {"sequential", "sequential_1"} <= tab.names(".lit")
+    assert not {"Input_A", "Input_B", "add"} & tab.names(".lit")
+    assert {target for _, target in tab.arrows(".variable-edge")} == {"sequential", "sequential_1"}
+
+    tab.press("Close sharing")
+    assert tab.names(".lit") == tab.arrows(".variable-edge") == set()
+
+
+def test_choosing_a_variable_draws_just_its_hidden_edges(tab):
+    tab.open(CHAINED).go_to("call_1/MatMul")
+    tab.go_to("call_2/MatMul")
+    tab.press("Sharing")
+    choose_row(tab, "main_module/w")
+    uses = {"main_module/call_1/MatMul", "main_module/call_2/MatMul"}
+    assert tab.arrows(".variable-edge") == {("main_module/w", use) for use in uses}
+    assert uses <= tab.names(".lit")
+    assert "main_module/call_1/add" not in tab.names(".lit")
+
+    tab.press("Fit to screen")
+    tab.select("main_module/w")
+    expect(tab.details).to_have_count(0)
+
+
+def test_the_report_is_searchable(tab):
+    tab.open("tf1.15/gan_ref_variables").press("Sharing")
+    names = tab.sharing.locator(".variable-row .name")
+    tab.sharing.get_by_role("searchbox").fill("FC1/kernel")
+    expect(names).to_have_count(2)
+    tab.switch("Shared only", True)
+    expect(names).to_have_text(["discriminator/fc1/kernel"])
+
+
+def test_look_alikes_that_share_nothing_are_a_finding(tab):
+    tab.open("tf2.1/generators_distinct/train").press("Sharing")
+    expect(tab.sharing.locator(".finding")).to_contain_text("generator_1")
