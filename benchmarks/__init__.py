@@ -1,0 +1,1 @@
+"""Measures tb-varhide beside its baselines. docs/performance.md has the method and the figures."""
