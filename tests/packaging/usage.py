@@ -1,0 +1,49 @@
+"""What a user does with an installed package."""
+
+from __future__ import annotations
+
+import os
+import sys
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from pathlib import Path
+
+import pytest
+
+from tests.browser.chromium import chromium
+from tests.browser.server import tensorboard
+from tests.browser.tab import Tab
+from tests.packaging.environments import Environment
+
+# The example is `block(a) + block(b)`.
+RUN = "sequential_shared"
+
+
+@contextmanager
+def serve_examples(environment: Environment, first_on_path: Path | None = None) -> Iterator[str]:
+    """The environment's plain TensorBoard, which finds the plugin by its entry point."""
+    logdir = environment.package_folder() / "examples"
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(sys, "executable", str(environment.python))
+        patch.setenv("PYTHONPATH", str(first_on_path or os.devnull))
+        patch.chdir(environment.folder)
+        with tensorboard(logdir, with_tensorflow=True) as address:
+            yield address
+
+
+def check_rewrite(environment: Environment) -> None:
+    text = environment.run("tb-varhide", "rewrite", environment.package_folder() / "examples" / RUN)
+    assert "/call_2/" in text
+    assert "_varhide_original_name" in text
+
+
+def check_tab(environment: Environment) -> None:
+    def drawn(address: str) -> set[str]:
+        with chromium() as browser:
+            return Tab(browser.new_page(), address, in_shell=True).open(RUN).names()
+
+    # Playwright runs once a thread, and the browser tests keep theirs open for the whole session.
+    with serve_examples(environment) as address, ThreadPoolExecutor(1) as thread:
+        names = thread.submit(drawn, address).result()
+    assert {"call_1", "call_2"} <= {name.rpartition("/")[2] for name in names}
