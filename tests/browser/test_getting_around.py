@@ -25,6 +25,15 @@ def test_a_box_opens_and_closes_in_place(tab):
     assert tab.rect("generator").top == pytest.approx(closed.top, abs=2)
 
 
+def test_a_double_click_opens_a_box_that_the_details_come_to_cover(tab):
+    call = "sequential/call_2"
+    tab.open(SHARED_BLOCK).canvas.focus()
+    while tab.rect(call).right < tab.sight().right - 100:
+        tab.type_keys("Shift+ArrowLeft")
+    tab.box(call).dblclick(delay=30)
+    expect(tab.box(call)).to_have_attribute("aria-expanded", "true")
+
+
 def test_a_box_closes_around_the_selection(tab):
     tab.open(CHAINED).go_to("call_2/MatMul")
     tab.press("Fit to screen")

@@ -67,10 +67,6 @@ export function fit(rect: Rect): void {
   moveTo(centredOn(centre(rect), zoomToFit(rect)), true);
 }
 
-export function readableZoom(): number {
-  return Math.max(camera.value.zoom, ZOOM.readable);
-}
-
 /** The zoom that shows as much of `rect` as stays readable, and is no closer than the present one. */
 export function zoomOutFor(rect: Rect): number {
   return Math.min(camera.value.zoom, Math.max(zoomToFit(rect), ZOOM.readable));

@@ -9,7 +9,6 @@ import {
   firstSight,
   including,
   moveTo,
-  readableZoom,
   steered,
   visibleRect,
   zoomOutFor,
@@ -56,12 +55,11 @@ function holdAnchor([from, to]: [Rect, Rect], down: boolean): Point {
 
 /** Shows as much of `area` as is readable, and `essential` whatever happens. */
 function showing(area: Rect, essential: Rect): Camera {
-  const zoom = zoomOutFor(area);
-  return including(including(centredOn(centre(visibleRect()), zoom), area), essential);
+  return including(centredOn(centre(area), zoomOutFor(area)), essential);
 }
 
 function centredOnBox(box: PlacedBox): Camera {
-  return including(centredOn(centre(box.rect), readableZoom()), faceRect(box));
+  return including(centredOn(centre(box.rect), Math.max(camera.value.zoom, 1)), faceRect(box));
 }
 
 /** A box too large to be seen whole gets half the sight, so that some of its surroundings stay. */

@@ -11,9 +11,10 @@ import { SMALL_FONT, textWidth } from "./text";
 const CELL = 96;
 const LABEL_HEIGHT = 11;
 // The wider one clears a slanting line.
-const CLEARANCES = [5, 15];
+const CLEARANCES = [5, 13];
 // From the middle of a line towards its ends.
 const FRACTIONS = Array.from({ length: 25 }, (_, step) => 0.5 + 0.04 * Math.ceil(step / 2) * (-1) ** step);
+const HEAD_CLEARANCE = 4;
 const LINE_SAMPLES = { spacing: 6, most: 60 };
 
 /** Rectangles in a grid, so that a test looks only at those nearby. */
@@ -39,9 +40,9 @@ class Obstacles {
 
 /** The best places first. */
 function* spotsAlong(route: Route, size: Size): Generator<Rect> {
-  for (const clearance of CLEARANCES) {
-    for (const fraction of FRACTIONS) {
-      const { x, y } = pointAlong(route, fraction);
+  for (const fraction of FRACTIONS) {
+    const { x, y } = pointAlong(route, fraction);
+    for (const clearance of CLEARANCES) {
       yield { ...size, x: x + clearance, y: y - size.height / 2 };
       yield { ...size, x: x - clearance - size.width, y: y - size.height / 2 };
       yield { ...size, x: x - size.width / 2, y: y - clearance - size.height };
@@ -52,6 +53,7 @@ function* spotsAlong(route: Route, size: Size): Generator<Rect> {
 
 function traceLine(route: Route, lines: Obstacles): void {
   const samples = clamp(Math.ceil(span(route) / LINE_SAMPLES.spacing), 2, LINE_SAMPLES.most);
+  lines.add(grow({ ...pointAlong(route, 1), width: 0, height: 0 }, HEAD_CLEARANCE));
   for (let sample = 0; sample <= samples; sample++) {
     lines.add(grow({ ...pointAlong(route, sample / samples), width: 0, height: 0 }, 1));
   }
@@ -73,7 +75,7 @@ export function placeLabels(
   const taken = new Obstacles();
   const lines = new Obstacles();
   const sides = new Obstacles();
-  for (const face of faces) taken.add(face);
+  for (const face of faces) taken.add(grow(face, 1));
   for (const side of frames.flatMap(sidesOf)) sides.add(side);
   for (const { route } of arrows) traceLine(route, lines);
 
