@@ -83,7 +83,7 @@ def reference(content: str, allow_unknown_field: bool) -> bytes | Exception:
         graph = text_format.Parse(content, GraphDef(), allow_unknown_field=allow_unknown_field)
     except Exception as error:
         return error
-    return graph.SerializeToString(deterministic=True)
+    return bytes(graph.SerializeToString(deterministic=True))
 
 
 def text_seeds() -> Iterator[bytes]:

@@ -24,8 +24,8 @@ from tb_varhide.view.state import parse_state
 
 
 class Routes:
-    def __init__(self, data_provider: Any, sources: Mapping[str, Source], start: Start | None) -> None:
-        self._provider, self._start = data_provider, start
+    def __init__(self, context: Any, sources: Mapping[str, Source], start: Start | None) -> None:
+        self._provider, self._multiplexer, self._start = context.data_provider, context.multiplexer, start
         self._catalog = Catalog(sources)
 
     def runs(self, request: Request) -> object:
@@ -79,7 +79,7 @@ class Routes:
 
     def _logdir(self, request: Request) -> Logdir:
         context, experiment = plugin_util.context(request.environ), plugin_util.experiment_id(request.environ)
-        return lambda warn: ProviderSource(self._provider, context, experiment, warn)
+        return lambda warn: ProviderSource(self._provider, context, experiment, warn, self._multiplexer)
 
     def _viewer(self, request: Request) -> tuple[str, Viewer]:
         return self._catalog.viewer(

@@ -37,7 +37,7 @@ class VarhidePlugin(base_plugin.TBPlugin):  # type: ignore[misc]
     plugin_name = "varhide"
 
     def __init__(self, context: Any, sources: Mapping[str, Source], start: Start | None) -> None:
-        self._arguments = (context.data_provider, sources, start)
+        self._arguments = (context, sources, start)
         self._routes: Routes | None = None
         self._lock = Lock()
 

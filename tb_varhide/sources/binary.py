@@ -18,6 +18,8 @@ from tb_varhide.sources.protos import SavedModel, is_map_entry, is_repeated, mes
 _PATHS_TO_NODE = ((SavedModel, (2, 2, 1)), (MetaGraphDef, (2, 1)), (GraphDef, (1,)))
 _FIELDS_SEARCHED = 16
 _MAX_PLACE_DEPTH = 4
+_NODES_SAMPLED = 1_000
+_NODE_TAG = 0x0A
 
 
 def guess_message_class(data: bytes) -> Any | None:
@@ -29,10 +31,28 @@ def guess_message_class(data: bytes) -> Any | None:
 
 
 def parse_binary(data: bytes, message_type: Any) -> Any:
+    if message_type is GraphDef and _has_too_many_nodes(data):
+        raise VarhideError(f"the graph has more nodes than the limit of {limits.MAX_NODES:,}")
     message = _parsed(data, message_type)
     if message is None:
         raise VarhideError(f"not a valid {message_type.DESCRIPTOR.name}: {_fault(data, message_type)}")
     return message
+
+
+def _has_too_many_nodes(data: bytes) -> bool:
+    """A node of a few bytes takes a hundred once parsed, so a file of tiny nodes is counted first."""
+    sample = list(islice(wire.fields(data), _NODES_SAMPLED))
+    if len(sample) < _NODES_SAMPLED or len(data) / sample[-1].end * _NODES_SAMPLED < limits.MAX_NODES:
+        return False
+    at = 0
+    for _ in range(limits.MAX_NODES + 1):
+        if at + 1 >= len(data) or data[at] != _NODE_TAG:
+            return False
+        if data[at + 1] < 0x80:  # a length of one byte, which is the hot case
+            at += 2 + data[at + 1]
+        else:
+            at = next((field.end for field in wire.fields(data, at)), len(data))
+    return True
 
 
 def _parsed(data: bytes, message_type: Any) -> Any | None:

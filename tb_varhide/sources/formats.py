@@ -15,7 +15,7 @@ from tb_varhide.sources.binary import guess_message_class, parse_binary
 from tb_varhide.sources.entries import keras_reader, layer_entry, op_entry
 from tb_varhide.sources.events import logged_graphs
 from tb_varhide.sources.logged import run_entries
-from tb_varhide.sources.messages import Progress, Warn, errors_at, listed, warnings_at
+from tb_varhide.sources.messages import Progress, Warn, errors_at, quoted, warnings_at
 from tb_varhide.sources.meta_graph import meta_graph_entries, saved_model_entries
 from tb_varhide.sources.model import GraphEntry
 from tb_varhide.sources.protos import SavedModel
@@ -42,7 +42,7 @@ class FileReader:
         """The graphs of a seekable stream, the default first."""
         with errors_at(self.name):
             if self.format not in (None, *FORMATS):
-                raise VarhideError(f"there is no format {self.format!r}; the formats are {listed(FORMATS)}")
+                raise VarhideError(f"there is no format {self.format!r}; the formats are {quoted(FORMATS)}")
             stream = decompressed(stream)
             head = head_of(stream)
             if not head:

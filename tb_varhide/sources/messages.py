@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from itertools import islice
 
 from tb_varhide.errors import VarhideError
+from tb_varhide.wording import printable
 
 Warn = Callable[[str], None]
 Progress = Callable[[float], None]
@@ -14,12 +15,7 @@ Progress = Callable[[float], None]
 _MAX_LISTED = 8
 
 
-def printable(text: str) -> str:
-    """Escape whatever would break the line or drive the terminal."""
-    return "".join(char if char.isprintable() else ascii(char)[1:-1] for char in text)
-
-
-def listed(names: Iterable[str]) -> str:
+def quoted(names: Iterable[str]) -> str:
     first = list(islice(names, _MAX_LISTED + 1))
     return ", ".join(map(repr, first[:_MAX_LISTED])) + (", ..." if len(first) > _MAX_LISTED else "")
 

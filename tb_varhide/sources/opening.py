@@ -14,7 +14,7 @@ from tb_varhide.sources import foreign
 from tb_varhide.sources.entries import uniquely_named
 from tb_varhide.sources.formats import FileReader
 from tb_varhide.sources.logdir import LogdirSource
-from tb_varhide.sources.messages import Progress, Warn, errors_at, listed
+from tb_varhide.sources.messages import Progress, Warn, errors_at, quoted
 from tb_varhide.sources.model import GraphEntry
 from tb_varhide.sources.source import FileSource, Source
 from tb_varhide.sources.streams import spooled
@@ -103,6 +103,6 @@ def _why_no_source(folder: Path) -> str:
     os.listdir(folder)  # raises if the cause is that it may not be read
     files = [file for pattern in _GRAPH_FILE_PATTERNS for file in sorted(folder.glob(pattern))]
     if files:
-        names = listed(file.relative_to(folder).as_posix() for file in files)
+        names = quoted(file.relative_to(folder).as_posix() for file in files)
         return f"it holds no event file or saved_model.pb; give one of its files: {names}"
     return foreign.CHECKPOINT if any(folder.glob("*.index")) else "it holds no event file or saved_model.pb"

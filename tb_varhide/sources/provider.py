@@ -11,15 +11,12 @@ from tensorboard import errors
 from tensorboard.data.provider import RunTagFilter
 
 from tb_varhide.sources.logged import RUN_GRAPH, SUMMARY_KINDS, LoggedGraph, run_entries
-from tb_varhide.sources.messages import Warn, printable
+from tb_varhide.sources.messages import Warn
 from tb_varhide.sources.model import GraphEntry
 from tb_varhide.sources.source import Source
+from tb_varhide.wording import printable
 
 _MAX_STEPS = 100  # of one tag; TensorBoard itself keeps 10 by default
-_ONLY_THE_FIRST = (
-    "a graph was logged again, but TensorBoard supplies only the first of a step unless it runs with "
-    "--load_fast=true; if the model changed, log it to a new run"
-)
 
 
 class _Blob(NamedTuple):
@@ -36,9 +33,18 @@ class ProviderSource(Source):
 
     is_logdir = True
 
-    def __init__(self, data_provider: Any, ctx: Any, experiment_id: str, warn: Warn = warnings.warn) -> None:
+    def __init__(
+        self,
+        data_provider: Any,
+        ctx: Any,
+        experiment_id: str,
+        warn: Warn = warnings.warn,
+        multiplexer: Any = None,
+    ) -> None:
+        """`multiplexer` is what backs the provider when TensorBoard runs without --load_fast."""
         super().__init__("the logdir")
         self._provider = data_provider
+        self._multiplexer = multiplexer
         self._ctx = ctx
         self._experiment_id = experiment_id
         self._warn = warn
@@ -48,9 +54,6 @@ class ProviderSource(Source):
 
     def graphs(self, run: str) -> list[GraphEntry]:
         blobs = self._blobs_of(run)
-        newest_served = {(blob.kind, blob.tag): blob for blob in blobs}.values()
-        if any(blob.newest_time > blob.wall_time for blob in newest_served):
-            self._warn(f"run {run!r}: {_ONLY_THE_FIRST}")
         problems: list[str] = []
         return run_entries(run, self._logged(run, blobs, problems.append), problems, self._warn)
 
@@ -98,11 +101,21 @@ class ProviderSource(Source):
             tag = None if blob.kind == RUN_GRAPH else blob.tag
             place = f"run {run!r}" if tag is None else f"run {run!r}, tag {tag!r}"
             try:
-                data = self._provider.read_blob(self._ctx, blob_key=blob.key)
+                data = self._newest_of_step(run, blob) or self._provider.read_blob(
+                    self._ctx, blob_key=blob.key
+                )
             except errors.PublicError as error:
                 report(printable(f"{place}: TensorBoard cannot supply the graph ({error})"))
             else:
                 yield LoggedGraph(blob.kind, data, place, tag, blob.step)
+
+    def _newest_of_step(self, run: str, blob: _Blob) -> bytes | None:
+        """Of the graphs logged at one step the slow provider supplies the first, which is out of date."""
+        if self._multiplexer is None or blob.newest_time <= blob.wall_time:
+            return None
+        at_step = [event for event in self._multiplexer.Tensors(run, blob.tag) if event.step == blob.step]
+        values = at_step[-1].tensor_proto.string_val if at_step else ()
+        return bytes(values[0]) if values else None
 
 
 def _version(blobs: list[_Blob]) -> str:

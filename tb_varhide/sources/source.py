@@ -9,8 +9,9 @@ from itertools import chain, islice
 from pathlib import Path
 
 from tb_varhide.errors import VarhideError
-from tb_varhide.sources.messages import listed, printable
+from tb_varhide.sources.messages import quoted
 from tb_varhide.sources.model import GraphEntry
+from tb_varhide.wording import printable
 
 ONLY_RUN = "."
 
@@ -79,7 +80,7 @@ class Source(ABC):
         if not first:
             raise self._error("no run holds a graph; tb_varhide.log_model() logs one")
         if len(first) > 1:
-            raise self._error(f"several runs hold a graph; choose one of {listed(chain(first, with_graph))}")
+            raise self._error(f"several runs hold a graph; choose one of {quoted(chain(first, with_graph))}")
         return first[0]
 
     def _may_hold_graph(self, run: str) -> bool:
@@ -116,4 +117,4 @@ def _advice(word: str, wanted: str, known: list[str]) -> str:
         return f"it has no {word}s"
     near = [name for name in known if wanted.lower() in name.lower()]
     near = near or difflib.get_close_matches(wanted, known, cutoff=0.75)
-    return f"did you mean {listed(near)}?" if near else f"the {word}s are {listed(known)}"
+    return f"did you mean {quoted(near)}?" if near else f"the {word}s are {quoted(known)}"

@@ -113,3 +113,10 @@ def test_deep_binary(refusal):
         value = field(10, field(2, field(1, b"k") + field(2, value)))
     node = field(1, b"deep") + field(2, b"Op") + field(5, field(1, b"k") + field(2, value))
     assert "nested more than 100 deep" in refusal(field(1, node))
+
+
+@needs_linux
+def test_too_many_nodes(tmp_path):
+    one_node = GraphDef(node=[{"name": "a", "op": "B"}]).SerializeToString()
+    (tmp_path / "many.pb").write_bytes(one_node * (limits.MAX_NODES + 1))
+    assert "more nodes than the limit" in refusal_in_100_megabytes(tmp_path / "many.pb")

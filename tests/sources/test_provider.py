@@ -62,7 +62,7 @@ def served(request, logs, tmp_path):
 
 
 def source_of(provider, warn=pytest.fail):
-    return ProviderSource(provider, RequestContext(), "", warn)
+    return ProviderSource(provider, RequestContext(), "", warn, getattr(provider, "_multiplexer", None))
 
 
 def test_gives_what_the_event_files_give(served, tmp_path):
@@ -84,10 +84,9 @@ def test_listing_reads_no_graph(served):
     assert len(spy.method_calls) <= 8 and not spy.read_blob.called
 
 
-def test_graph_logged_again_changes_the_version(served, tmp_path):
+def test_graph_logged_again_replaces_the_old_one(served, tmp_path):
     provider, reload = served
-    warnings = []
-    source = source_of(provider, warnings.append)
+    source = source_of(provider)
     (tmp_path / "run").mkdir()
     versions = [None]
     for index in range(3):
@@ -95,10 +94,7 @@ def test_graph_logged_again_changes_the_version(served, tmp_path):
         (tmp_path / "run" / f"events.out.tfevents.{index}").write_bytes(event_file_bytes(graph))
         wait_until(lambda: source.versions().get("run") != versions[-1], reload)
         versions.append(source.version("run"))
-        warnings.clear()
-        is_current = source.select("run").load().graph_def == graph
-        assert is_current == (index == 0 or not isinstance(provider, MultiplexerDataProvider))
-        assert is_current != any("--load_fast" in warning for warning in warnings)
+        assert source.select("run").load().graph_def == graph
 
 
 def test_unreadable_graph_hides_no_other(served, tmp_path, event_record):
