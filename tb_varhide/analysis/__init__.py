@@ -69,7 +69,7 @@ def analyze(model: ModelGraph) -> Analysis:
     backward = find_backward(flow)
     restored = spread(graph.with_op(ops.RESTORES), graph.consumers, walls=flow.is_carrier)
     writes = classify_writes(flow, layers, backward, restored)
-    roles = assign_roles(flow, backward, writes, restored, expansion)
+    roles = assign_roles(flow, layers, backward, writes, restored, expansion)
     if model.kind == "layers":
         roles[:] = 0  # a layer's class name says nothing about training
     finder = UseFinder(flow, layers, roles, expansion)

@@ -28,7 +28,7 @@ class Flow:
 
 def trace_flow(graph: Graph, scopes: Scopes, carriers: dict[int, Variable]) -> Flow:
     is_carrier = graph.flags(carriers)
-    weighted = spread(carriers, graph.consumers)
+    weighted = spread(carriers, graph.consumers, walls=graph.flags(graph.with_op(ops.INITIALIZED_CHECKS)))
     inputs = [n for n in ops.nodes_where(graph, ops.is_input) if not is_resource(graph.definition(n))]
     applied = [
         node

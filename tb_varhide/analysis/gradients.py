@@ -39,7 +39,7 @@ def find_backward(flow: Flow) -> Backward:
         reached = spread(seeds, graph.consumers, walls)
     if readers := _slot_readers(flow, reached):
         reached |= spread(readers, graph.consumers, walls | reached)
-    return Backward(reached | (named & ~walls), named, differentiated)
+    return Backward(reached | (named & ~flow.is_carrier), named, differentiated)
 
 
 def _slot_readers(flow: Flow, reached: Flags) -> list[int]:

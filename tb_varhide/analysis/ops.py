@@ -47,6 +47,7 @@ is_input = _pattern(
     r"""Placeholder(V2|WithDefault)? | _Arg | IteratorGetNext\w* | MultiDeviceIteratorGetNext\w*
     | QueueDequeue\w* | ReaderRead\w* | InfeedDequeue\w* | (Ordered)?(Map)?Unstage\w* | InputLayer"""
 )
+is_dataset = _pattern(r"\w+Dataset(V\d)?")
 # Each of these applies its weights once, whatever else the layer does with them.
 is_layer_op = _pattern(
     r"""(Batch|Sparse|SparseTensorDense)?MatMul(V\d)? | Einsum | Conv([23]D)? | Conv[23]DBackpropInput(V2)?

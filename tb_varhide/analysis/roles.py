@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from tb_varhide.analysis import ops
 from tb_varhide.analysis.flow import Flow
 from tb_varhide.analysis.gradients import Backward
+from tb_varhide.analysis.layers import Layers
 from tb_varhide.analysis.writes import Role, Writes
 from tb_varhide.graph.core import Flags, Graph, adjacency, members, spread
 from tb_varhide.graph.expand import Expansion
@@ -19,9 +20,9 @@ Roles = NDArray[np.uint8]
 
 
 def assign_roles(
-    flow: Flow, backward: Backward, writes: Writes, restored: Flags, expansion: Expansion
+    flow: Flow, layers: Layers, backward: Backward, writes: Writes, restored: Flags, expansion: Expansion
 ) -> Roles:
-    roles = _evident_roles(flow, backward, writes, restored)
+    roles = _evident_roles(flow, layers, backward, writes, restored)
     if roles.any():
         _claim_helpers(flow, backward, roles)
         _claim_followers(flow, roles)
@@ -29,7 +30,7 @@ def assign_roles(
     return roles
 
 
-def _evident_roles(flow: Flow, backward: Backward, writes: Writes, restored: Flags) -> Roles:
+def _evident_roles(flow: Flow, layers: Layers, backward: Backward, writes: Writes, restored: Flags) -> Roles:
     """The ops that do a job, and what is computed from them. Later lines win."""
     graph = flow.graph
     roles = np.zeros(len(graph), np.uint8)
@@ -37,6 +38,11 @@ def _evident_roles(flow: Flow, backward: Backward, writes: Writes, restored: Fla
     metrics = [node for node, variable in flow.carriers.items() if writes.kinds.get(variable) == "metric"]
     metrics += [node for node, role in writes.roles.items() if role == Role.METRIC]
     roles[spread(metrics, graph.consumers)] = Role.METRIC
+    if metrics:  # a scope whose only variables are a metric's computes that metric
+        others = flow.scopes.count(flow.is_carrier & ~graph.flags(metrics))
+        written = {layers.of(node) for node, role in writes.roles.items() if role == Role.METRIC}
+        own = (scope for scope in written if scope != ROOT and not others[scope])
+        roles[flow.scopes.nodes_under(own)] = Role.METRIC
     roles[spread(graph.with_op(ops.INITIALIZED_CHECKS), graph.consumers, model)] = Role.INITIALIZER
     roles[backward.reached] = Role.GRADIENT
     if backward.named.any():
@@ -103,12 +109,17 @@ def _claim_followers(flow: Flow, roles: Roles) -> None:
     _claim_waiters(graph, roles, (roles == Role.FORWARD) & ~(consumed & (flow.active | flow.weighted)))
     forward = roles == Role.FORWARD
     model = spread(members(forward & _of_the_model(flow) & ~flow.is_carrier), graph.inputs, ~forward)
+    feeds_data = spread(members(model & flow.active), graph.inputs, ~forward)
     model_size, job_size = scopes.count(model), scopes.count(~forward)
     job_of_scope = np.zeros(len(scopes), np.uint8)
     job_of_scope[scopes.node_scopes[~forward]] = roles[~forward]
     for level, parents in reversed(scopes.levels):
         np.maximum.at(job_of_scope, parents, job_of_scope[level])
-    job_of_scope[(model_size > 0) | (job_size == 0)] = Role.FORWARD
+    # An optimizer leaves unused coefficients, which depend on its variables but on no data.
+    is_optimizer = (
+        (scopes.count(roles == Role.UPDATE) > 0) & (scopes.count(feeds_data) == 0) & feeds_data.any()
+    )
+    job_of_scope[((model_size > 0) & ~is_optimizer) | (job_size == 0)] = Role.FORWARD
     for level, parents in scopes.levels:
         job_of_scope[level] = np.where(job_of_scope[level], job_of_scope[level], job_of_scope[parents])
     roles[forward] = job_of_scope[scopes.node_scopes[forward]]

@@ -12,7 +12,7 @@ from tb_varhide.analysis.flow import Flow
 from tb_varhide.analysis.uses import Use
 from tb_varhide.analysis.variables import Variable
 from tb_varhide.analysis.writes import Kind, Role, Writes
-from tb_varhide.graph.core import Graph
+from tb_varhide.graph.names import parent
 
 
 @dataclass(frozen=True)
@@ -29,7 +29,8 @@ class Usage:
 
 
 def judge_all(flow: Flow, uses: Mapping[Variable, list[Use]], writes: Writes) -> dict[Variable, Usage]:
-    usage = {variable: _judge(flow.graph, variable, own, writes) for variable, own in uses.items()}
+    usage = {variable: _judge(flow, variable, own, writes) for variable, own in uses.items()}
+    _claim_idle_hyperparameters(usage)
     state = {variable: how for variable, how in usage.items() if how.kind in ("state", "metric")}
     state_layers = {use.layer for how in state.values() for use in how.forward}
     weights: dict[int, dict[Variable, list[Use]]] = defaultdict(lambda: defaultdict(list))
@@ -49,22 +50,31 @@ def judge_all(flow: Flow, uses: Mapping[Variable, list[Use]], writes: Writes) ->
     return usage
 
 
-def _judge(graph: Graph, variable: Variable, uses: list[Use], writes: Writes) -> Usage:
+def _judge(flow: Flow, variable: Variable, uses: list[Use], writes: Writes) -> Usage:
     forward = [use for use in uses if use.role == Role.FORWARD]
     kind = writes.kinds.get(variable, "weight")
-    if kind == "weight" and not forward:
+    # An optimizer leaves coefficients that nothing consumes, which look forward but meet no data.
+    is_applied = any(flow.active[use.node] or variable in writes.trained for use in forward)
+    if kind == "weight" and not (is_applied or variable.facts.trainable):
         roles = {use.role for use in uses}
-        if (
-            roles & {Role.UPDATE, Role.GRADIENT}
-            and Role.REGULARIZER not in roles
-            and not variable.facts.trainable
-        ):
-            kind = "optimizer"
+        if Role.UPDATE in roles or (Role.GRADIENT in roles and not forward):
+            kind = "weight" if Role.REGULARIZER in roles else "optimizer"
     if kind == "optimizer":
         served = (Role.GRADIENT, Role.FORWARD)
         uses, forward = [replace(use, role=Role.UPDATE) if use.role in served else use for use in uses], []
-    count = computations(graph, forward) if kind == "weight" else 0
+    count = computations(flow.graph, forward) if kind == "weight" else 0
     return Usage(kind, uses, forward, count, variable in writes.trained)
+
+
+def _claim_idle_hyperparameters(usage: dict[Variable, Usage]) -> None:
+    """A variable that nothing uses is the optimizer's if all those beside it are."""
+    kinds: dict[str, set[Kind]] = defaultdict(set)
+    idle = {variable for variable, how in usage.items() if how.kind == "weight" and not how.forward}
+    for variable in usage.keys() - idle:
+        kinds[parent(variable.name)].add(usage[variable].kind)
+    for variable in idle:
+        if kinds[parent(variable.name)] == {"optimizer"} and not variable.facts.trainable:
+            usage[variable] = replace(usage[variable], kind="optimizer")
 
 
 def weights_among(variables: Iterable[Variable], usage: Mapping[Variable, Usage]) -> frozenset[Variable]:

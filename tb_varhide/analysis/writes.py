@@ -106,12 +106,17 @@ class _Purposes:
             for consumer in graph.consumers[carrier]
             if self._on_data[consumer] or self._meets_data[consumer]
         } - {ROOT}
+        self._has_weights = any(variable not in undecided for variable in flow.carriers.values())
         self._wrappers = {flow.scopes.parents[layer] for layer in self._weight_layers}
 
     def of(self, variable: Variable, nodes: list[int]) -> tuple[Role, Kind]:
         graph, flow, own = self._graph, self._flow, variable.nodes[0]
         written_in = {self._layers.of(node) for node in nodes} - {ROOT}
-        if written_in & self._weight_layers or any(ops.is_random_state_step(graph.ops[n]) for n in nodes):
+        if (
+            not self._has_weights
+            or written_in & self._weight_layers
+            or any(ops.is_random_state_step(graph.ops[n]) for n in nodes)
+        ):
             return Role.FORWARD, "state"
         if written_in & self._wrappers and self._is_multiplied(variable):
             return Role.FORWARD, "state"  # such as the vector of spectral normalization

@@ -6,17 +6,18 @@ import numpy as np
 
 from tb_varhide.analysis.writes import Role
 from tb_varhide.errors import VarhideError
-from tb_varhide.graph.core import Flags, Graph
+from tb_varhide.graph.core import Flags, Graph, adjacency, spread
 from tb_varhide.passes.draft import Draft
 
 
 def hide_nodes(draft: Draft) -> None:
     analysis, graph, options = draft.analysis, draft.graph, draft.options
     if options.hide_training:
-        training, unused = analysis.roles[: len(graph)] != Role.FORWARD, _unused_constants(graph)
+        training = analysis.roles[: len(graph)] != Role.FORWARD
+        unused = _unused(graph, training)
         if not (training | unused).all():
             draft.remove(training, "training ops")
-            draft.remove(unused, "unused constants")
+            draft.remove(unused, "unused ops")
     chosen = graph.flags(graph.with_op(options.hide_ops))
     for name in options.hide_boxes:
         chosen |= _box(draft, name)
@@ -30,12 +31,19 @@ def hide_nodes(draft: Draft) -> None:
         draft.remove(graph.flags(graph.with_op(["Const"])) & consumed & ~needed, "chosen ops")
 
 
-def _unused_constants(graph: Graph) -> Flags:
-    """Such as the learning phase that Keras always makes. A plain Placeholder is an input, and stays."""
-    has_consumer = np.bincount(graph.sources[graph.is_data], minlength=len(graph)) > 0
-    defaults = graph.flags(graph.with_op(["PlaceholderWithDefault"])) & ~has_consumer
-    needed = graph.sources[(graph.is_data & ~defaults[graph.targets]) | graph.is_control]
-    unused: Flags = (defaults | graph.flags(graph.with_op(["Const"]))) & ~graph.flags(needed.tolist())
+def _unused(graph: Graph, gone: Flags) -> Flags:
+    """Constants and NoOps that no other op needs, and defaults such as Keras's learning phase."""
+    idle = graph.flags(graph.with_op(["Const", "NoOp", "PlaceholderWithDefault"]))
+    waits = (
+        graph.is_control & ~graph.flags(graph.with_op(["Const"]))[graph.targets]
+    )  # in a loop, every constant does
+    edges = (graph.is_data | waits) & ~gone[graph.sources] & ~gone[graph.targets]
+    sources, targets = graph.sources[edges], graph.targets[edges]
+    among_idle, touching = idle[sources] & idle[targets], idle[sources] != idle[targets]
+    ends = [sources[among_idle], targets[among_idle]]
+    neighbours = adjacency(len(graph), np.concatenate(ends), np.concatenate(ends[::-1]))
+    busy = spread(np.concatenate([sources[touching], targets[touching]]).tolist(), neighbours)
+    unused: Flags = idle & ~busy
     return unused
 
 

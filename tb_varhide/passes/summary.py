@@ -45,8 +45,8 @@ def hidden_training(draft: Draft) -> str:
             _JOBS[Role(role)] for role in np.unique(draft.analysis.roles[: len(draft.graph)]).tolist() if role
         ]
         parts.append(f"{counted(count, 'training op')} ({', '.join(jobs)})")
-    if count := draft.counts["unused constants"]:
-        parts.append(counted(count, "unused constant"))
+    if count := draft.counts["unused ops"]:
+        parts.append(counted(count, "unused op"))
     return listed(parts)
 
 

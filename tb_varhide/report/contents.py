@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from tb_varhide.analysis import Analysis
+from tb_varhide.analysis.counting import repeats
 from tb_varhide.analysis.structure import Owner, Structure
 from tb_varhide.analysis.variables import Variable
 from tb_varhide.errors import VarhideError
@@ -80,7 +81,9 @@ class Contents:
         structure, usage = self.structure, self.analysis.usage[variable]
         owner, path_of = structure.owner_of[variable], structure.calls.module_path
         borrowed = structure.borrowed.get(variable, [])
-        if not borrowed and usage.kind == "weight" and usage.computations > max(owner.calls, 1):
+        # Variables outside any scope make no module whose calls they could be held against.
+        calls = owner.calls if owner.path else repeats(self.analysis.graph, usage.forward)
+        if not borrowed and usage.kind == "weight" and usage.computations > max(calls, 1):
             layers = {path_of(use.layer) for use in usage.forward}
             borrowed = (
                 usage.forward if len(layers) > 1 else [max(usage.forward, key=lambda use: len(use.way))]

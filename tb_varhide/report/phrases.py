@@ -25,7 +25,7 @@ def module_note(contents: Contents, owner: Owner) -> str:
     # Where the module around it says where the calls are, saying so again is noise.
     if places not in ([], [owner.path]) and not (outer.path and len(outer.sites) == len(owner.sites)):
         note += f" ({listed([place.removeprefix(outer.path + '/') for place in places], 2)})"
-    parts = [note, counted(totals.variables, "variable") if totals.variables else ""]
+    parts = [note if owner.path else "", counted(totals.variables, "variable") if totals.variables else ""]
     if totals.unique_parameters:
         parts.append(counted(totals.unique_parameters, "parameter"))
     return ", ".join(filter(None, parts))

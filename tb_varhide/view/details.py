@@ -33,7 +33,7 @@ class Detailer:
         box = self._labels.stack(entry) if isinstance(entry, Stack) else self._labels.box(entry)
         inside = self._graph.flags()
         inside[[picture.nodes[slot] for slot in members(picture.slots_in(boxes_of(entry)))]] = True
-        variables = list(dict.fromkeys(v for b in boxes_of(entry) for v in self._labels.variables_in(b)))
+        variables = list(dict.fromkeys(v for b in boxes_of(entry) for v in picture.variables_in(b)))
         original = box.key[2:] if box.key[:2] in ("n:", "s:") else box.name
         facts = {"Original name": original if original != box.name else None, "Sharing": box.badge}
         attrs: list[Fact] = []
@@ -46,7 +46,7 @@ class Detailer:
             facts = {
                 "Class" if node is None else "Op": box.op if node is None else self._graph.ops[node],
                 "Layers" if self._analysis.model.kind == "layers" else "Ops": f"{int(inside.sum()):,}",
-                "Size": size_text(variables),
+                "Size": size_text(self._analysis, variables),
                 "Device": box.device,
             } | facts
         if node is not None:

@@ -10,7 +10,7 @@ from tb_varhide.view.stacks import Entry, Stack, Stacks
 
 _MOST_BOXES = 56  # for what must be open to say anything at all
 _EASY_BOXES = 28  # for the layers within small modules
-_FEW_BOXES = 14  # for the ops within layers
+_FEW_BOXES = 10  # for the ops within layers
 _WRAPPER_SHARE = 0.6
 _SMALL = 8
 
@@ -18,6 +18,7 @@ _SMALL = 8
 def first_open(picture: Picture, stacks: Stacks) -> set[Entry]:
     opened: set[Entry] = set()
     shown = list(stacks.entries(ROOT))
+    weights = sum(bool(usage.forward) for usage in picture.analysis.usage.values())
 
     def open_together(scopes: list[int], budget: int) -> bool:
         inner = [entry for scope in scopes for entry in stacks.entries(scope)]
@@ -37,8 +38,16 @@ def first_open(picture: Picture, stacks: Stacks) -> set[Entry]:
     def has_layers(scope: int) -> bool:
         return any(map(picture.holds_weights, picture.children(scope)))
 
+    def is_small_module(scope: int) -> bool:
+        return is_small(scope) and has_layers(scope) and len(picture.children(scope)) > 1
+
+    def is_small_layer(scope: int) -> bool:
+        return is_small(scope) and picture.holds_weights(scope) and not has_layers(scope)
+
     def is_wrapper(scope: int) -> bool:
         if picture.module(scope) or picture.model_size(scope) < _WRAPPER_SHARE * picture.model_size(ROOT):
+            return False
+        if len(picture.variables_in(scope)) < _WRAPPER_SHARE * weights:
             return False
         is_layer = picture.holds_weights(scope) and not has_layers(scope) and picture.scopes.depths[scope] > 1
         return not is_layer and not all(isinstance(entry, Stack) for entry in stacks.entries(scope))
@@ -51,8 +60,8 @@ def first_open(picture: Picture, stacks: Stacks) -> set[Entry]:
     while (
         open_together(closed(is_wrapper), _MOST_BOXES)
         or open_together(closed(few_calls), _EASY_BOXES + _SMALL)
-        or open_together(closed(lambda scope: is_small(scope) and has_layers(scope)), _EASY_BOXES)
-        or open_together(closed(lambda scope: is_small(scope) and picture.holds_weights(scope)), _FEW_BOXES)
+        or open_together(closed(is_small_module), _EASY_BOXES)
+        or open_together(closed(is_small_layer), _FEW_BOXES)
     ):
         pass
     return opened

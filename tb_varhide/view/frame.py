@@ -24,7 +24,8 @@ class Frame:
         self._holder = np.full(picture.first_node_box + len(picture.nodes), NO_BOX, np.intp)
 
         self._open = first_open | self._located(state.opened)
-        self._open -= self._located(state.closed)
+        self._closed = self._located(state.closed)
+        self._open -= self._closed
         self._pages = {stack: page for key, page in state.pages.items() if (stack := stacks.locate(key))}
         self.selected = stacks.locate(state.selected) if state.selected else None
         if self.selected is not None:
@@ -80,6 +81,8 @@ class Frame:
         entries: list[Entry] = (
             list(self._page(outer, parent)) if isinstance(outer, Stack) else self._stacks.entries(outer)
         )
+        if len(entries) == 1 and isinstance(entries[0], Stack) and entries[0] not in self._closed:
+            self._open.add(entries[0])  # opening a box must show more than one closed box
         for entry in entries:
             box = self._describe(entry)
             box.parent = parent.key if parent else None

@@ -2,19 +2,21 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Iterable
+from dataclasses import replace
 from functools import cached_property
 from itertools import islice
 
 import numpy as np
 
-from tb_varhide.analysis import ops
+from tb_varhide.analysis import Analysis, ops
 from tb_varhide.analysis.describe import variable_label
 from tb_varhide.analysis.modules import Module
 from tb_varhide.analysis.structure import Structure
 from tb_varhide.analysis.variables import Variable
 from tb_varhide.graph.constants import constant_text
-from tb_varhide.graph.names import is_within, leaf
+from tb_varhide.graph.names import is_within, leaf, stem
 from tb_varhide.graph.tensors import format_shape, output_shape
 from tb_varhide.view.model import Box, BoxKind, Chip
 from tb_varhide.view.picture import Picture
@@ -38,11 +40,14 @@ class Labels:
         else:
             self._describe_node(drawn, picture.node_of(box))
         if module := picture.module(box):
-            drawn.badge, drawn.module = f"x{self._call_count(module)}", self._colour(self.variables_in(box))
+            drawn.badge, drawn.module = (
+                f"x{self._call_count(module)}",
+                self._colour(self._picture.variables_in(box)),
+            )
         elif (scope := picture.original_scope(box)) in self._analysis.used_in and (
             badge := self._badge(scope)
         ):
-            drawn.badge, drawn.module = badge, self._colour(self.variables_in(box))
+            drawn.badge, drawn.module = badge, self._colour(self._picture.variables_in(box))
         return drawn
 
     def stack(self, stack: Stack) -> Box:
@@ -56,34 +61,19 @@ class Labels:
             caption = counted(sum(map(picture.size, members)), "op")
         elif stack.noun:
             label, caption = counted(len(members), stack.noun), label
-        if variables := list(dict.fromkeys(v for box in members for v in self.variables_in(box))):
-            caption = ", ".join(filter(None, [caption, size_text(variables)]))
+        if variables := list(dict.fromkeys(v for box in members for v in self._picture.variables_in(box))):
+            caption = ", ".join(filter(None, [caption, size_text(self._analysis, variables)]))
         same = {
             key: getattr(first, key) for key in ("module", "op") if getattr(first, key) == getattr(last, key)
         }
         name = f"{first.name} … {last.label}"
         return Box(stack.key, name, label, caption, "stack", open=False, **same)
 
-    def variables_in(self, box: int) -> list[Variable]:
-        """The variables that the box's forward ops use."""
-        picture, used_in = self._picture, self._analysis.used_in
-        if module := picture.module(box):
-            return list(dict.fromkeys(v for call in module.calls for v in used_in.get(call, ())))
-        scope = picture.original_scope(box)
-        if scope is not None:
-            return used_in.get(scope, [])
-        return [] if picture.is_scope(box) else self.variables_of(picture.node_of(box))
-
-    def variables_of(self, node: int) -> list[Variable]:
-        carriers = self._analysis.flow.carriers
-        taken = [] if node in carriers else [carriers[s] for s in self._graph.inputs[node] if s in carriers]
-        return list(dict.fromkeys([*taken, *self._rerouted.get(node, ())]))
-
     def _describe_scope(self, drawn: Box, box: int) -> None:
         picture, analysis = self._picture, self._analysis
         scope = picture.original_scope(box)
         path = "" if scope is None else analysis.scopes.paths[scope]
-        variables = self.variables_in(box)
+        variables = self._picture.variables_in(box)
         drawn.open = False
         drawn.kind = "module" if picture.module(box) else "scope"
         if self._graph.index.get(path) in analysis.expansion.calls:
@@ -100,29 +90,28 @@ class Labels:
                 filter(None, [drawn.op, "" if is_leaf else counted(len(variables), "layer")])
             )
         else:
-            drawn.caption = size_text(variables) or counted(picture.size(box), "op")
-        if self._is_innermost_layer(box) and len(variables) <= _MOST_CHIPS:
+            drawn.caption = size_text(self._analysis, variables) or counted(picture.size(box), "op")
+        if 0 < len(variables) <= _MOST_CHIPS and not any(map(picture.holds_weights, picture.children(box))):
             drawn.chips = self._variable_chips(variables)
         drawn.device = self._devices[box]
-
-    def _is_innermost_layer(self, box: int) -> bool:
-        scope, calls = self._picture.original_scope(box), self._structure.calls
-        return scope in calls.uses_in and len(calls.uses_in[scope]) == len(self._analysis.used_in[scope])
 
     def _describe_node(self, drawn: Box, node: int) -> None:
         graph, picture = self._graph, self._picture
         definition = graph.definition(node)
         drawn.op, drawn.device, drawn.kind = graph.ops[node], definition.device or None, self._kind(node)
-        drawn.caption = "" if drawn.label == drawn.op else drawn.op
+        drawn.caption = "" if stem(drawn.label).lower() == drawn.op.lower() else drawn.op
         if drawn.kind == "variable":
             variable = self._analysis.flow.carriers[node]
             drawn.caption = self._variable_chips([variable])[0].text
             return
-        if drawn.kind == "input" and (shape := output_shape(definition)) is not None:
+        # Old graphs state no dimensions for an unknown shape, so that says nothing.
+        if drawn.kind == "input" and (shape := output_shape(definition)):
             drawn.caption = format_shape(shape)
         constants = [source for source in graph.inputs[node] if picture.is_constant[source]]
         chips = (
-            self._variable_chips(self.variables_of(node)) if picture.draft.options.hide_variable_edges else []
+            self._variable_chips(self._picture.variables_of(node))
+            if picture.draft.options.hide_variable_edges
+            else []
         )
         chips += [Chip("constant", self._constant_text(source)) for source in constants[: _MOST_CHIPS + 1]]
         if len(chips) > _MOST_CHIPS:
@@ -151,7 +140,8 @@ class Labels:
                     f" {format_shape(shape)}" if shape else ""
                 )
                 chips.append(Chip("weight" if usage.kind == "weight" else "state", text, usage.shared))
-        return chips
+        alike = Counter(chips).items()
+        return [replace(chip, text=f"{chip.text} ({count})") if count > 1 else chip for chip, count in alike]
 
     def _call_count(self, module: Module) -> int:
         return sum(map(self._structure.calls.entries, module.calls))
@@ -193,16 +183,6 @@ class Labels:
         return colours
 
     @cached_property
-    def _rerouted(self) -> dict[int, list[Variable]]:
-        """Where the op that takes a variable is hidden, the op that applies it shows the chip."""
-        removed, rerouted = self._picture.draft.removed, dict[int, list[Variable]]()
-        for variable, usage in self._analysis.usage.items() if self._picture.draft.bridges else ():
-            for use in usage.forward:
-                if removed[use.tap]:
-                    rerouted.setdefault(use.node, []).append(variable)
-        return rerouted
-
-    @cached_property
     def _devices(self) -> list[str | None]:
         """Of each scope, where all its placed nodes agree."""
         picture, scopes = self._picture, self._picture.scopes
@@ -220,9 +200,10 @@ class Labels:
         return [names[number] or None for number in np.where(low == high, high, 0).tolist()]
 
 
-def size_text(variables: list[Variable]) -> str:
-    sizes = [variable.size for variable in variables if not variable.is_layer]
-    if None in sizes:
-        return counted(len(sizes), "variable")
+def size_text(analysis: Analysis, variables: list[Variable]) -> str:
+    variables = [variable for variable in variables if not variable.is_layer]
+    sizes = [variable.size for variable in variables if analysis.usage[variable].kind == "weight"]
+    if None in sizes or not sizes:
+        return counted(len(variables), "variable") if variables else ""
     total = sum(filter(None, sizes))
-    return f"{abbreviated(total)} parameter{'' if total == 1 else 's'}" if sizes else ""
+    return f"{abbreviated(total)} parameter{'' if total == 1 else 's'}"

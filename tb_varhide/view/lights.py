@@ -51,7 +51,7 @@ def highlight(picture: Picture, frame: Frame, structure: Structure, key: str) ->
         return []
     name = key[2:] if key.startswith("M:") or len(variables) > 1 else variables[0].name
     label = f"variables of {leaf(name) or 'the model'}" if key.startswith("M:") else name
-    frame.boxes.append(Box(key, label, label, size_text(variables), "variable", lit=True))
+    frame.boxes.append(Box(key, label, label, size_text(picture.analysis, variables), "variable", lit=True))
     return [
         Arrow(
             key,

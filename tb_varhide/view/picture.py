@@ -6,11 +6,13 @@ variables while their edges are hidden, are no boxes: they are chips on the ops 
 
 from __future__ import annotations
 
+from collections import defaultdict
 from functools import cached_property
 
 import numpy as np
 
 from tb_varhide.analysis.modules import Module
+from tb_varhide.analysis.variables import Variable
 from tb_varhide.analysis.writes import Role
 from tb_varhide.graph.boxes import SiblingArrows
 from tb_varhide.graph.core import Flags, Ints, members, walk
@@ -105,6 +107,21 @@ class Picture:
             return self.module(box) is not None
         return analysis.model.kind == "layers" or not analysis.layers.is_op_scope(scope)
 
+    def variables_in(self, box: int) -> list[Variable]:
+        """The variables that the box's forward ops use."""
+        used_in = self.analysis.used_in
+        if module := self.module(box):
+            return list(dict.fromkeys(v for call in module.calls for v in used_in.get(call, ())))
+        scope = self.original_scope(box)
+        if scope is not None:
+            return used_in.get(scope, [])
+        return [] if self.is_scope(box) else self.variables_of(self.node_of(box))
+
+    def variables_of(self, node: int) -> list[Variable]:
+        carriers = self.analysis.flow.carriers
+        taken = [] if node in carriers else [carriers[s] for s in self.graph.inputs[node] if s in carriers]
+        return list(dict.fromkeys([*taken, *self._rerouted.get(node, ())]))
+
     def key(self, box: int) -> str:
         """Made of original names, so that it outlasts a switch."""
         if not self.is_scope(box):
@@ -168,6 +185,16 @@ class Picture:
         )
         calls = (module.calls[0] for module in self.draft.folded if len(module.calls) == 1)
         return originals | {self.draft.scope_paths[call]: call for call in calls}
+
+    @cached_property
+    def _rerouted(self) -> dict[int, list[Variable]]:
+        """Where the op that takes a variable is hidden, the op that applies it shows the chip."""
+        rerouted = defaultdict(list)
+        for variable, usage in self.analysis.usage.items() if self.draft.counts["chosen ops"] else ():
+            for use in usage.forward:
+                if self.draft.removed[use.tap]:
+                    rerouted[use.node].append(variable)
+        return rerouted
 
     @cached_property
     def _in_model(self) -> Flags:

@@ -9,6 +9,7 @@ from itertools import groupby
 
 from tb_varhide.analysis import ops
 from tb_varhide.graph.boxes import false_loops, flow_order
+from tb_varhide.graph.core import members, spread
 from tb_varhide.graph.names import leaf, stem
 from tb_varhide.graph.scopes import ROOT
 from tb_varhide.view.picture import Picture
@@ -41,6 +42,9 @@ class Stacks:
         self._picture = picture
         self._entries: dict[int, list[Entry]] = {}
         self._stack_of: dict[int, Stack] = {}
+        graph = picture.graph
+        ends = ops.nodes_where(graph, ops.is_dataset)
+        self._pipeline = set(members(spread(ends, graph.inputs))) if ends else set()
 
     def entries(self, scope: int) -> list[Entry]:
         """What an open scope shows."""
@@ -69,10 +73,10 @@ class Stacks:
         if not groups and len(boxes) <= most:
             return list(boxes)
         rank = {box: position for position, box in enumerate(flow_order(boxes, arrows))}
-        loops = false_loops(arrows, [members for _, members in groups])
+        loops = false_loops(arrows, [some for _, some in groups])
         stacks = [
-            self._stack(sorted(members, key=rank.__getitem__), noun)
-            for number, (noun, members) in enumerate(groups)
+            self._stack(sorted(some, key=rank.__getitem__), noun)
+            for number, (noun, some) in enumerate(groups)
             if number not in loops
         ]
         stack_of = {box: stack for stack in stacks for box in stack.members}
@@ -87,6 +91,8 @@ class Stacks:
         for box in boxes:
             if picture.is_variable(box):
                 by_noun["variable"].append(box)
+            elif picture.nodes[picture.first_slot(box)] in self._pipeline and not picture.holds_weights(box):
+                by_noun["dataset op"].append(box)
             elif (
                 connected
                 and box not in connected
@@ -97,8 +103,8 @@ class Stacks:
             else:
                 by_name[stem(leaf(picture.name(box)))].append(box)
         shortest = _SHORT_SERIES if sum(map(len, by_name.values())) > _CROWD else LONG_SERIES
-        named = [("", members) for members in by_name.values() if len(members) >= shortest]
-        loose = [(noun, members) for noun, members in by_noun.items() if len(members) > _MOST_LOOSE]
+        named = [("", some) for some in by_name.values() if len(some) >= shortest]
+        loose = [(noun, some) for noun, some in by_noun.items() if len(some) > _MOST_LOOSE]
         return loose + sorted(named, key=lambda group: -len(group[1]))
 
     def _stretches(self, entries: list[Entry], arrows: list[tuple[int, int]]) -> list[Entry]:
@@ -129,8 +135,8 @@ class Stacks:
         picture = self._picture
         return not picture.is_scope(box) and ops.is_input(picture.graph.ops[picture.node_of(box)])
 
-    def _stack(self, members: list[int], noun: str) -> Stack:
-        return Stack("k:" + self._picture.key(members[0]), members, noun)
+    def _stack(self, boxes: list[int], noun: str) -> Stack:
+        return Stack("k:" + self._picture.key(boxes[0]), boxes, noun)
 
 
 def boxes_of(entry: Entry) -> list[int]:

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from tb_varhide.view import ViewState
 from tests.support import random_graphs
-from tests.support.graphs import RUNS, logged, sketch
+from tests.support.graphs import RUNS, built, logged, sketch
 from tests.support.views import arrows, boxes, viewer_of
 
 
@@ -95,6 +95,7 @@ def test_a_long_series_is_a_stack_that_opens_a_page_at_a_time():
     assert (module.badge, module.open) == ("x150", False)
     (stack,) = [box for box in viewer.view(ViewState(opened=(module.key,))).boxes if box.kind == "stack"]
     assert stack.caption.startswith("150 calls")
+    assert (stack.page.index, stack.page.count) == (0, 8)
     page = viewer.view(ViewState(opened=(module.key, stack.key), pages={stack.key: 1}))
     assert [box.label for box in page.boxes if box.kind == "scope"] == [f"call_{n}" for n in range(21, 41)]
     assert [(box.label, box.turns_to) for box in page.boxes if box.kind == "more"] == [
@@ -158,3 +159,19 @@ def test_a_hubs_arrows_stay_out_of_the_layout():
     hub = boxes(view)["flag"].key
     assert {arrow.source for arrow in view.arrows if arrow.hub} == {hub}
     assert sum(arrow.source == hub and not arrow.hub for arrow in view.arrows) <= 2
+
+
+def test_an_estimators_housekeeping_stays_out_of_the_first_picture():
+    def build(v1):
+        data = v1.data.Dataset.from_tensor_slices([[1.0, 2.0]]).shuffle(2).repeat().batch(2).prefetch(1)
+        x = v1.data.make_initializable_iterator(data).get_next()
+        with v1.variable_scope("model", use_resource=True):
+            y = v1.matmul(x, v1.get_variable("w", [2, 2]))
+        v1.metrics.mean(v1.argmax(y, 1, name="mean/top"), name="mean/")
+        v1.placeholder_with_default(False, [], "learning_phase")
+        v1.report_uninitialized_variables()
+        v1.group(v1.tables_initializer(), v1.global_variables_initializer())
+
+    top = {box.label for box in viewer_of(built(build)).view(ViewState()).boxes if not box.parent}
+    (pipeline,) = [label for label in top if label.endswith("dataset ops")]
+    assert top - {label for label in top if "Iterator" in label} == {"model", pipeline}
