@@ -58,6 +58,9 @@
       });
     },
 
+    /** The page's age in seconds when TensorBoard began to load the tab. */
+    shellSeconds: () => (tabWindow().performance.timeOrigin - performance.timeOrigin) / 1000,
+
     /** The longest that the page could not respond since the last call, in seconds. */
     takeLongestPause() {
       const longest = longestPause;

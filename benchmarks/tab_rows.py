@@ -28,18 +28,22 @@ _SWITCHES = ["Hide variable edges", "Fold reused scopes"]
 
 
 def load_huge(repeats: int) -> Iterator[Result]:
-    def loads(browser: Browser, opener: Opener) -> list[float]:
+    def loads(browser: Browser) -> list[float]:
         with new_server(logdir("lstm_199k")) as address:
-            with opener(browser, address) as visit:
-                first, data = visit.seconds, visit.data_bytes()
-            with opener(browser, address) as visit:
-                return [first, visit.seconds, data]
+            with our_tab(browser, address) as visit:
+                figures = [visit.seconds, visit.data_bytes()]
+            with our_tab(browser, address) as visit:
+                figures += [visit.seconds, visit.shell_seconds()]
+        with new_server(logdir("lstm_199k")) as address:
+            with stock_tab(browser, address) as visit:
+                figures += [visit.seconds, visit.data_bytes()]
+            with stock_tab(browser, address) as visit:
+                return [*figures, visit.seconds]
 
-    first, again, data, stock_first, stock_again, stock_data = _medians(
-        repeats, lambda browser: loads(browser, our_tab) + loads(browser, stock_tab)
-    )
+    first, data, again, shell, stock_first, stock_data, stock_again = _medians(repeats, loads)
     yield ratio("First picture, new server, 199k nodes", first, stock_first, of=_STOCK, at_most=1 / 4)
-    yield ratio("First picture, graph already analysed", again, stock_again, of=_STOCK, at_most=1 / 8)
+    what = f"The same, already analysed ({seconds(shell)} is TensorBoard's shell)"
+    yield ratio(what, again, stock_again, of=f"{_STOCK}'s second load", at_most=1 / 8)
     baseline = f"{size(stock_data)}, {_STOCK}"
     yield bounded("Data for that picture", data, under=_DATA_BYTES, baseline=baseline, unit=size)
 

@@ -35,6 +35,9 @@ class Visit:
     def data_bytes(self) -> int:
         return int(self.page.evaluate("pattern => stopwatch.received(pattern)", self.data_routes))
 
+    def shell_seconds(self) -> float:
+        return float(self.page.evaluate("stopwatch.shellSeconds()"))
+
     def take_longest_pause(self) -> float:
         return float(self.page.evaluate("stopwatch.takeLongestPause()"))
 

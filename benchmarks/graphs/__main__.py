@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import sys
 import tempfile
+from collections.abc import Callable
 from pathlib import Path
 
 from tensorboard.compat.proto.event_pb2 import Event
@@ -12,7 +13,7 @@ from tensorboard.compat.proto.graph_pb2 import GraphDef
 from benchmarks.graphs import CACHE, graph_file, synthetic, train_steps
 from tb_varhide.sources.records import framed
 
-GRAPHS = {
+GRAPHS: dict[str, Callable[[], GraphDef]] = {
     "lstm_23k": lambda: train_steps.unrolled_lstm(steps=150),
     "lstm_199k": lambda: train_steps.unrolled_lstm(steps=1320),
     "resnet_29k": train_steps.triplet_resnet,
