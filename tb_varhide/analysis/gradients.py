@@ -6,6 +6,8 @@ import struct
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+import numpy as np
+
 from tb_varhide.analysis import ops
 from tb_varhide.analysis.flow import Flow
 from tb_varhide.graph.core import Flags, Graph, members, spread
@@ -34,7 +36,9 @@ def find_backward(flow: Flow) -> Backward:
     seeds = members(named & from_values & ~walls) + ops.nodes_where(graph, ops.is_gradient_op)
     seeds += [node for node in graph.with_op(["Tile"]) if _spreads_a_one(graph, node)]
     reached = spread(seeds, graph.consumers, walls)
-    if roots and (calls := set(_calls_on_gradients(flow, reached & ~named, ~reached))):
+    if roots and (
+        calls := _with_results(flow, set(_calls_on_gradients(flow, reached & ~named, ~reached)), named)
+    ):
         walls = walls | (flow.scopes.nodes_under(calls) & ~named)
         reached = spread(seeds, graph.consumers, walls)
     if readers := _slot_readers(flow, reached):
@@ -62,13 +66,14 @@ def _gradient_scopes(graph: Graph, scopes: Scopes) -> tuple[set[int], list[int]]
     """`tf.gradients` puts the gradient of op `x` in `<root>/x_grad`; a tape puts it in `gradient_tape`."""
     roots = set()
     differentiated = []
+    at_top_level = scopes.count(np.arange(len(graph)) < len(graph.positions)).tolist()
     for scope in [scope for scope, name in enumerate(scopes.leaves) if "grad" in name]:
         name = stem(scopes.leaves[scope])
         if name == "gradient_tape":
             roots.add(scope)
         elif name.endswith("_grad"):
             path, slash = scopes.paths[scope].rpartition("_grad")[0], -1
-            while (slash := path.find("/", slash + 1)) >= 0:
+            while at_top_level[scope] and (slash := path.find("/", slash + 1)) >= 0:
                 if (forward := graph.index.get(path[slash + 1 :])) is not None:
                     roots.add(scopes.index[path[:slash]])
                     differentiated.append(forward)
@@ -125,3 +130,14 @@ def _calls_on_gradients(flow: Flow, suspects: Flags, forward: Flags) -> Iterator
                     break
             if call != ROOT:
                 yield call
+
+
+def _with_results(flow: Flow, calls: set[int], named: Flags) -> set[int]:
+    """Gradient checkpointing calls the model again too, but only the gradient takes what that call makes."""
+    if not calls:
+        return calls
+    graph, scopes = flow.graph, flow.scopes
+    outputs = [node for node in graph.with_op(["Identity", "_Retval"]) if not graph.consumers[node]]
+    results = graph.flags(outputs + graph.with_op(ops.REDUCTIONS)) & ~named & ~scopes.nodes_under(calls)
+    needed = scopes.count(spread(members(results), graph.inputs, walls=named | flow.is_carrier))
+    return {call for call in calls if needed[call]}

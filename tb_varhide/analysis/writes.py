@@ -61,12 +61,12 @@ def classify_writes(flow: Flow, layers: Layers, backward: Backward, restored: Fl
             writes.roles[node] = Role.INITIALIZER
         else:
             undecided[variable].append(node)
+    for variable in writes.trained & undecided.keys():  # a constraint, or weight decay
+        writes.roles.update(dict.fromkeys(undecided.pop(variable), Role.UPDATE))
     if undecided:
         purposes = _Purposes(flow, layers, backward, writes, undecided)
         for variable, nodes in undecided.items():
-            role = Role.UPDATE  # beside an optimizer's step: a constraint, or weight decay
-            if variable not in writes.trained:
-                role, writes.kinds[variable] = purposes.of(variable, nodes)
+            role, writes.kinds[variable] = purposes.of(variable, nodes)
             writes.roles.update(dict.fromkeys(nodes, role))
     return writes
 
@@ -107,6 +107,7 @@ class _Purposes:
             if self._on_data[consumer] or self._meets_data[consumer]
         } - {ROOT}
         self._has_weights = any(variable not in undecided for variable in flow.carriers.values())
+        self._trains = bool(writes.trained)
         self._wrappers = {flow.scopes.parents[layer] for layer in self._weight_layers}
 
     def of(self, variable: Variable, nodes: list[int]) -> tuple[Role, Kind]:
@@ -120,6 +121,9 @@ class _Purposes:
             return Role.FORWARD, "state"
         if written_in & self._wrappers and self._is_multiplied(variable):
             return Role.FORWARD, "state"  # such as the vector of spectral normalization
+        serves_training = self._meets_training[own] or self._after_training[nodes].any()
+        if not serves_training and {flow.scopes.parents[layer] for layer in written_in} & self._weight_layers:
+            return Role.FORWARD, "state"  # such as the moving averages inside Sonnet's batch norm
         from_data = any(flow.active[node] for node in nodes)
         if readers := self._meets_data[own] and self._model_readers(own, nodes):
             if from_data or written_in & set(map(self._layers.of, readers)):
@@ -127,7 +131,8 @@ class _Purposes:
             return Role.UPDATE, "weight"  # a copy, as of a target network
         values = islice(walk(nodes[0], graph.inputs.__getitem__), _NEARBY)
         averages = any(flow.carriers.get(node, variable) is not variable for node in values)
-        if not from_data and (averages or self._meets_training[own] or self._after_training[nodes].any()):
+        counts_steps = self._trains and variable.facts.dtype == "int64"
+        if not from_data and (averages or serves_training or counts_steps):
             return Role.UPDATE, "optimizer"
         return Role.METRIC, "metric"
 

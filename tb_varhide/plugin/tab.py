@@ -6,8 +6,9 @@ import json
 import logging
 import zlib
 from collections.abc import Callable, Iterable, Mapping
+from contextlib import suppress
 from pathlib import Path
-from threading import Lock
+from threading import Lock, Thread
 from typing import TYPE_CHECKING, Any
 
 from tensorboard.plugins import base_plugin
@@ -42,6 +43,8 @@ class VarhidePlugin(base_plugin.TBPlugin):  # type: ignore[misc]
         self._lock = Lock()
 
     def is_active(self) -> bool:
+        if self._routes is None:  # a page is loading: import while TensorBoard's shell starts
+            Thread(target=self._warm_up, daemon=True).start()
         return True  # with no graph, the tab says how to log one and takes a dropped file
 
     def frontend_metadata(self) -> Any:
@@ -61,14 +64,21 @@ class VarhidePlugin(base_plugin.TBPlugin):  # type: ignore[misc]
             f"/{name}": _application(method, self._handler(name)) for name, method in _METHODS.items()
         }
 
+    def _loaded_routes(self) -> Routes:
+        with self._lock:
+            if self._routes is None:
+                from tb_varhide.plugin.routes import Routes
+
+                self._routes = Routes(*self._arguments)
+            return self._routes
+
+    def _warm_up(self) -> None:
+        with suppress(Exception):  # the first request meets the same failure, and reports it
+            self._loaded_routes()
+
     def _handler(self, name: str) -> Callable[[Request], Response]:
         def handle(request: Request) -> Response:
-            with self._lock:
-                if self._routes is None:
-                    from tb_varhide.plugin.routes import Routes
-
-                    self._routes = Routes(*self._arguments)
-            answer = getattr(self._routes, name)(request)
+            answer = getattr(self._loaded_routes(), name)(request)
             return answer if isinstance(answer, Response) else _json(answer)
 
         return handle

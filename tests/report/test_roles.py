@@ -116,8 +116,8 @@ def test_a_call_on_an_adversarial_example_is_a_forward_call():
 def test_metrics_and_slots_are_no_parameters():
     report = inspect(LOGS / "keras2/generator_twice_fit").to_json()
     kinds = [variable["kind"] for variable in report["variables"]]
-    # Adam has two slots a weight, a step count and a learning rate.
-    assert (kinds.count("weight"), kinds.count("optimizer")) == (48, 2 * 48 + 2)
+    # Adam has two slots a weight, a step count and a learning rate; fit() counts steps too.
+    assert (kinds.count("weight"), kinds.count("optimizer")) == (48, 2 * 48 + 3)
     assert set(kinds) == {"weight", "optimizer", "metric"}
     assert report["totals"]["variables"] == 48
 
