@@ -26,7 +26,7 @@ lint: $(VENV)/.installed frontend/node_modules/.package-lock.json
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
-	$(BIN)/lint-imports
+	$(BIN)/lint-imports --no-logo
 	$(NPM) run lint
 	$(NPM) run typecheck
 
