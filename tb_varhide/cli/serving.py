@@ -45,7 +45,12 @@ def _launch(
 ) -> str:
     # TensorBoard's own switch for running without TensorFlow, whose import takes several seconds.
     sys.modules.setdefault("tensorboard.compat.notf", ModuleType("tensorboard.compat.notf"))
-    from tensorboard import default, program
+    try:
+        from tensorboard import default, program
+    except ModuleNotFoundError as error:
+        if error.name != "pkg_resources":
+            raise
+        raise VarhideError('this TensorBoard needs pkg_resources; run pip install "setuptools<81"') from None
 
     board = program.TensorBoard([*default.get_static_plugins(), VarhideLoader(sources=sources, start=start)])
     board.configure(logdir=logdir, host=_LOOPBACK, port=port, load_fast="false" if sources else "auto")

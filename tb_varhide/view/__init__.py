@@ -69,10 +69,13 @@ class Viewer:
         kind, _, name = key.partition(":")
         scopes = self.analysis.scopes
         if kind in ("n", "s"):
-            return [name] if name in self.analysis.graph.index or scopes.index.get(name) else []
+            # A module's only call is folded into the box of its variables.
+            modules = (m for m in self.analysis.modules if m.calls == (scopes.index.get(name),))
+            homes = [scopes.paths[m.home] for m in modules if options.fold != "never"]
+            return [name, *homes] if name in self.analysis.graph.index or scopes.index.get(name) else []
         if kind == "m":
-            modules = (module for module in self.analysis.modules if scopes.paths[module.home] == name)
-            return [scopes.paths[call] for module in modules for call in module.calls]
+            modules = (m for m in self.analysis.modules if scopes.paths[m.home] == name)
+            return [scopes.paths[scope] for m in modules for scope in (m.home, *m.calls)]
         with self._lock:
             scene = self._scene(options)
             picture, entry = scene.picture, scene.stacks.locate(key)

@@ -1,7 +1,5 @@
 """Shared variables and call counts, against what the models' own Python objects say."""
 
-import importlib
-
 import pytest
 
 import demo_models
@@ -14,7 +12,7 @@ from tests.support.graphs import EXPECTED, LOGS, logged, traced
 
 @pytest.fixture(params=["keras", "tf_keras"])
 def keras(request):
-    return importlib.import_module(request.param)
+    return pytest.importorskip(request.param)
 
 
 def calls_by_module(report):
@@ -92,8 +90,8 @@ def test_a_training_step_over_each_kind_of_layer(keras, name):
     """One layer object is called once and another twice, in one graph."""
     import tensorflow as tf
 
-    if (keras.__name__, name) == ("tf_keras", "spectral_norm"):
-        pytest.skip("tf-keras's SpectralNormalization fails to build beside Keras 3")
+    if name == "spectral_norm" and not hasattr(keras, "ops"):
+        pytest.skip("Keras 2's SpectralNormalization cannot be traced without AutoGraph")
     once, twice, optimizer = LAYERS[name](keras), LAYERS[name](keras), keras.optimizers.Adam()
 
     def apply(layer, x):

@@ -6,10 +6,11 @@ import keras
 import pytest
 import sonnet as snt
 import tensorflow as tf
-import tf_keras
 
 from tb_varhide import inspect
 from tests.support.graphs import traced
+
+tf_keras = pytest.importorskip("tf_keras", reason="these steps need Keras 3, with tf-keras beside it")
 
 
 def census(graph):

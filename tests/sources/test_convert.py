@@ -1,11 +1,13 @@
 import pytest
+from tensorboard.compat.proto.graph_pb2 import GraphDef
 
 from tb_varhide.errors import VarhideError
 from tb_varhide.sources.convert import as_graph_def
 
 
-def test_tensorboards_graph_is_not_copied(small_graph):
-    assert as_graph_def(small_graph) is small_graph
+def test_tensorboards_graph_is_not_copied():
+    graph = GraphDef()
+    assert as_graph_def(graph) is graph
 
 
 def test_tensorflows_objects(small_graph):

@@ -5,6 +5,7 @@ import subprocess
 import sys
 
 import pytest
+from google.protobuf.internal import api_implementation
 from tensorboard.compat.proto.attr_value_pb2 import AttrValue
 from tensorboard.compat.proto.graph_pb2 import GraphDef
 
@@ -58,6 +59,7 @@ def test_huge_file(size, cause, tmp_path, small_graph):
 
 
 @needs_linux
+@pytest.mark.skipif(api_implementation.Type() != "upb", reason="the C++ protobuf aborts when memory runs out")
 def test_small_file_that_outgrows_memory_when_parsed(tmp_path):
     node = {"name": "n", "op": "A", "input": [""] * 10_000}
     (tmp_path / "many.pb").write_bytes(GraphDef(node=[node]).SerializeToString() * 2000)
