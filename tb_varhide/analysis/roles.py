@@ -37,7 +37,8 @@ def _evident_roles(flow: Flow, layers: Layers, backward: Backward, writes: Write
     model = flow.active | flow.is_carrier
     metrics = [node for node, variable in flow.carriers.items() if writes.kinds.get(variable) == "metric"]
     metrics += [node for node, role in writes.roles.items() if role == Role.METRIC]
-    roles[spread(metrics, graph.consumers)] = Role.METRIC
+    junctions = graph.flags(graph.with_op(ops.JUNCTIONS - {"_Retval"}))  # they hand back other results too
+    roles[spread(metrics, graph.consumers, junctions)] = Role.METRIC
     if metrics:  # a scope whose only variables are a metric's computes that metric
         others = flow.scopes.count(flow.is_carrier & ~graph.flags(metrics))
         written = {layers.of(node) for node, role in writes.roles.items() if role == Role.METRIC}

@@ -148,7 +148,8 @@ class _Purposes:
         def onward(node: int) -> Iterable[int]:
             if ops.is_write(graph.ops[node]):
                 return ()
-            return (n for n in graph.consumers[node] if self._meets_data[n] or self._on_data[n])
+            reached = (n for n in graph.consumers[node] if self._meets_data[n] or self._on_data[n])
+            return (n for n in reached if graph.ops[n] not in ops.JUNCTIONS)  # a result that is handed back
 
         readout = set(islice(walk(variable, onward), _LARGEST_READOUT))
         if len(readout) == _LARGEST_READOUT:

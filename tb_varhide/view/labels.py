@@ -60,7 +60,7 @@ class Labels:
         if stack.noun == "step":
             caption = counted(sum(map(picture.size, members)), "op")
         elif stack.noun:
-            label, caption = counted(len(members), stack.noun), label
+            label, caption = counted(len(members), stack.noun), ""
         if variables := list(dict.fromkeys(v for box in members for v in self._picture.variables_in(box))):
             caption = ", ".join(filter(None, [caption, size_text(self._analysis, variables)]))
         same = {

@@ -79,3 +79,13 @@ def test_sonnets_batch_norm_keeps_state_in_modules_of_its_own(calls):
     graph = traced(lambda x: [norm(x, is_training=True) for _ in range(calls)], [2, 2])
     state = len(norm.variables) - len(norm.trainable_variables)
     assert census(graph) == {("weight", calls): 2, ("state", calls): state}
+
+
+def test_a_metric_whose_result_leaves_a_loop_is_still_a_metric():
+    dense, mean = keras.layers.Dense(2), keras.metrics.Mean()
+    dense.build((1, 2))
+
+    def steps(x):
+        return tf.while_loop(lambda i, _: i < 2, lambda i, _: [i + 1, mean(dense(x))], [0, 0.0])
+
+    assert census(traced(steps, [1, 2])) == {("weight", 1): 2, ("metric", 1): 2}

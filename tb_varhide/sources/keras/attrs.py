@@ -40,12 +40,14 @@ def set_attr(node: NodeDef, name: str, value: Any) -> None:
 
 
 def as_text(value: Any) -> bytes:
-    return _clip(json.dumps(_readable(value), ensure_ascii=False), MAX_TEXT_LENGTH)
+    return _clip(json.dumps(_readable(value), ensure_ascii=False, sort_keys=True), MAX_TEXT_LENGTH)
 
 
 def fingerprint(entry: JsonObject) -> bytes:
     """Equal for two mentions of one layer, and for layers that the file does not tell apart."""
-    return hashlib.sha256(json.dumps(_readable([entry["class_name"], entry["config"]])).encode()).digest()
+    return hashlib.sha256(
+        json.dumps(_readable([entry["class_name"], entry["config"]]), sort_keys=True).encode()
+    ).digest()
 
 
 def _readable(value: Any) -> Any:
