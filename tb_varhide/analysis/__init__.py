@@ -61,7 +61,7 @@ def analyze(model: ModelGraph) -> Analysis:
     model = replace(model, kind="layers") if has_layers else model
     variables = find_layers(graph) if has_layers else find_variables(graph, model.variables)
     layer_calls = [node for variable in variables if variable.is_layer for node in variable.nodes]
-    boxes = [*(expansion.calls.keys() - expansion.unwrapped), *layer_calls]
+    boxes = [*(expansion.calls.keys() - expansion.dissolved), *layer_calls]
     scopes = Scopes(graph.names, extra=(graph.names[node] for node in sorted(boxes)))
 
     flow = trace_flow(graph, scopes, find_carriers(graph, variables, relays=True))

@@ -15,7 +15,7 @@ from tb_varhide.errors import VarhideError
 from tb_varhide.graph.core import MISSING, Graph
 from tb_varhide.graph.functions import ARGUMENT, Body, Call, Library
 from tb_varhide.graph.inputs import CONTROL, format_input
-from tb_varhide.graph.names import FreshNames, join
+from tb_varhide.graph.names import FreshNames, join, parent
 
 Tensor = tuple[int, int]  # node, port
 Branch = tuple[int, int]  # the deciding node, and which of its ways
@@ -33,7 +33,7 @@ class Expansion:
     calls: dict[int, Call] = field(default_factory=dict)
     caller: dict[int, int] = field(default_factory=dict)  # body node -> its call node
     branches: dict[int, tuple[Branch, ...]] = field(default_factory=dict)  # of the nodes inside choices
-    unwrapped: set[int] = field(default_factory=set)  # calls whose bodies lie beside them, not inside
+    dissolved: set[int] = field(default_factory=set)  # wrapping calls and their plumbing: nothing to draw
     only_wraps: bool = False  # the top level computes nothing but its calls
 
 
@@ -53,6 +53,11 @@ def expand(graph: Graph) -> Expansion:
     return _Expander(graph, library).run(calls)
 
 
+def _only_wraps(ops: list[str], calls: dict[int, Call]) -> bool:
+    plain = all(call.kind == "call" for call in calls.values())
+    return plain and all(node in calls or op in _WRAPPING_OPS for node, op in enumerate(ops))
+
+
 class _Expander:
     def __init__(self, graph: Graph, library: Library) -> None:
         self.top = graph
@@ -64,32 +69,30 @@ class _Expander:
         self.forwarded: dict[Tensor, Tensor] = {}
         self.result = Expansion(graph)
         self.body_nodes = list(graph.body_nodes)
-        self.queue: list[tuple[int, Call, str]] = []  # with the node's name within its own body
+        self.queue: list[tuple[int, Call, str, str]] = []  # with its name in its own body, and its scope
 
     def run(self, calls: dict[int, Call]) -> Expansion:
-        self.result.only_wraps = self._enqueue(calls, range(len(self.top)), self.top.names)
-        for node, call, own_name in self.queue:
-            self._expand(node, call, own_name)
+        self.result.only_wraps = _only_wraps(self.top.ops, calls)
+        for node, call in calls.items():
+            name = self.names[node]
+            is_lone = self.result.only_wraps and len(calls) == 1
+            self._enqueue(node, call, name, parent(name) if is_lone else None)
+        for node, call, own_name, scope in self.queue:
+            self._expand(node, call, own_name, scope)
         self.result.graph = self._graph()
         return self.result
 
-    def _enqueue(self, calls: dict[int, Call], siblings: range, own_names: list[str]) -> bool:
-        only_wraps = all(call.kind == "call" for call in calls.values()) and all(
-            node in calls or self.ops[node] in _WRAPPING_OPS for node in siblings
-        )
-        if only_wraps and len(calls) == 1:
-            self.result.unwrapped.update(calls)
-        self.queue += [(node, call, own_names[node - siblings.start]) for node, call in calls.items()]
-        return only_wraps
+    def _enqueue(self, node: int, call: Call, own_name: str, outer_scope: str | None) -> None:
+        """A lone wrapping call gets no scope of its own: its body goes to `outer_scope`."""
+        if outer_scope is not None:
+            self.result.dissolved.add(node)
+        self.queue.append((node, call, own_name, self.names[node] if outer_scope is None else outer_scope))
 
-    def _expand(self, node: int, call: Call, own_name: str) -> None:
+    def _expand(self, node: int, call: Call, own_name: str, scope: str) -> None:
         self.result.calls[node] = call
         data = [tensor for tensor in self.inputs[node] if tensor[1] != CONTROL]
         control = [tensor for tensor in self.inputs[node] if tensor[1] == CONTROL]
         own, arguments = data[: call.skipped_inputs], data[call.skipped_inputs :]
-        scope = self.names[node]
-        if node in self.result.unwrapped:
-            scope = self._scope_around(node)
         results = []
         for way, (label, function) in enumerate(call.functions):
             branch = self.result.branches.get(node, ()) + (((node, way),) if call.kind == "choice" else ())
@@ -110,9 +113,6 @@ class _Expander:
             own += results[1]
         self.inputs[node] = [tensor for tensor in own if tensor[0] != MISSING] + control
 
-    def _scope_around(self, call: int) -> str:
-        return self.names[call].rpartition("/")[0]
-
     def _copy(
         self,
         body: Body,
@@ -130,21 +130,30 @@ class _Expander:
                 return arguments[port] if port < len(arguments) else (MISSING, 0)
             return tensor if source == MISSING else (start + source, port)
 
-        calls = {}
-        own_names = [definition.name for definition in body.nodes]
-        for node, (definition, tensors) in enumerate(zip(body.nodes, body.inputs, strict=True), start):
+        calls = {i: inner for i, inner in enumerate(map(self.library.call_of, body.nodes)) if inner}
+        is_wrapper = len(calls) == 1 and _only_wraps([definition.op for definition in body.nodes], calls)
+        dissolves = is_wrapper and call in self.result.dissolved
+        wanted = []
+        for number, (definition, tensors) in enumerate(zip(body.nodes, body.inputs, strict=True)):
+            node, inputs, place = start + number, [placed(tensor) for tensor in tensors], scope
+            if dissolves and number in calls:
+                place = self.names[call]  # out of the way of the names in its body
+            elif dissolves and definition.op in ("Identity", "NoOp"):
+                if inputs and inputs[0][1] != CONTROL:
+                    self.forwarded[node, 0] = inputs[0]
+                self.result.dissolved.add(node)
+                inputs, place = [], self.names[call]
             # The bodies of loops and choices repeat their caller's name scope.
-            name = own_names[node - start].removeprefix(own_name + "/")
-            self.names.append(self.fresh.claim(join(scope, name)))
+            wanted.append(join(place, definition.name.removeprefix(own_name + "/")))
             self.ops.append(definition.op)
             self.body_nodes.append(definition)
-            self.inputs.append([placed(tensor) for tensor in tensors])
+            self.inputs.append(inputs)
             self.result.caller[node] = call
             if branch:
                 self.result.branches[node] = branch
-            if inner := self.library.call_of(definition):
-                calls[node] = inner
-        self._enqueue(calls, range(start, len(self.names)), own_names)
+        self.names += self.fresh.claim_all(wanted)
+        for number, inner in calls.items():
+            self._enqueue(start + number, inner, body.nodes[number].name, scope if is_wrapper else None)
         return [placed(tensor) for tensor in body.results]
 
     def _origin(self, tensor: Tensor) -> Tensor:

@@ -41,7 +41,13 @@ class FreshNames:
         self._taken = set(taken)
         self._last_suffix: dict[str, int] = {}
 
-    def claim(self, wanted: str) -> str:
+    def claim_all(self, wanted: list[str]) -> list[str]:
+        """Names that are free stay as they are, even if an earlier one must take a suffix."""
+        order = sorted(range(len(wanted)), key=lambda place: wanted[place] in self._taken)
+        claimed = {place: self._claim(wanted[place]) for place in order}
+        return [claimed[place] for place in range(len(wanted))]
+
+    def _claim(self, wanted: str) -> str:
         name = wanted
         while name in self._taken:
             suffix = self._last_suffix[wanted] = self._last_suffix.get(wanted, 0) + 1

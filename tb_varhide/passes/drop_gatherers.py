@@ -13,7 +13,7 @@ def drop_gatherers(draft: Draft) -> None:
     gatherers = graph.flags(graph.with_op(["NoOp"])) & (np.diff(graph.first_edge) > 0) & ~draft.removed
     gatherers[graph.sources[graph.is_data]] = False
     if draft.inlined:  # nothing is left of a wrapping call but its control edges
-        gatherers[list(draft.analysis.expansion.unwrapped)] = True
+        gatherers[list(draft.analysis.expansion.dissolved)] = True
     kept = draft.kept_edges
     waiting = np.bincount(graph.targets[kept], minlength=len(graph))
     queue = members(gatherers & (waiting == 0))

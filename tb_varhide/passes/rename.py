@@ -64,8 +64,8 @@ def rename(draft: Draft) -> None:
         fresh = FreshNames(
             [*dangling, *(name for node, name in enumerate(graph.names) if name == wanted[node])]
         )
-        for node in moved:
-            wanted[node] = fresh.claim(wanted[node])
+        for node, name in zip(moved, fresh.claim_all([wanted[node] for node in moved]), strict=True):
+            wanted[node] = name
 
 
 def _mirrored_targets(draft: Draft, targets: dict[int, _Target]) -> Iterator[tuple[int, _Target]]:

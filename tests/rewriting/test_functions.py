@@ -132,3 +132,18 @@ def test_calls_that_cannot_be_expanded_stop_with_a_message(graph, cause):
         inspect(graph)
     with pytest.warns(match=cause):
         assert restore(rewrite(graph)) == graph
+
+
+def test_two_calls_of_a_function_in_a_saved_model_fold(tf, tmp_path):
+    module = tf.Module()
+    module.w = tf.Variable([1.0])
+    tower, spec = tf.function(lambda x: x * module.w), tf.TensorSpec([1])
+    module.compare = tf.function(lambda a, b: tower(a) - tower(b), input_signature=[spec, spec])
+    tf.saved_model.save(module, str(tmp_path))
+    rewritten = rewrite_analyzed(analyze_original(open_source(tmp_path).select().load()), Options()).graph_def
+    products = sorted(node.name.split("/") for node in rewritten.node if node.op == "Mul")
+    assert [path[1:] for path in products] == [["call_1", "mul"], ["call_2", "mul"]]
+    assert products[0][0] == products[1][0]
+    assert [node.name for node in rewritten.node if node.op == "Identity" and "/" not in node.name] == [
+        "Identity"
+    ]
