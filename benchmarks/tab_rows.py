@@ -57,7 +57,7 @@ def load_resnet(repeats: int) -> Iterator[Result]:
 
 
 def interact(repeats: int) -> Iterator[Result]:
-    def session(browser: Browser) -> list[float]:
+    def measure(browser: Browser) -> list[float]:
         with new_server(logdir("lstm_199k")) as address, our_tab(browser, address) as visit:
             visit.take_longest_pause()
             opening = max(_open_down_to_ops(visit))
@@ -66,7 +66,7 @@ def interact(repeats: int) -> Iterator[Result]:
             flips, flips_back = zip(*(_flip_twice(visit, label) for label in _SWITCHES), strict=True)
             return [opening, searching, max(flips), max(flips_back), visit.take_longest_pause()]
 
-    opening, searching, flip, flip_back, frozen = _medians(repeats, session)
+    opening, searching, flip, flip_back, frozen = _medians(repeats, measure)
     yield bounded("Opening a box, 199k nodes (the slowest)", opening, under=_RESPONSE_SECONDS)
     yield bounded("Searching (the slowest query)", searching, under=_RESPONSE_SECONDS)
     baseline = f"{seconds(flip)}, the first flip"
@@ -91,14 +91,14 @@ def many_runs(repeats: int) -> Iterator[Result]:
 
 
 def frozen_graph(repeats: int) -> Iterator[Result]:
-    def session(browser: Browser) -> list[float]:
+    def measure(browser: Browser) -> list[float]:
         with new_server(logdir("frozen_500mb")) as address, our_tab(browser, address) as visit:
             tab = visit.tab()
             tab.go_to("dense0/kernel")
             tab.details.get_by_text("dense0/kernel").first.wait_for()
             return [visit.data_bytes()]
 
-    (data,) = _medians(repeats, session)
+    (data,) = _medians(repeats, measure)
     what = "Data for a frozen graph, with one op's details"
     baseline = f"{size(graph_file('frozen_500mb').stat().st_size)}, the graph"
     yield bounded(what, data, under=_DATA_BYTES, baseline=baseline, unit=size)
