@@ -12,7 +12,7 @@ _MOST_BOXES = 56  # for what must be open to say anything at all
 _EASY_BOXES = 28  # for the layers within small modules
 _FEW_BOXES = 10  # for the ops within layers
 _WRAPPER_SHARE = 0.6
-_SMALL = 8
+_SMALL = 5  # two such modules, one after the other, still fit a screen
 
 
 def first_open(picture: Picture, stacks: Stacks) -> set[Entry]:
