@@ -157,10 +157,11 @@ class Labels:
         if calls.entries(scope) > calls.entries(outer):
             return f"x{calls.entries(scope)}"
         path = calls.module_path(scope)
-        shares = any(
-            not is_within(user, path) for v in analysis.used_in[scope] for user in self._users.get(v, ())
-        )
-        return "shares weights" if shares else None
+        used = analysis.used_in[scope]
+        shared = {v for v in used if not all(is_within(user, path) for user in self._users.get(v, ()))}
+        if not shared:
+            return None
+        return "shares weights" if shared >= analysis.weights_among(used) else "shares some weights"
 
     def _colour(self, variables: list[Variable]) -> int | None:
         return min((self._colours[v] for v in variables if v in self._colours), default=None)

@@ -175,3 +175,16 @@ def test_an_estimators_housekeeping_stays_out_of_the_first_picture():
     top = {box.label for box in viewer_of(built(build)).view(ViewState()).boxes if not box.parent}
     (pipeline,) = [label for label in top if label.endswith("dataset ops")]
     assert top - {label for label in top if "Iterator" in label} == {"model", pipeline}
+
+
+def test_a_scope_that_also_has_a_weight_of_its_own_says_so():
+    graph = sketch("""
+        x Placeholder
+        w VariableV2
+        own VariableV2
+        a/MatMul MatMul x w
+        b/MatMul MatMul x w
+        b/Mul Mul b/MatMul own
+    """)
+    drawn = boxes(viewer_of(graph).view(ViewState()))
+    assert (drawn["a"].badge, drawn["b"].badge) == ("shares weights", "shares some weights")
