@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import operator
 from collections.abc import MutableMapping
+from itertools import compress
 
 import numpy as np
 from tensorboard.compat.proto.attr_value_pb2 import AttrValue
@@ -31,42 +32,55 @@ class NodeEditor:
             self.bridges.setdefault(target, []).append(format_input(draft.names[source], port))
 
     def edit(self, out: GraphDef, positions: list[int]) -> tuple[Columns, bool]:
-        """Gives the new wiring, and whether anything changed. The loop is flat since every node runs it."""
+        """Gives the new wiring, and whether anything changed. The last loop is flat: every node runs it."""
         draft, graph, texts = self.draft, self.graph, self.texts
         renamed = np.fromiter(map(operator.ne, draft.names, graph.names), bool, len(graph))
         follows = graph.flags()
         follows[graph.targets[renamed[graph.sources] & (graph.sources != MISSING)]] = True
         any_moved = bool(renamed.any() or draft.removed.any())
-        top_level, definitions, first_edge = len(graph.positions), out.node, graph.first_edge
-        is_renamed, does_follow, is_rewired = (
-            renamed.tolist(),
-            follows.tolist(),
-            self._rewired(follows).tolist(),
-        )
-        staying = members(~draft.removed)
-        all_inputs: list[str] = []
-        first_input = [0]
-        for node in staying:
-            definition = definitions[positions[node]]
-            attrs = definition.attr
-            if node >= top_level:
-                inputs = self._adopt(definition, node)
-            elif is_rewired[node]:
-                attrs[keys.ORIGINAL_INPUTS].list.s.extend([text.encode() for text in definition.input[:]])
-                inputs = self._rewire(definition, node)
-            else:
-                inputs = texts[first_edge[node] : first_edge[node + 1]]
+        top_level, first_edge = len(graph.positions), graph.first_edge
+        stays, rewired = ~draft.removed, self._rewired(follows)
+
+        new_inputs: dict[int, list[str]] = {}
+        for node in members(rewired[:top_level]):
+            definition = out.node[positions[node]]
+            originals = [text.encode() for text in definition.input[:]]
+            definition.attr[keys.ORIGINAL_INPUTS].list.s.extend(originals)
+            new_inputs[node] = self._rewire(definition, node)
+        for node in range(top_level, len(graph)):
+            if stays[node]:
+                new_inputs[node] = self._adopt(out.node[positions[node]], node)
+
+        if any_moved:
+            definitions, old_names, new_names = out.node, graph.names, draft.names
+            is_renamed, does_follow = renamed.tolist(), (follows & ~rewired).tolist()
+            for node in members(stays[:top_level]):
+                definition = definitions[positions[node]]
+                attrs = definition.attr
                 if does_follow[node]:
-                    definition.input[:] = inputs
-            if is_renamed[node] and node < top_level:
-                attrs[keys.ORIGINAL_NAME].s = graph.names[node].encode()
-                definition.name = draft.names[node]
-            if any_moved and "_class" in attrs:
-                self._move_colocation(attrs)
-            all_inputs += inputs
-            first_input.append(len(all_inputs))
-        names, ops = [draft.names[node] for node in staying], [graph.ops[node] for node in staying]
-        return Columns(names, ops, all_inputs, first_input), any_moved or any(is_rewired)
+                    definition.input[:] = texts[first_edge[node] : first_edge[node + 1]]
+                if is_renamed[node]:
+                    attrs[keys.ORIGINAL_NAME].s = old_names[node].encode()
+                    definition.name = new_names[node]
+                if "_class" in attrs:
+                    self._move_colocation(attrs)
+        return self._columns(new_inputs), any_moved or bool(rewired.any())
+
+    def _columns(self, new_inputs: dict[int, list[str]]) -> Columns:
+        """The wiring of the nodes that stay. Runs of nodes that have no `new_inputs` are copied whole."""
+        draft, graph = self.draft, self.graph
+        counts = np.diff(graph.first_edge)
+        inputs: list[str] = []
+        copied_to = 0
+        for node in sorted([*new_inputs, *members(draft.removed)]):
+            inputs += self.texts[copied_to : graph.first_edge[node]]
+            inputs += new_inputs.get(node, ())
+            copied_to = graph.first_edge[node + 1]
+        inputs += self.texts[copied_to:]
+        counts[list(new_inputs)] = list(map(len, new_inputs.values()))
+        stays = (~draft.removed).tolist()
+        names, ops = list(compress(draft.names, stays)), list(compress(graph.ops, stays))
+        return Columns(names, ops, inputs, [0, *np.cumsum(counts[~draft.removed]).tolist()])
 
     def _rewired(self, follows: Flags) -> Flags:
         """The nodes whose original inputs cannot be told from their new ones and the original names."""

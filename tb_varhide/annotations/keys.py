@@ -40,6 +40,8 @@ ALL = frozenset(
     | {VARIABLES, USED_BY, CONTROL, SHARING, FACTS}
 )
 
+_TEXTS_AT_ONCE = 1_000  # they fit the processor's cache
+
 
 def checksum(columns: Columns) -> bytes:
     """Of the nodes' names, ops and inputs.
@@ -48,5 +50,8 @@ def checksum(columns: Columns) -> bytes:
     """
     digest = hashlib.sha256(np.array(columns.first_input, "<i8").tobytes())
     for column in (columns.names, columns.ops, columns.inputs):
-        digest.update(("\0".join(column) + "\n").encode())
+        for start in range(0, len(column), _TEXTS_AT_ONCE):
+            digest.update(b"\0" if start else b"")
+            digest.update("\0".join(column[start : start + _TEXTS_AT_ONCE]).encode())
+        digest.update(b"\n")
     return digest.hexdigest()[:32].encode()

@@ -15,14 +15,14 @@ from tb_varhide.errors import VarhideError
 from tb_varhide.graph.columns import read_columns
 from tb_varhide.graph.inputs import parse_input, rename_input
 from tb_varhide.sources.facts import attached_facts
-from tb_varhide.sources.model import ModelGraph
+from tb_varhide.sources.model import ATTR_PREFIX, ModelGraph
 
 _T = TypeVar("_T")
 
 
 def original_of(model: ModelGraph) -> ModelGraph:
     """`model` itself, unless it was rewritten."""
-    header = _header(model.graph_def)
+    header = _header(model)
     if header is None:
         return model
     attrs = header.attr
@@ -49,11 +49,14 @@ def original_of(model: ModelGraph) -> ModelGraph:
     return replace(model, graph_def=graph_def, variables=facts, outputs=outputs)
 
 
-def _header(graph_def: GraphDef) -> NodeDef | None:
+def _header(model: ModelGraph) -> NodeDef | None:
+    graph_def = model.graph_def
     if graph_def.node and keys.FORMAT in graph_def.node[0].attr:
         return graph_def.node[0]
     # One search of the bytes is several times cheaper than a look at every node's attrs.
-    for node in graph_def.node if b"_varhide_" in graph_def.SerializeToString() else ():
+    if not (model.may_be_annotated and ATTR_PREFIX in graph_def.SerializeToString()):
+        return None
+    for node in graph_def.node:
         if not keys.ALL.isdisjoint(node.attr):
             raise _edited(f"node {node.name!r} is annotated, but the first node has no {keys.FORMAT}")
     return None

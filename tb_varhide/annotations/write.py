@@ -13,6 +13,8 @@ from tb_varhide.graph.core import Graph, members
 from tb_varhide.graph.functions import Library
 from tb_varhide.passes.draft import Draft
 
+_FEW_DELETIONS = 20
+
 
 def write_draft(draft: Draft, out: GraphDef) -> None:
     """`out` is equal to the draft's GraphDef, and may be that very object."""
@@ -72,8 +74,11 @@ def _unused_functions(draft: Draft, out: GraphDef, positions: list[int]) -> list
 
 
 def _delete_nodes(out: GraphDef, positions: list[int]) -> None:
-    """Deleting one by one would be quadratic, so sort them to the end first."""
-    if positions:
+    """Deleting one by one is quadratic, so many are sorted to the end first."""
+    if len(positions) <= _FEW_DELETIONS:
+        for position in reversed(positions):
+            del out.node[position]
+    else:
         doomed = [out.node[position] for position in positions]  # holding them keeps their identity
         identities = set(map(id, doomed))
         out.node.sort(key=lambda node: id(node) in identities)

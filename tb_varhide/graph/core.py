@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from itertools import pairwise, repeat
+from itertools import repeat
 
 import numpy as np
 from numpy.typing import NDArray
@@ -58,12 +58,16 @@ class Graph:
 
     def input_texts(self, names: Sequence[str]) -> list[str]:
         """Each edge's input string, were the nodes called `names`."""
-        sources = self.sources.tolist()
-        texts = [names[source] for source in sources]
-        for edge, text in self.spellings.items():
-            source = sources[edge]
-            texts[edge] = text if source == MISSING else rename_input(text, self.names[source], names[source])
-        return texts
+        texts = np.fromiter(names, object, len(names))[self.sources]
+        edges, spellings = list(self.spellings), list(self.spellings.values())
+        if names is not self.names:
+            spellings = [
+                text if source == MISSING else rename_input(text, self.names[source], names[source])
+                for text, source in zip(spellings, self.sources[edges].tolist(), strict=True)
+            ]
+        texts[edges] = np.fromiter(spellings, object, len(edges))
+        listed: list[str] = texts.tolist()
+        return listed
 
     @cached_property
     def missing(self) -> dict[int, str]:
@@ -114,13 +118,20 @@ class Graph:
 def adjacency(count: int, starts: Ints, ends: Ints) -> list[tuple[int, ...]]:
     """For each of `count` nodes, the ends of the edges that start there, in the given order."""
     ordered = tuple(ends[np.argsort(starts, kind="stable")].tolist())
-    bounds = [0, *np.cumsum(np.bincount(starts, minlength=count)).tolist()]
-    return [ordered[low:high] for low, high in pairwise(bounds)]
+    sizes = np.bincount(starts, minlength=count)
+    with_edges = np.flatnonzero(sizes)
+    found: list[tuple[int, ...]] = [()] * count
+    low = 0
+    for node, high in zip(with_edges.tolist(), np.cumsum(sizes[with_edges]).tolist(), strict=True):
+        found[node] = ordered[low:high]
+        low = high
+    return found
 
 
 def spread(seeds: Iterable[int], neighbours: Sequence[Sequence[int]], walls: Flags | None = None) -> Flags:
     """The seeds, and all that they reach without entering a wall."""
     reached = list(seeds)
+    seed_count = len(reached)
     closed = bytearray(len(neighbours) if walls is None else walls.tobytes())
     for node in reached:
         closed[node] = 1
@@ -129,8 +140,10 @@ def spread(seeds: Iterable[int], neighbours: Sequence[Sequence[int]], walls: Fla
             if not closed[neighbour]:
                 closed[neighbour] = 1
                 reached.append(neighbour)
-    flags = np.zeros(len(neighbours), bool)
-    flags[reached] = True
+    flags = np.frombuffer(closed, bool)
+    if walls is not None:
+        flags &= ~walls
+        flags[reached[:seed_count]] = True
     return flags
 
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Container, Iterable
+from collections.abc import Collection, Container
 
 CONTROL = -1  # the port of a control edge
 
@@ -37,10 +37,10 @@ def rename_input(text: str, old: str, new: str) -> str:
     return "^" + new if text[0] == "^" else new + text[len(old) :]
 
 
-def are_plain_names(names: Iterable[str]) -> bool:
+def are_plain_names(names: Collection[str]) -> bool:
     """Whether an input that names one of these nodes can be read in one way only."""
-    joined = "\n".join(["", *names, ""])
-    return not any(mark in joined for mark in (":", "\n^", "\n\n"))
+    joined = "".join(names)
+    return all(names) and ":" not in joined and "^" not in joined
 
 
 def _is_port(text: str) -> bool:

@@ -22,11 +22,13 @@ def op_entry(
     place: str,
     stored_facts: Callable[[], Mapping[str, VariableFacts]] = dict,
     outputs: tuple[str, ...] = (),
+    *,
+    may_be_annotated: bool = True,
 ) -> GraphEntry:
     def load() -> ModelGraph:
         with errors_at(place):
-            variables = {**stored_facts(), **attached_facts(graph_def)}
-        return ModelGraph(graph_def, variables=variables, outputs=outputs)
+            variables = {**stored_facts(), **(attached_facts(graph_def) if may_be_annotated else {})}
+        return ModelGraph(graph_def, variables=variables, outputs=outputs, may_be_annotated=may_be_annotated)
 
     return GraphEntry(ONLY_RUN, GRAPH_NAME, "ops", len(graph_def.node), load)
 

@@ -17,7 +17,7 @@ from tb_varhide.sources.events import logged_graphs
 from tb_varhide.sources.logged import run_entries
 from tb_varhide.sources.messages import Progress, Warn, errors_at, quoted, warnings_at
 from tb_varhide.sources.meta_graph import meta_graph_entries, saved_model_entries
-from tb_varhide.sources.model import GraphEntry
+from tb_varhide.sources.model import ATTR_PREFIX, GraphEntry
 from tb_varhide.sources.protos import SavedModel
 from tb_varhide.sources.records import is_event_file
 from tb_varhide.sources.source import ONLY_RUN
@@ -83,14 +83,14 @@ class FileReader:
     def _read_binary(self, data: bytes) -> list[GraphEntry]:
         message_type = _MESSAGES.get(self.format) if self.format else guess_message_class(data)
         if message_type is not None:
-            return self._entries(parse_binary(data, message_type))
+            return self._entries(parse_binary(data, message_type), may_be_annotated=ATTR_PREFIX in data)
         if self.format == "keras-metadata" or keras_reader().is_metadata(data):
             return [layer_entry(keras_reader().from_metadata(data))]
         raise VarhideError(foreign.by_content(data) or f"{_NOT_A_GRAPH}; it starts with {data[:12]!r}")
 
-    def _entries(self, message: Any) -> list[GraphEntry]:
+    def _entries(self, message: Any, *, may_be_annotated: bool = True) -> list[GraphEntry]:
         if isinstance(message, GraphDef):
-            graphs, entries = [message], [op_entry(message, self.name)]
+            graphs, entries = [message], [op_entry(message, self.name, may_be_annotated=may_be_annotated)]
         elif isinstance(message, MetaGraphDef):
             graphs, entries = [message.graph_def], meta_graph_entries(message, self.name)
         else:

@@ -10,6 +10,8 @@ from tensorboard.compat.proto.graph_pb2 import GraphDef
 
 GraphKind = Literal["ops", "layers"]
 
+ATTR_PREFIX = b"_varhide_"
+
 # On a node of a layer graph: the name of the node that is the first call of the same layer object.
 LAYER_ATTR = "_varhide_layer"
 
@@ -37,6 +39,7 @@ class ModelGraph:
     variables: Mapping[str, VariableFacts] = field(default_factory=dict)  # by top-level node name
     outputs: tuple[str, ...] = ()  # a signature's tensors; only what they need is shown
     scope_classes: Mapping[str, str] = field(default_factory=dict)  # nested Keras models, by scope
+    may_be_annotated: bool = True  # False spares a search of the nodes for our attrs
 
 
 @dataclass(frozen=True)

@@ -8,8 +8,8 @@ from dataclasses import dataclass
 from itertools import groupby
 
 from tb_varhide.analysis import ops
-from tb_varhide.graph.boxes import false_loops, flow_order
 from tb_varhide.graph.core import members, spread
+from tb_varhide.graph.loops import false_loops, flow_order
 from tb_varhide.graph.names import leaf, stem
 from tb_varhide.graph.scopes import ROOT
 from tb_varhide.view.picture import Picture

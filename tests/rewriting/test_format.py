@@ -1,6 +1,8 @@
 """Stored rewrites: those of every released format restore, and a damaged one is refused."""
 
 import gzip
+import hashlib
+import struct
 from pathlib import Path
 
 import pytest
@@ -8,6 +10,7 @@ from tensorboard.compat.proto.graph_pb2 import GraphDef
 
 from tb_varhide import VarhideError, inspect, restore, rewrite
 from tb_varhide.annotations import keys
+from tb_varhide.graph.columns import Columns
 from tb_varhide.sources import open_source
 from tests.support.graphs import LOGS, by_name, logged
 
@@ -34,6 +37,15 @@ def test_format_1_restores(name):
 def test_the_stored_files_have_every_attr_of_the_format():
     content = b"".join(gzip.decompress((STORED / name).read_bytes()) for name in ORIGINALS)
     assert {key for key in keys.ALL if key.encode() not in content} == set()
+
+
+@pytest.mark.parametrize("count", [0, 1, 1_000, 1_001, 2_500])
+def test_the_checksum_of_format_1_is_the_same_at_any_size(count):
+    names = [f"nœud{number}" for number in range(count)]
+    columns = Columns(names, ["Identity"] * count, names[::-1], list(range(count + 1)))
+    content = struct.pack(f"<{count + 1}q", *columns.first_input)
+    content += "".join("\0".join(texts) + "\n" for texts in columns[:3]).encode()
+    assert keys.checksum(columns).decode() == hashlib.sha256(content).hexdigest()[:32]
 
 
 def test_a_rewritten_graph_keeps_its_variables_facts():
@@ -80,3 +92,11 @@ def test_an_edited_graph_is_refused(edit, function):
     EDITS[edit](graph)
     with pytest.raises(VarhideError, match="was edited"):
         function(graph)
+
+
+def test_a_binary_file_that_lost_its_header_is_refused(tmp_path):
+    graph = rewrite(logged("tf1.15/gan_ref_variables").graph_def)
+    del graph.node[0].attr[keys.FORMAT]
+    (tmp_path / "edited.pb").write_bytes(graph.SerializeToString())
+    with pytest.raises(VarhideError, match="was edited"):
+        inspect(tmp_path / "edited.pb")

@@ -2,10 +2,12 @@ import networkx as nx
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tb_varhide.graph.boxes import false_loops
+from tb_varhide.graph import boxes
+from tb_varhide.graph.loops import false_loops
 from tests.support.random_graphs import QUICK
 
 BOXES = range(9)
+PAIRS = st.sets(st.tuples(st.sampled_from(BOXES), st.sampled_from(BOXES)), max_size=12)
 
 
 def is_acyclic_when_merged(arrows, groups):
@@ -15,9 +17,7 @@ def is_acyclic_when_merged(arrows, groups):
 
 
 @QUICK
-@given(
-    st.sets(st.tuples(st.sampled_from(BOXES), st.sampled_from(BOXES)), max_size=12), st.permutations(BOXES)
-)
+@given(PAIRS, st.permutations(BOXES))
 def test_exactly_the_merges_that_would_close_a_loop_are_refused(pairs, order):
     arrows = [(tail, head) for tail, head in pairs if tail < head]
     groups = [order[0:2], order[2:4], order[4:7]]
@@ -25,3 +25,13 @@ def test_exactly_the_merges_that_would_close_a_loop_are_refused(pairs, order):
     for number, group in enumerate(groups):
         assert (number not in loops) == is_acyclic_when_merged(arrows, [*merged, group])
         merged += [] if number in loops else [group]
+
+
+@QUICK
+@given(PAIRS, st.permutations(BOXES))
+def test_the_quick_check_passes_only_merges_that_close_no_loop(pairs, order):
+    arrows = [(tail, head) for tail, head in pairs if tail != head]
+    groups = [order[0:2], order[2:4], order[4:7]]
+    passes = boxes.is_acyclic_when_merged(arrows, groups)
+    assert passes == is_acyclic_when_merged(arrows, groups)
+    assert not (passes and false_loops(arrows, groups))
