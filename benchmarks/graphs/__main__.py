@@ -7,11 +7,10 @@ import tempfile
 from collections.abc import Callable
 from pathlib import Path
 
-from tensorboard.compat.proto.event_pb2 import Event
 from tensorboard.compat.proto.graph_pb2 import GraphDef
 
 from benchmarks.graphs import CACHE, graph_file, synthetic, train_steps
-from tb_varhide.sources.records import framed
+from tb_varhide.sources.writing import event_file_bytes
 
 GRAPHS: dict[str, Callable[[], GraphDef]] = {
     "lstm_23k": lambda: train_steps.unrolled_lstm(steps=150),
@@ -27,8 +26,7 @@ GRAPHS: dict[str, Callable[[], GraphDef]] = {
 
 
 def write_logdir(folder: Path, graph: bytes, runs: int) -> None:
-    events = [Event(wall_time=1, file_version="brain.Event:2"), Event(wall_time=1, graph_def=graph)]
-    content = b"".join(framed(event.SerializeToString()) for event in events)
+    content = event_file_bytes(GraphDef.FromString(graph))
     for run in range(runs):
         path = folder / f"run_{run}" / "events.out.tfevents.1.benchmark"
         path.parent.mkdir(parents=True)

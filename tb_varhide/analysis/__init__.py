@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 from tb_varhide.analysis import ops
 from tb_varhide.analysis.flow import Flow, trace_flow
@@ -14,9 +15,9 @@ from tb_varhide.analysis.roles import Roles, assign_roles
 from tb_varhide.analysis.usage import Usage, judge_all, weights_among
 from tb_varhide.analysis.uses import UseFinder
 from tb_varhide.analysis.variables import Variable, find_carriers, find_layers, find_variables
-from tb_varhide.analysis.writes import classify_writes
+from tb_varhide.analysis.writes import Role, classify_writes
 from tb_varhide.errors import VarhideError
-from tb_varhide.graph.core import Graph, index_graph, spread
+from tb_varhide.graph.core import Flags, Graph, index_graph, spread
 from tb_varhide.graph.expand import Expansion, expand
 from tb_varhide.graph.scopes import Scopes
 from tb_varhide.sources.model import LAYER_ATTR, ModelGraph
@@ -44,6 +45,18 @@ class Analysis:
     @property
     def scopes(self) -> Scopes:
         return self.flow.scopes
+
+    @cached_property
+    def in_model(self) -> Flags:
+        """The forward nodes that do more than carry a variable."""
+        flags: Flags = (self.roles == Role.FORWARD) & ~self.flow.is_carrier
+        return flags
+
+    @cached_property
+    def computes(self) -> Flags:
+        """The forward nodes that depend on the model's input."""
+        flags: Flags = (self.roles == Role.FORWARD) & self.flow.active
+        return flags
 
     def weights_among(self, variables: Iterable[Variable]) -> frozenset[Variable]:
         return weights_among(variables, self.usage)

@@ -78,5 +78,5 @@ class Calls:
     def _repeated_ops(self, scope: int) -> int:
         """Without weights, all that tells of n calls is that every op type comes n times."""
         analysis = self._analysis
-        nodes = (n for n in self._scopes.nodes[scope] if analysis.flow.active[n] and not analysis.roles[n])
+        nodes = (n for n in self._scopes.nodes[scope] if analysis.computes[n])
         return math.gcd(*Counter(analysis.graph.ops[node] for node in nodes).values())

@@ -76,10 +76,7 @@ def _model_anchors(flow: Flow, backward: Backward, has_role: Flags) -> Flags:
     computed = flow.active & ~has_role & ~shape_readers
     if flow.carriers:
         computed &= flow.weighted
-    results = (
-        ~has_role & ~flow.is_carrier & ~shape_readers & (np.bincount(sources, minlength=len(graph)) == 0)
-    )
-    results &= _of_the_model(flow)
+    results = ~has_role & ~flow.is_carrier & ~shape_readers & ~graph.is_consumed & _of_the_model(flow)
     if not backward.reached.any():
         all_computed: Flags = computed | results
         return all_computed
@@ -106,16 +103,16 @@ def _of_the_model(flow: Flow) -> Flags:
 def _claim_followers(flow: Flow, roles: Roles) -> None:
     """Nodes that only wait for a job or hand its result on, and leftovers in a job's scope."""
     graph, scopes = flow.graph, flow.scopes
-    consumed = np.bincount(graph.sources[graph.is_data], minlength=len(graph)) > 0
-    _claim_waiters(graph, roles, (roles == Role.FORWARD) & ~(consumed & (flow.active | flow.weighted)))
+    _claim_waiters(
+        graph, roles, (roles == Role.FORWARD) & ~(graph.is_consumed & (flow.active | flow.weighted))
+    )
     forward = roles == Role.FORWARD
     model = spread(members(forward & _of_the_model(flow) & ~flow.is_carrier), graph.inputs, ~forward)
     feeds_data = spread(members(model & flow.active), graph.inputs, ~forward)
     model_size, job_size = scopes.count(model), scopes.count(~forward)
     job_of_scope = np.zeros(len(scopes), np.uint8)
     job_of_scope[scopes.node_scopes[~forward]] = roles[~forward]
-    for level, parents in reversed(scopes.levels):
-        np.maximum.at(job_of_scope, parents, job_of_scope[level])
+    scopes.pass_up(job_of_scope, np.maximum)
     # An optimizer leaves unused coefficients, which depend on its variables but on no data.
     is_optimizer = (
         (scopes.count(roles == Role.UPDATE) > 0) & (scopes.count(feeds_data) == 0) & feeds_data.any()

@@ -6,6 +6,7 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from itertools import filterfalse
 
 from tb_varhide.analysis import Analysis
 from tb_varhide.analysis.calls import Calls
@@ -115,9 +116,7 @@ class Structure:
         weights = analysis.weights_among(v for v in owner.own if analysis.usage[v].forward)
         layers = dict.fromkeys(use.layer for v in owner.own for use in analysis.usage[v].forward)
         inside = [layer for layer in layers if owner.path and is_within(calls.module_path(layer), owner.path)]
-        foreign = [
-            layer for layer in layers if not (owner.path and is_within(calls.module_path(layer), owner.path))
-        ]
+        foreign = list(filterfalse(set(inside).__contains__, layers))
         called = {layer for layer in foreign if self._is_call(owner, layer, weights, inside[:1])}
         for layer in foreign:
             uses = {v: some for v, some in calls.uses_in[layer].items() if self.owner_of.get(v) is owner}

@@ -54,7 +54,7 @@ def _header(model: ModelGraph) -> NodeDef | None:
     if graph_def.node and keys.FORMAT in graph_def.node[0].attr:
         return graph_def.node[0]
     # One search of the bytes is several times cheaper than a look at every node's attrs.
-    if not (model.may_be_annotated and ATTR_PREFIX in graph_def.SerializeToString()):
+    if not (model.may_be_annotated and ATTR_PREFIX.encode() in graph_def.SerializeToString()):
         return None
     for node in graph_def.node:
         if not keys.ALL.isdisjoint(node.attr):

@@ -100,6 +100,11 @@ class Graph:
         return flags
 
     @cached_property
+    def is_consumed(self) -> Flags:
+        """The nodes whose data some node takes."""
+        return np.bincount(self.sources[self.is_data], minlength=len(self)) > 0
+
+    @cached_property
     def inputs(self) -> list[tuple[int, ...]]:
         """Each node's data inputs."""
         return adjacency(len(self), self.targets[self.is_data], self.sources[self.is_data])

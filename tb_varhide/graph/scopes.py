@@ -4,8 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from tb_varhide import limits
 from tb_varhide.errors import VarhideError
@@ -96,9 +98,13 @@ class Scopes:
     def count(self, nodes: Flags) -> Ints:
         """How many of the flagged nodes each scope holds, at any depth."""
         counts = np.bincount(self.node_scopes[nodes[: len(self.of_node)]], minlength=len(self))
-        for level, parents in reversed(self.levels):
-            np.add.at(counts, parents, counts[level])
+        self.pass_up(counts, np.add)
         return counts
+
+    def pass_up(self, values: NDArray[Any], combine: np.ufunc) -> None:
+        """Combine into each scope's value those of the scopes inside it, in place."""
+        for level, parents in reversed(self.levels):
+            combine.at(values, parents, values[level])
 
     def under(self, scopes: Iterable[int]) -> Flags:
         """The scopes that are, or lie in, one of `scopes`."""

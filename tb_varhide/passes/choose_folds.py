@@ -12,7 +12,6 @@ from collections import defaultdict
 import numpy as np
 
 from tb_varhide.analysis.modules import Module
-from tb_varhide.analysis.writes import Role
 from tb_varhide.errors import VarhideError
 from tb_varhide.graph.boxes import SiblingArrows, is_acyclic_when_merged
 from tb_varhide.passes.draft import Draft
@@ -57,7 +56,7 @@ def _with_named_folds(draft: Draft, proven: list[Module]) -> tuple[list[Module],
             )
 
     analysis = draft.analysis
-    computes = scopes.count(analysis.flow.active & (analysis.roles == Role.FORWARD))
+    computes = scopes.count(analysis.computes)
     calls = {home: [home] if computes[home] or home in analysis.used_in else [] for home in home_of.values()}
     untouched = []
     for module in proven:
@@ -82,8 +81,7 @@ def _loops(draft: Draft, modules: list[Module]) -> dict[Module, str]:
             by_parent[scopes.parents[module.home]].append(module)
     if not by_parent:
         return {}
-    forward = (analysis.roles == Role.FORWARD) & ~analysis.flow.is_carrier
-    edges = graph.is_data & forward[graph.sources] & forward[graph.targets]
+    edges = graph.is_data & analysis.in_model[graph.sources] & analysis.in_model[graph.targets]
     arrows = SiblingArrows(scopes, graph.sources[edges], graph.targets[edges])
     reasons = {}
     for parent, siblings in by_parent.items():

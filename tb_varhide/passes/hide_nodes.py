@@ -23,12 +23,11 @@ def hide_nodes(draft: Draft) -> None:
         chosen |= _box(draft, name)
     if chosen.any():
         draft.remove(chosen, "chosen ops")
-        consumed = np.bincount(graph.sources[graph.is_data], minlength=len(graph)) > 0
         needed = (
             np.bincount(graph.sources[graph.is_data & ~draft.removed[graph.targets]], minlength=len(graph))
             > 0
         )
-        draft.remove(graph.flags(graph.with_op(["Const"])) & consumed & ~needed, "chosen ops")
+        draft.remove(graph.flags(graph.with_op(["Const"])) & graph.is_consumed & ~needed, "chosen ops")
 
 
 def _unused(graph: Graph, gone: Flags) -> Flags:

@@ -10,6 +10,7 @@ from bisect import bisect_left
 
 from tb_varhide.analysis.variables import Variable
 from tb_varhide.graph.core import members
+from tb_varhide.graph.names import parent
 from tb_varhide.passes.draft import Draft
 
 
@@ -47,7 +48,7 @@ def _layer_path(draft: Draft, variable: Variable) -> str:
     if variable.is_handle:
         path = draft.scope_paths[draft.moved_variables.get(node) or draft.analysis.layers.of(node)]
     else:
-        path = draft.names[node].rpartition("/")[0]
+        path = parent(draft.names[node])
     return path + "/" if path else ""
 
 

@@ -72,7 +72,7 @@ def _mirrored_targets(draft: Draft, targets: dict[int, _Target]) -> Iterator[tup
     """Gradient scopes repeat the model's scopes under a root of their own, and follow them."""
     analysis = draft.analysis
     scopes = analysis.scopes
-    in_model = scopes.count((analysis.roles == Role.FORWARD) & ~analysis.flow.is_carrier) > 0
+    in_model = scopes.count(analysis.in_model) > 0
     mirrors: dict[int, int] = {}
     on_the_way = {scopes.leaves[scope] for target in targets for scope in scopes.chain(target)}
     for scope in members((scopes.count(analysis.roles == Role.GRADIENT) > 0) & ~in_model):
@@ -119,7 +119,7 @@ def _at_rest(draft: Draft) -> Flags:
     own = [node for v in analysis.usage if not (v.is_handle or v.is_layer) for node in v.nodes]
     boxes = [scopes.index[graph.names[node]] for node in own if graph.names[node] in scopes.index]
     # A scope can share a variable's name and still compute.
-    computing = scopes.count(analysis.flow.active & analysis.flow.weighted & (analysis.roles == Role.FORWARD))
+    computing = scopes.count(analysis.computes & analysis.flow.weighted)
     rest: Flags = graph.flags(own) | scopes.nodes_under(box for box in boxes if not computing[box])
     if own:
         rest |= np.isin(analysis.roles, (Role.INITIALIZER, Role.SAVER))

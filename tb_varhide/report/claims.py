@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
@@ -72,8 +72,7 @@ def _variables(analysis: Analysis, name: str) -> frozenset[Variable]:
 
 def _scope_by_other_name(analysis: Analysis, path: str) -> int:
     paths = analysis.scopes.paths
-    folded = run_passes(analysis, Options(fold="always", inline=True)).scope_paths
-    for names in (paths, folded):
+    for names in _namings(analysis):
         found = [scope for scope in analysis.used_in if ("/" + names[scope]).endswith("/" + path)]
         if len(found) == 1:
             return found[0]
@@ -84,3 +83,9 @@ def _scope_by_other_name(analysis: Analysis, path: str) -> int:
     if (base := split_suffix(path)[0]) != path and any(("/" + name).endswith("/" + base) for name in known):
         hint += f" (if all calls of {base!r} are in one scope, claim that it alone is shared)"
     raise VarhideError(f"cannot tell: the graph has no scope {path!r}{hint}")
+
+
+def _namings(analysis: Analysis) -> Iterator[list[str]]:
+    """The scopes' paths in the graph, and then folded, which costs a run of the passes."""
+    yield analysis.scopes.paths
+    yield run_passes(analysis, Options(fold="always", inline=True)).scope_paths

@@ -13,6 +13,7 @@ from tb_varhide.analysis.variables import Variable
 from tb_varhide.graph.core import walk
 from tb_varhide.graph.names import stem
 from tb_varhide.report.finding import Finding, sorted_names
+from tb_varhide.sources.model import ATTR_PREFIX
 from tb_varhide.wording import listed
 
 _MOST_EVIDENCE = 6
@@ -92,7 +93,7 @@ class SiblingFinder:
     def _nodes_in(self, scope: int) -> list[int]:
         analysis, scopes = self._analysis, self._scopes
         nodes = (node for inner in walk(scope, scopes.children.__getitem__) for node in scopes.nodes[inner])
-        return [node for node in nodes if analysis.flow.active[node] and not analysis.roles[node]]
+        return [node for node in nodes if analysis.computes[node]]
 
     def _form(self, nodes: list[int]) -> Hashable:
         if self._analysis.model.kind == "ops":
@@ -125,5 +126,5 @@ class SiblingFinder:
 
 def _configuration(layer: NodeDef) -> Hashable:
     """A layer's class and settings, without what differs from one layer object to the next."""
-    keys = sorted(key for key in layer.attr if key != "name" and not key.startswith("_varhide_"))
+    keys = sorted(key for key in layer.attr if key != "name" and not key.startswith(ATTR_PREFIX))
     return layer.op, *((key, layer.attr[key].SerializeToString()) for key in keys)

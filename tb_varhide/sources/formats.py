@@ -83,7 +83,9 @@ class FileReader:
     def _read_binary(self, data: bytes) -> list[GraphEntry]:
         message_type = _MESSAGES.get(self.format) if self.format else guess_message_class(data)
         if message_type is not None:
-            return self._entries(parse_binary(data, message_type), may_be_annotated=ATTR_PREFIX in data)
+            return self._entries(
+                parse_binary(data, message_type), may_be_annotated=ATTR_PREFIX.encode() in data
+            )
         if self.format == "keras-metadata" or keras_reader().is_metadata(data):
             return [layer_entry(keras_reader().from_metadata(data))]
         raise VarhideError(foreign.by_content(data) or f"{_NOT_A_GRAPH}; it starts with {data[:12]!r}")

@@ -10,7 +10,7 @@ from tensorboard.compat.proto.graph_pb2 import GraphDef
 
 GraphKind = Literal["ops", "layers"]
 
-ATTR_PREFIX = b"_varhide_"
+ATTR_PREFIX = "_varhide_"
 
 # On a node of a layer graph: the name of the node that is the first call of the same layer object.
 LAYER_ATTR = "_varhide_layer"

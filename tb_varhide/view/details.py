@@ -13,10 +13,11 @@ from tb_varhide.analysis.writes import Role
 from tb_varhide.graph.constants import attr_text
 from tb_varhide.graph.core import Flags, members
 from tb_varhide.graph.tensors import format_shape, output_shape, output_shapes
+from tb_varhide.sources.model import ATTR_PREFIX
 from tb_varhide.view.labels import Labels, size_text
 from tb_varhide.view.model import Details, Fact, Link, Links
 from tb_varhide.view.picture import NO_BOX, Picture
-from tb_varhide.view.stacks import Entry, Stack, boxes_of
+from tb_varhide.view.stacks import Entry, boxes_of
 
 _MOST_LINKS = 50
 _MOST_ATTRS = 200
@@ -30,7 +31,7 @@ class Detailer:
 
     def details(self, entry: Entry) -> Details:
         picture = self._picture
-        box = self._labels.stack(entry) if isinstance(entry, Stack) else self._labels.box(entry)
+        box = self._labels.entry(entry)
         inside = self._graph.flags()
         inside[[picture.nodes[slot] for slot in members(picture.slots_in(boxes_of(entry)))]] = True
         variables = list(dict.fromkeys(v for b in boxes_of(entry) for v in picture.variables_in(b)))
@@ -52,7 +53,7 @@ class Detailer:
         if node is not None:
             values = self._graph.definition(node).attr
             keys = sorted(
-                key for key in values if key != "_output_shapes" and not key.startswith("_varhide_")
+                key for key in values if key != "_output_shapes" and not key.startswith(ATTR_PREFIX)
             )
             attrs = [Fact(key, attr_text(values[key])) for key in keys[:_MOST_ATTRS]]
         lists = [*self._neighbours(inside), *self._variable_lists(inside, variables), self._calls(entry)]

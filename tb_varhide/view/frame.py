@@ -69,9 +69,6 @@ class Frame:
                 self._pages[outer] = outer.members.index(entry) // PAGE_SIZE
             entry = outer
 
-    def _describe(self, entry: Entry) -> Box:
-        return self._labels.stack(entry) if isinstance(entry, Stack) else self._labels.box(entry)
-
     def _add(self, box: Box, holds: list[int]) -> None:
         self._holder[holds] = len(self.boxes)
         self.boxes.append(box)
@@ -84,7 +81,7 @@ class Frame:
         if len(entries) == 1 and isinstance(entries[0], Stack) and entries[0] not in self._closed:
             self._open.add(entries[0])  # opening a box must show more than one closed box
         for entry in entries:
-            box = self._describe(entry)
+            box = self._labels.entry(entry)
             box.parent = parent.key if parent else None
             if box.open is not None and entry in self._open:
                 box.open, box.chips = True, []
@@ -108,9 +105,9 @@ class Frame:
     def _add_focused(self, focus: Entry) -> None:
         """The focus fills the picture. What lies outside it is drawn only where an arrow leads there."""
         outwards = [focus, *self._outwards(focus)]
-        self.breadcrumbs = [Crumb(box.key, box.label) for box in map(self._describe, reversed(outwards))]
+        self.breadcrumbs = [Crumb(box.key, box.label) for box in map(self._labels.entry, reversed(outwards))]
         if isinstance(focus, Stack):  # paging needs its box
-            box = replace(self._describe(focus), open=True)
+            box = replace(self._labels.entry(focus), open=True)
             self._add(box, [])
             self._add_inside(focus, box)
         else:
@@ -124,7 +121,7 @@ class Frame:
         for outer in [*outwards[1:], ROOT]:
             for entry in outer.members if isinstance(outer, Stack) else self._stacks.entries(outer):
                 if entry not in outwards and touches[boxes_of(entry)].any():
-                    box = self._describe(entry)
+                    box = self._labels.entry(entry)
                     self._add(
                         replace(box, kind="outside", label=box.name, open=None, chips=[]), boxes_of(entry)
                     )

@@ -20,7 +20,7 @@ from tb_varhide.graph.names import is_within, leaf, stem
 from tb_varhide.graph.tensors import format_shape, output_shape
 from tb_varhide.view.model import Box, BoxKind, Chip
 from tb_varhide.view.picture import Picture
-from tb_varhide.view.stacks import Stack
+from tb_varhide.view.stacks import Entry, Stack
 from tb_varhide.wording import abbreviated, counted
 
 _MOST_CHIPS = 4
@@ -30,6 +30,9 @@ class Labels:
     def __init__(self, picture: Picture, structure: Structure) -> None:
         self._picture, self._structure = picture, structure
         self._analysis, self._graph = picture.analysis, picture.graph
+
+    def entry(self, entry: Entry) -> Box:
+        return self.stack(entry) if isinstance(entry, Stack) else self.box(entry)
 
     def box(self, box: int) -> Box:
         picture = self._picture
@@ -195,8 +198,7 @@ class Labels:
         low, high = np.full(len(scopes), len(numbers)), np.zeros(len(scopes), int)
         for extreme, combine in ((low, np.minimum), (high, np.maximum)):
             combine.at(extreme, scopes.node_scopes[placed], of_nodes[placed])
-            for level, parents in reversed(scopes.levels):
-                combine.at(extreme, parents, extreme[level])
+            scopes.pass_up(extreme, combine)
         names = list(numbers)
         return [names[number] or None for number in np.where(low == high, high, 0).tolist()]
 

@@ -13,7 +13,6 @@ import numpy as np
 
 from tb_varhide.analysis.modules import Module
 from tb_varhide.analysis.variables import Variable
-from tb_varhide.analysis.writes import Role
 from tb_varhide.graph.boxes import SiblingArrows
 from tb_varhide.graph.core import Flags, Ints, members, walk
 from tb_varhide.graph.scopes import ROOT, Scopes
@@ -198,8 +197,7 @@ class Picture:
 
     @cached_property
     def _in_model(self) -> Flags:
-        flags: Flags = ((self.analysis.roles == Role.FORWARD) & ~self.is_carrier)[self.nodes]
-        return flags
+        return self.analysis.in_model[self.nodes]
 
     @cached_property
     def _sizes(self) -> Ints:
@@ -213,8 +211,7 @@ class Picture:
     def _first_slots(self) -> Ints:
         first = np.full(len(self.scopes), len(self.nodes), np.intp)
         np.minimum.at(first, self.scopes.node_scopes, np.arange(len(self.nodes)))
-        for level, parents in reversed(self.scopes.levels):
-            np.minimum.at(first, parents, first[level])
+        self.scopes.pass_up(first, np.minimum)
         first[ROOT] = 0
         return first
 
@@ -224,7 +221,6 @@ def _constants(draft: Draft) -> Flags:
     graph = draft.graph
     constant = graph.flags(graph.with_op(["Const"]))
     reads = graph.is_data & constant[graph.sources] & graph.flags(graph.with_op(["Identity"]))[graph.targets]
-    is_consumed = np.bincount(graph.sources[graph.is_data], minlength=len(graph)) > 0
     constant[graph.targets[reads]] = True
-    chips: Flags = constant & is_consumed
+    chips: Flags = constant & graph.is_consumed
     return chips
