@@ -9,7 +9,7 @@ from typing import Literal
 
 from tensorboard.compat.proto.graph_pb2 import GraphDef
 
-from tb_varhide.sources.model import ModelGraph
+from tb_varhide.model.stored import ModelGraph
 
 Finding = Literal["look-alike", "partly-shared"]
 

@@ -9,8 +9,8 @@ import tensorflow as tf
 from tensorboard.compat.proto.graph_pb2 import GraphDef
 
 from demo_models.example import Example, Sharing
-from tb_varhide.sources.facts import VARIABLE_ATTR, encode_facts
-from tb_varhide.sources.model import ModelGraph, VariableFacts
+from tb_varhide.model.facts import VARIABLE_ATTR, encode_facts
+from tb_varhide.model.stored import ModelGraph, VariableFacts
 
 v1 = tf.compat.v1
 

@@ -20,7 +20,8 @@ import atheris
 with atheris.instrument_imports(include=["tb_varhide"]):
     from tb_varhide import restore, rewrite
     from tb_varhide.errors import VarhideError
-    from tb_varhide.sources import keras, open_bytes, open_source, text  # noqa: F401 (keras is imported late)
+    from tb_varhide.frameworks.keras import files  # noqa: F401 (it is imported late)
+    from tb_varhide.sources import open_bytes, open_source, text
     from tb_varhide.sources.records import framed, read_records
     from tb_varhide.sources.writing import graph_text
 

@@ -9,14 +9,14 @@ from typing import Any
 
 from tensorboard.compat.proto.graph_pb2 import GraphDef
 
+from tb_varhide.model.facts import attached_facts
+from tb_varhide.model.stored import ModelGraph
 from tb_varhide.passes.options import ControlHiding, Folding, Options, control_hiding
 from tb_varhide.report import Report, build_report, contents_of
 from tb_varhide.report.claims import Claim, judge_claim
 from tb_varhide.rewriting import analyze_original, restore_graph, rewrite_analyzed
 from tb_varhide.sources import open_source
 from tb_varhide.sources.convert import as_graph_def
-from tb_varhide.sources.facts import attached_facts
-from tb_varhide.sources.model import ModelGraph
 from tb_varhide.wording import printable
 
 

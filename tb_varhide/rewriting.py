@@ -10,10 +10,10 @@ from tb_varhide.analysis import Analysis, analyze
 from tb_varhide.annotations.restore import original_of
 from tb_varhide.annotations.write import write_draft
 from tb_varhide.collector import paused_collector
+from tb_varhide.model.stored import ModelGraph
 from tb_varhide.passes import run_passes
 from tb_varhide.passes.options import Options
 from tb_varhide.passes.summary import summarize
-from tb_varhide.sources.model import ModelGraph
 
 
 @dataclass(frozen=True)

@@ -17,10 +17,11 @@ from tb_varhide.analysis.uses import UseFinder
 from tb_varhide.analysis.variables import Variable, find_carriers, find_layers, find_variables
 from tb_varhide.analysis.writes import Role, classify_writes
 from tb_varhide.errors import VarhideError
-from tb_varhide.graph.core import Flags, Graph, index_graph, spread
-from tb_varhide.graph.expand import Expansion, expand
-from tb_varhide.graph.scopes import Scopes
-from tb_varhide.sources.model import LAYER_ATTR, ModelGraph
+from tb_varhide.frameworks.tensorflow.expand import expand
+from tb_varhide.model.expansion import Expansion
+from tb_varhide.model.graph import Flags, Graph, index_graph, spread
+from tb_varhide.model.scopes import Scopes
+from tb_varhide.model.stored import LAYER_ATTR, ModelGraph
 
 
 @dataclass(frozen=True, eq=False)

@@ -10,9 +10,9 @@ from tb_varhide.analysis.counting import repeats
 from tb_varhide.analysis.modules import Module
 from tb_varhide.analysis.uses import Use
 from tb_varhide.analysis.variables import Variable
-from tb_varhide.graph.core import walk
-from tb_varhide.graph.names import join
-from tb_varhide.graph.scopes import ROOT
+from tb_varhide.model.graph import walk
+from tb_varhide.model.names import join
+from tb_varhide.model.scopes import ROOT
 
 
 class Calls:

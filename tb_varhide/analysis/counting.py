@@ -7,8 +7,8 @@ from collections.abc import Callable, Hashable, Sequence
 
 from tb_varhide.analysis import ops
 from tb_varhide.analysis.uses import Use
-from tb_varhide.graph.core import Graph
-from tb_varhide.graph.scopes import ROOT, Scopes
+from tb_varhide.model.graph import Graph
+from tb_varhide.model.scopes import ROOT, Scopes
 
 Count = Callable[[Sequence[Use]], int]
 

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from tb_varhide.analysis.usage import Usage
 from tb_varhide.analysis.variables import Variable
-from tb_varhide.graph.core import Graph
-from tb_varhide.graph.names import leaf
-from tb_varhide.graph.tensors import format_shape
+from tb_varhide.model.graph import Graph
+from tb_varhide.model.names import leaf
+from tb_varhide.model.tensors import format_shape
 
 
 def variable_note(variable: Variable, usage: Usage) -> str:

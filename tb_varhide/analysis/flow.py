@@ -6,8 +6,8 @@ from dataclasses import dataclass
 
 from tb_varhide.analysis import ops
 from tb_varhide.analysis.variables import Variable, is_resource
-from tb_varhide.graph.core import Flags, Graph, spread
-from tb_varhide.graph.scopes import Scopes
+from tb_varhide.model.graph import Flags, Graph, spread
+from tb_varhide.model.scopes import Scopes
 
 
 @dataclass(frozen=True)

@@ -10,9 +10,9 @@ import numpy as np
 
 from tb_varhide.analysis import ops
 from tb_varhide.analysis.flow import Flow
-from tb_varhide.graph.core import Flags, Graph, members, spread
-from tb_varhide.graph.names import stem
-from tb_varhide.graph.scopes import ROOT, Scopes
+from tb_varhide.model.graph import Flags, Graph, members, spread
+from tb_varhide.model.names import stem
+from tb_varhide.model.scopes import ROOT, Scopes
 
 _LONGEST_SEED_PATH = 24
 

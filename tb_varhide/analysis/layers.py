@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from tb_varhide.analysis import ops
 from tb_varhide.analysis.flow import Flow
-from tb_varhide.graph.expand import Expansion
-from tb_varhide.graph.names import stem
-from tb_varhide.graph.scopes import ROOT
+from tb_varhide.model.expansion import Expansion
+from tb_varhide.model.names import stem
+from tb_varhide.model.scopes import ROOT
 
 
 class Layers:

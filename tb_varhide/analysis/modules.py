@@ -11,9 +11,9 @@ from tb_varhide.analysis.flow import Flow
 from tb_varhide.analysis.layers import Layers
 from tb_varhide.analysis.usage import Usage, weights_among
 from tb_varhide.analysis.variables import Variable
-from tb_varhide.graph.expand import Expansion
-from tb_varhide.graph.names import split_suffix
-from tb_varhide.graph.scopes import ROOT, Scopes
+from tb_varhide.model.expansion import Expansion
+from tb_varhide.model.names import split_suffix
+from tb_varhide.model.scopes import ROOT, Scopes
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Callable
 
-from tb_varhide.graph.core import Graph
+from tb_varhide.model.graph import Graph
 
 
 def _words(text: str) -> frozenset[str]:

@@ -12,9 +12,9 @@ from tb_varhide.analysis.flow import Flow
 from tb_varhide.analysis.gradients import Backward
 from tb_varhide.analysis.layers import Layers
 from tb_varhide.analysis.writes import Role, Writes
-from tb_varhide.graph.core import Flags, Graph, adjacency, members, spread
-from tb_varhide.graph.expand import Expansion
-from tb_varhide.graph.scopes import ROOT
+from tb_varhide.model.expansion import Expansion
+from tb_varhide.model.graph import Flags, Graph, adjacency, members, spread
+from tb_varhide.model.scopes import ROOT
 
 Roles = NDArray[np.uint8]
 

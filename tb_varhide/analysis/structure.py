@@ -13,8 +13,8 @@ from tb_varhide.analysis.calls import Calls
 from tb_varhide.analysis.counting import manner, repeats
 from tb_varhide.analysis.uses import Use
 from tb_varhide.analysis.variables import Variable
-from tb_varhide.graph.names import is_within, leaf, parent, stem
-from tb_varhide.graph.scopes import ROOT
+from tb_varhide.model.names import is_within, leaf, parent, stem
+from tb_varhide.model.scopes import ROOT
 
 _SHARD = re.compile(r"(.+)/part_[0-9]+", re.DOTALL)
 

@@ -12,7 +12,7 @@ from tb_varhide.analysis.flow import Flow
 from tb_varhide.analysis.uses import Use
 from tb_varhide.analysis.variables import Variable
 from tb_varhide.analysis.writes import Kind, Role, Writes
-from tb_varhide.graph.names import parent
+from tb_varhide.model.names import parent
 
 
 @dataclass(frozen=True)

@@ -13,9 +13,9 @@ from tb_varhide.analysis.layers import Layers
 from tb_varhide.analysis.roles import Roles
 from tb_varhide.analysis.variables import Variable
 from tb_varhide.analysis.writes import Role
-from tb_varhide.graph.core import walk
-from tb_varhide.graph.expand import Branch, Expansion
-from tb_varhide.graph.scopes import ROOT
+from tb_varhide.model.expansion import Branch, Expansion
+from tb_varhide.model.graph import walk
+from tb_varhide.model.scopes import ROOT
 
 # A value mixed from more variables than this is a computation, not a transformed weight.
 _MOST_MIXED = 16

@@ -9,9 +9,9 @@ from dataclasses import dataclass, field, replace
 from tensorboard.compat.proto.node_def_pb2 import NodeDef
 
 from tb_varhide.analysis import ops
-from tb_varhide.graph.core import Graph, walk
-from tb_varhide.graph.tensors import declared_shape, dtype_of, output_shape, text_attr
-from tb_varhide.sources.model import LAYER_ATTR, VariableFacts
+from tb_varhide.model.graph import Graph, walk
+from tb_varhide.model.stored import LAYER_ATTR, VariableFacts
+from tb_varhide.model.tensors import declared_shape, dtype_of, output_shape, text_attr
 
 # Every eagerly made variable has this shared name, which therefore shares nothing.
 _ANONYMOUS = "cd2c89b7-88b7-44c8-ad83-06c2a9158347"

@@ -14,8 +14,8 @@ from tb_varhide.analysis.flow import Flow
 from tb_varhide.analysis.gradients import Backward
 from tb_varhide.analysis.layers import Layers
 from tb_varhide.analysis.variables import Variable
-from tb_varhide.graph.core import Flags, adjacency, members, spread, walk
-from tb_varhide.graph.scopes import ROOT
+from tb_varhide.model.graph import Flags, adjacency, members, spread, walk
+from tb_varhide.model.scopes import ROOT
 
 
 class Role(IntEnum):

@@ -12,9 +12,9 @@ from tensorboard.compat.proto.graph_pb2 import GraphDef
 from tensorboard.compat.proto.node_def_pb2 import NodeDef
 
 from tb_varhide.annotations import keys
-from tb_varhide.graph.columns import Columns
-from tb_varhide.graph.core import MISSING, Flags, members
-from tb_varhide.graph.inputs import CONTROL, are_plain_names, format_input
+from tb_varhide.model.columns import Columns
+from tb_varhide.model.graph import MISSING, Flags, members
+from tb_varhide.model.inputs import CONTROL, are_plain_names, format_input
 from tb_varhide.passes.draft import Draft
 
 _COLOCATION = b"loc:@"

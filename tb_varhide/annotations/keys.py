@@ -6,7 +6,7 @@ import hashlib
 
 import numpy as np
 
-from tb_varhide.graph.columns import Columns
+from tb_varhide.model.columns import Columns
 
 FORMAT_VERSION = 1
 

@@ -8,9 +8,9 @@ from collections.abc import Callable, Iterator
 from tensorboard.compat.proto.node_def_pb2 import NodeDef
 
 from tb_varhide.annotations import keys
-from tb_varhide.graph.core import members
+from tb_varhide.model.facts import VARIABLE_ATTR, encode_facts
+from tb_varhide.model.graph import members
 from tb_varhide.passes.draft import Draft
-from tb_varhide.sources.facts import VARIABLE_ATTR, encode_facts
 
 
 def add_remarks(draft: Draft, definition: Callable[[int], NodeDef]) -> bool:

@@ -12,10 +12,10 @@ from tensorboard.compat.proto.node_def_pb2 import NodeDef
 
 from tb_varhide.annotations import keys
 from tb_varhide.errors import VarhideError
-from tb_varhide.graph.columns import read_columns
-from tb_varhide.graph.inputs import parse_input, rename_input
-from tb_varhide.sources.facts import attached_facts
-from tb_varhide.sources.model import ATTR_PREFIX, ModelGraph
+from tb_varhide.model.columns import read_columns
+from tb_varhide.model.facts import attached_facts
+from tb_varhide.model.inputs import parse_input, rename_input
+from tb_varhide.model.stored import ATTR_PREFIX, ModelGraph
 
 _T = TypeVar("_T")
 

@@ -8,9 +8,9 @@ from tensorboard.compat.proto.graph_pb2 import GraphDef
 from tb_varhide.annotations import keys
 from tb_varhide.annotations.edit import NodeEditor
 from tb_varhide.annotations.remarks import add_remarks
-from tb_varhide.graph.columns import Columns, read_columns
-from tb_varhide.graph.core import Graph, members
-from tb_varhide.graph.functions import Library
+from tb_varhide.frameworks.tensorflow.functions import Library
+from tb_varhide.model.columns import Columns, read_columns
+from tb_varhide.model.graph import Graph, members
 from tb_varhide.passes.draft import Draft
 
 _FEW_DELETIONS = 20

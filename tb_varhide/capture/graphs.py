@@ -12,8 +12,8 @@ from tb_varhide.capture.events import layer_graph_event, op_graph_event, write_e
 from tb_varhide.capture.keras_objects import keras_version, other_backend
 from tb_varhide.capture.layer_json import has_layer_graph, layer_json
 from tb_varhide.errors import VarhideError
-from tb_varhide.sources.keras import from_json
-from tb_varhide.sources.model import ModelGraph
+from tb_varhide.frameworks.keras.files import from_json
+from tb_varhide.model.stored import ModelGraph
 
 
 def model_graph(model: Any, example_inputs: Any = None) -> ModelGraph:

@@ -7,7 +7,7 @@ import warnings
 from typing import Any
 
 from tb_varhide.capture.keras_objects import keras_version
-from tb_varhide.sources.keras.document import SHARED_ID, JsonObject
+from tb_varhide.frameworks.keras.files.document import SHARED_ID, JsonObject
 
 
 def has_layer_graph(model: object) -> bool:

@@ -15,8 +15,8 @@ from tb_varhide.capture.objects import Owner, find_owners, is_tf_function
 from tb_varhide.capture.scopes import scope_per_call
 from tb_varhide.capture.side_effects import losses_kept, random_state_kept
 from tb_varhide.capture.variables import distribution_strategy, variable_facts
-from tb_varhide.sources.facts import VARIABLE_ATTR, encode_facts
-from tb_varhide.sources.model import ModelGraph
+from tb_varhide.model.facts import VARIABLE_ATTR, encode_facts
+from tb_varhide.model.stored import ModelGraph
 
 
 def trace(model: Any, example_inputs: Any) -> ModelGraph:

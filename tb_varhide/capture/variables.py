@@ -11,7 +11,7 @@ import tensorflow as tf
 
 from tb_varhide.capture.keras_objects import keras_version
 from tb_varhide.capture.objects import Member, Owner, is_variable, members
-from tb_varhide.sources.model import VariableFacts
+from tb_varhide.model.stored import VariableFacts
 
 _DEFAULT_NAME = re.compile(r"[Vv]ariable(_\d+)?")
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from tb_varhide.graph.core import members, walk
+from tb_varhide.model.graph import members, walk
 from tb_varhide.passes.draft import Draft
 
 

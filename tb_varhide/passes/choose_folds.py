@@ -13,7 +13,7 @@ import numpy as np
 
 from tb_varhide.analysis.modules import Module
 from tb_varhide.errors import VarhideError
-from tb_varhide.graph.boxes import SiblingArrows, is_acyclic_when_merged
+from tb_varhide.model.boxes import SiblingArrows, is_acyclic_when_merged
 from tb_varhide.passes.draft import Draft
 from tb_varhide.wording import near_matches
 
@@ -88,7 +88,7 @@ def _loops(draft: Draft, modules: list[Module]) -> dict[Module, str]:
         within, groups = arrows.within(parent), [module.calls for module in siblings]
         if is_acyclic_when_merged(within, groups):
             continue
-        from tb_varhide.graph.loops import false_loops  # networkx takes a tenth of a second to import
+        from tb_varhide.model.loops import false_loops  # networkx takes a tenth of a second to import
 
         for number, box in false_loops(within, groups).items():
             name = scopes.paths[box] if box < len(scopes) else graph.names[box - len(scopes)]

@@ -11,7 +11,7 @@ from tb_varhide.analysis import Analysis
 from tb_varhide.analysis.modules import Module
 from tb_varhide.analysis.variables import Variable, find_carriers
 from tb_varhide.errors import VarhideError
-from tb_varhide.graph.core import MISSING, Flags, Graph
+from tb_varhide.model.graph import MISSING, Flags, Graph
 from tb_varhide.passes.options import Options
 
 

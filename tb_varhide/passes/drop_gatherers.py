@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from tb_varhide.graph.core import adjacency, members
+from tb_varhide.model.graph import adjacency, members
 from tb_varhide.passes.draft import Draft
 
 

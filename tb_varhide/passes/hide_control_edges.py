@@ -6,7 +6,7 @@ Left alone by default: a control edge whose source has nothing to do with a vari
 from __future__ import annotations
 
 from tb_varhide.analysis import ops
-from tb_varhide.graph.core import Flags
+from tb_varhide.model.graph import Flags
 from tb_varhide.passes.draft import Draft
 
 

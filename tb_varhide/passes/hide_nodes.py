@@ -6,7 +6,7 @@ import numpy as np
 
 from tb_varhide.analysis.writes import Role
 from tb_varhide.errors import VarhideError
-from tb_varhide.graph.core import Flags, Graph, adjacency, spread
+from tb_varhide.model.graph import Flags, Graph, adjacency, spread
 from tb_varhide.passes.draft import Draft
 
 

@@ -6,7 +6,7 @@ variables, which sit outside the function that computes. All other variables sta
 
 from __future__ import annotations
 
-from tb_varhide.graph.scopes import ROOT
+from tb_varhide.model.scopes import ROOT
 from tb_varhide.passes.draft import Draft
 
 

@@ -15,10 +15,10 @@ from typing import NamedTuple
 import numpy as np
 
 from tb_varhide.analysis.writes import Role
-from tb_varhide.graph.core import Flags, members
-from tb_varhide.graph.inputs import parse_input
-from tb_varhide.graph.names import FreshNames, join, leaf
-from tb_varhide.graph.scopes import ROOT, Scopes
+from tb_varhide.model.graph import Flags, members
+from tb_varhide.model.inputs import parse_input
+from tb_varhide.model.names import FreshNames, join, leaf
+from tb_varhide.model.scopes import ROOT, Scopes
 from tb_varhide.passes.draft import Draft
 
 

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from tb_varhide.analysis.structure import Owner
-from tb_varhide.graph.names import leaf
+from tb_varhide.model.names import leaf
 from tb_varhide.report.contents import Contents
 from tb_varhide.report.phrases import borrowing_text, module_note, summary, times, variable_rows
 from tb_varhide.wording import counted, listed

@@ -10,7 +10,7 @@ from typing import Literal
 from tb_varhide.analysis import Analysis
 from tb_varhide.analysis.variables import Variable
 from tb_varhide.errors import VarhideError
-from tb_varhide.graph.names import is_within, split_suffix
+from tb_varhide.model.names import is_within, split_suffix
 from tb_varhide.passes import run_passes
 from tb_varhide.passes.options import Options
 from tb_varhide.report.contents import require_whole

@@ -11,7 +11,7 @@ from tb_varhide.analysis.counting import repeats
 from tb_varhide.analysis.structure import Owner, Structure
 from tb_varhide.analysis.variables import Variable
 from tb_varhide.errors import VarhideError
-from tb_varhide.graph.names import is_within
+from tb_varhide.model.names import is_within
 from tb_varhide.report.finding import Finding
 from tb_varhide.report.siblings import SiblingFinder
 from tb_varhide.report.untrained import never_updated

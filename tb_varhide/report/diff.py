@@ -12,8 +12,8 @@ from difflib import SequenceMatcher
 from itertools import zip_longest
 
 from tb_varhide.analysis.structure import Owner
-from tb_varhide.graph.names import leaf, stem
-from tb_varhide.graph.tensors import format_shape
+from tb_varhide.model.names import leaf, stem
+from tb_varhide.model.tensors import format_shape
 from tb_varhide.report import Report, contents_of
 from tb_varhide.report.contents import Borrowing, Contents
 from tb_varhide.report.phrases import borrowing_text, module_note, times

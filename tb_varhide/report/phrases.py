@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from tb_varhide.analysis.describe import variable_label, variable_note
 from tb_varhide.analysis.structure import Owner
 from tb_varhide.analysis.variables import Variable
-from tb_varhide.graph.names import leaf, parent
+from tb_varhide.model.names import leaf, parent
 from tb_varhide.report.contents import Borrowing, Contents
 from tb_varhide.wording import counted, listed
 

@@ -10,10 +10,10 @@ from tensorboard.compat.proto.node_def_pb2 import NodeDef
 
 from tb_varhide.analysis.structure import Structure
 from tb_varhide.analysis.variables import Variable
-from tb_varhide.graph.core import walk
-from tb_varhide.graph.names import stem
+from tb_varhide.model.graph import walk
+from tb_varhide.model.names import stem
+from tb_varhide.model.stored import ATTR_PREFIX
 from tb_varhide.report.finding import Finding, sorted_names
-from tb_varhide.sources.model import ATTR_PREFIX
 from tb_varhide.wording import listed
 
 _MOST_EVIDENCE = 6

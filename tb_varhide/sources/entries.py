@@ -8,9 +8,10 @@ from types import ModuleType
 
 from tensorboard.compat.proto.graph_pb2 import GraphDef
 
-from tb_varhide.sources.facts import attached_facts
+from tb_varhide.model.facts import attached_facts
+from tb_varhide.model.stored import ModelGraph, VariableFacts
+from tb_varhide.sources.entry import GraphEntry
 from tb_varhide.sources.messages import errors_at
-from tb_varhide.sources.model import GraphEntry, ModelGraph, VariableFacts
 from tb_varhide.sources.source import ONLY_RUN
 
 GRAPH_NAME = "graph"
@@ -35,9 +36,9 @@ def op_entry(
 
 def keras_reader() -> ModuleType:
     """Imported on first use: it brings in networkx, which takes longer than reading most graphs."""
-    from tb_varhide.sources import keras
+    from tb_varhide.frameworks.keras import files
 
-    return keras
+    return files
 
 
 def layer_entry(model: ModelGraph) -> GraphEntry:

@@ -10,14 +10,15 @@ from tensorboard.compat.proto.graph_pb2 import GraphDef
 from tensorboard.compat.proto.meta_graph_pb2 import MetaGraphDef
 
 from tb_varhide.errors import VarhideError
+from tb_varhide.model.stored import ATTR_PREFIX
 from tb_varhide.sources import foreign, text
 from tb_varhide.sources.binary import guess_message_class, parse_binary
 from tb_varhide.sources.entries import keras_reader, layer_entry, op_entry
+from tb_varhide.sources.entry import GraphEntry
 from tb_varhide.sources.events import logged_graphs
 from tb_varhide.sources.logged import run_entries
 from tb_varhide.sources.messages import Progress, Warn, errors_at, quoted, warnings_at
 from tb_varhide.sources.meta_graph import meta_graph_entries, saved_model_entries
-from tb_varhide.sources.model import ATTR_PREFIX, GraphEntry
 from tb_varhide.sources.protos import SavedModel
 from tb_varhide.sources.records import is_event_file
 from tb_varhide.sources.source import ONLY_RUN

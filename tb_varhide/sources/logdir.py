@@ -7,10 +7,10 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from tb_varhide.errors import VarhideError
+from tb_varhide.sources.entry import GraphEntry
 from tb_varhide.sources.events import logged_graphs
 from tb_varhide.sources.logged import LoggedGraph, run_entries
 from tb_varhide.sources.messages import Warn, errors_at
-from tb_varhide.sources.model import GraphEntry
 from tb_varhide.sources.source import Source
 from tb_varhide.sources.streams import decompressed
 

@@ -13,9 +13,9 @@ from tensorboard.compat.proto.meta_graph_pb2 import MetaGraphDef
 from tb_varhide.errors import VarhideError
 from tb_varhide.sources.binary import parse_binary
 from tb_varhide.sources.entries import GRAPH_NAME, keras_reader, layer_entry, op_entry, uniquely_named
+from tb_varhide.sources.entry import GraphEntry
 from tb_varhide.sources.messages import Warn, errors_at
 from tb_varhide.sources.meta_graph import meta_graph_entries
-from tb_varhide.sources.model import GraphEntry
 
 # All but META_GRAPH are the plugin names under which TensorBoard files the data.
 RUN_GRAPH = "graphs"

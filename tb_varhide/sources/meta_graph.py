@@ -10,7 +10,7 @@ from typing import Any
 from tensorboard.compat.proto.meta_graph_pb2 import MetaGraphDef, TensorInfo
 
 from tb_varhide.sources.entries import op_entry, uniquely_named
-from tb_varhide.sources.model import GraphEntry
+from tb_varhide.sources.entry import GraphEntry
 from tb_varhide.sources.variables import stored_facts
 
 _WHOLE_GRAPH = "whole graph"

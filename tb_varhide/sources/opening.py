@@ -12,10 +12,10 @@ from typing import IO
 from tb_varhide.errors import VarhideError
 from tb_varhide.sources import foreign
 from tb_varhide.sources.entries import uniquely_named
+from tb_varhide.sources.entry import GraphEntry
 from tb_varhide.sources.formats import FileReader
 from tb_varhide.sources.logdir import LogdirSource
 from tb_varhide.sources.messages import Progress, Warn, errors_at, quoted
-from tb_varhide.sources.model import GraphEntry
 from tb_varhide.sources.source import FileSource, Source
 from tb_varhide.sources.streams import spooled
 

@@ -10,9 +10,9 @@ from typing import Any, NamedTuple
 from tensorboard import errors
 from tensorboard.data.provider import RunTagFilter
 
+from tb_varhide.sources.entry import GraphEntry
 from tb_varhide.sources.logged import RUN_GRAPH, SUMMARY_KINDS, LoggedGraph, run_entries
 from tb_varhide.sources.messages import Warn
-from tb_varhide.sources.model import GraphEntry
 from tb_varhide.sources.source import Source
 from tb_varhide.wording import printable
 

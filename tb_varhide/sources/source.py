@@ -9,8 +9,8 @@ from itertools import chain, islice
 from pathlib import Path
 
 from tb_varhide.errors import VarhideError
+from tb_varhide.sources.entry import GraphEntry
 from tb_varhide.sources.messages import quoted
-from tb_varhide.sources.model import GraphEntry
 from tb_varhide.wording import printable
 
 ONLY_RUN = "."

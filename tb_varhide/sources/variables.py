@@ -14,8 +14,8 @@ from tensorboard.compat.proto.node_def_pb2 import NodeDef
 from tensorboard.compat.proto.variable_pb2 import VariableDef
 
 from tb_varhide.errors import VarhideError
+from tb_varhide.model.stored import VariableFacts
 from tb_varhide.sources.binary import parse_binary
-from tb_varhide.sources.model import VariableFacts
 
 _VARIABLE_OPS = frozenset({"Variable", "VariableV2", "VarHandleOp"})
 _TRAINABLE = "trainable_variables"

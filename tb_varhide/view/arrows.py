@@ -6,8 +6,8 @@ from collections import Counter
 
 import numpy as np
 
-from tb_varhide.graph.core import Flags
-from tb_varhide.graph.tensors import format_shape, output_shape
+from tb_varhide.model.graph import Flags
+from tb_varhide.model.tensors import format_shape, output_shape
 from tb_varhide.view.frame import Frame
 from tb_varhide.view.model import Arrow, ArrowKind
 from tb_varhide.view.picture import CONTROL, NO_BOX, Picture

@@ -10,10 +10,10 @@ from tb_varhide.analysis.describe import variable_note
 from tb_varhide.analysis.structure import Structure
 from tb_varhide.analysis.variables import Variable
 from tb_varhide.analysis.writes import Role
-from tb_varhide.graph.constants import attr_text
-from tb_varhide.graph.core import Flags, members
-from tb_varhide.graph.tensors import format_shape, output_shape, output_shapes
-from tb_varhide.sources.model import ATTR_PREFIX
+from tb_varhide.model.constants import attr_text
+from tb_varhide.model.graph import Flags, members
+from tb_varhide.model.stored import ATTR_PREFIX
+from tb_varhide.model.tensors import format_shape, output_shape, output_shapes
 from tb_varhide.view.labels import Labels, size_text
 from tb_varhide.view.model import Details, Fact, Link, Links
 from tb_varhide.view.picture import NO_BOX, Picture

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 
-from tb_varhide.graph.scopes import ROOT
+from tb_varhide.model.scopes import ROOT
 from tb_varhide.view.picture import Picture
 from tb_varhide.view.stacks import Entry, Stack, Stacks
 

@@ -6,8 +6,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from tb_varhide.graph.core import Ints
-from tb_varhide.graph.scopes import ROOT
+from tb_varhide.model.graph import Ints
+from tb_varhide.model.scopes import ROOT
 from tb_varhide.view.labels import Labels
 from tb_varhide.view.model import Box, Crumb, Page
 from tb_varhide.view.picture import NO_BOX, Picture

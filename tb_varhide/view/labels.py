@@ -15,9 +15,9 @@ from tb_varhide.analysis.describe import variable_label
 from tb_varhide.analysis.modules import Module
 from tb_varhide.analysis.structure import Structure
 from tb_varhide.analysis.variables import Variable
-from tb_varhide.graph.constants import constant_text
-from tb_varhide.graph.names import is_within, leaf, stem
-from tb_varhide.graph.tensors import format_shape, output_shape
+from tb_varhide.model.constants import constant_text
+from tb_varhide.model.names import is_within, leaf, stem
+from tb_varhide.model.tensors import format_shape, output_shape
 from tb_varhide.view.model import Box, BoxKind, Chip
 from tb_varhide.view.picture import Picture
 from tb_varhide.view.stacks import Entry, Stack

@@ -7,8 +7,8 @@ from collections import Counter
 import numpy as np
 
 from tb_varhide.analysis.structure import Structure
-from tb_varhide.graph.core import Flags, adjacency, members, spread
-from tb_varhide.graph.names import leaf
+from tb_varhide.model.graph import Flags, adjacency, members, spread
+from tb_varhide.model.names import leaf
 from tb_varhide.view.frame import Frame
 from tb_varhide.view.labels import size_text
 from tb_varhide.view.model import Arrow, Box

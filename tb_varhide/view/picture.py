@@ -13,9 +13,9 @@ import numpy as np
 
 from tb_varhide.analysis.modules import Module
 from tb_varhide.analysis.variables import Variable
-from tb_varhide.graph.boxes import SiblingArrows
-from tb_varhide.graph.core import Flags, Ints, members, walk
-from tb_varhide.graph.scopes import ROOT, Scopes
+from tb_varhide.model.boxes import SiblingArrows
+from tb_varhide.model.graph import Flags, Ints, members, walk
+from tb_varhide.model.scopes import ROOT, Scopes
 from tb_varhide.passes.draft import Draft
 
 DATA, VARIABLE, CONTROL = range(3)

@@ -13,7 +13,7 @@ import re2
 
 from tb_varhide import limits
 from tb_varhide.errors import VarhideError
-from tb_varhide.graph.core import members
+from tb_varhide.model.graph import members
 from tb_varhide.view.model import Hits, Link
 from tb_varhide.view.picture import Picture
 

@@ -8,10 +8,10 @@ from dataclasses import dataclass
 from itertools import groupby
 
 from tb_varhide.analysis import ops
-from tb_varhide.graph.core import members, spread
-from tb_varhide.graph.loops import false_loops, flow_order
-from tb_varhide.graph.names import leaf, stem
-from tb_varhide.graph.scopes import ROOT
+from tb_varhide.model.graph import members, spread
+from tb_varhide.model.loops import false_loops, flow_order
+from tb_varhide.model.names import leaf, stem
+from tb_varhide.model.scopes import ROOT
 from tb_varhide.view.picture import Picture
 
 PAGE_SIZE = 20

@@ -8,7 +8,7 @@ from tensorboard.backend.event_processing.plugin_event_accumulator import EventA
 import tb_varhide
 from demo_models import MODELS
 from demo_models.__main__ import write_runs
-from tb_varhide.sources.facts import attached_facts
+from tb_varhide.model.facts import attached_facts
 
 EXAMPLES = Path(tb_varhide.__file__).parent / "examples"
 STALE = "run `python -m demo_models tb_varhide/examples`"

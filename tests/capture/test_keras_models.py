@@ -8,7 +8,7 @@ import tensorflow as tf
 from demo_models.random_keras import random_model
 from tb_varhide.capture import model_graph
 from tb_varhide.errors import VarhideError
-from tb_varhide.sources.facts import attached_facts
+from tb_varhide.model.facts import attached_facts
 
 X = np.ones((2, 3), "float32")
 

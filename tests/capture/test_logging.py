@@ -8,9 +8,9 @@ from tensorboard.backend.event_processing.plugin_event_accumulator import EventA
 from demo_models.random_keras import random_model
 from tb_varhide.capture import GraphLogger, log_model
 from tb_varhide.errors import VarhideError
-from tb_varhide.sources.facts import attached_facts
-from tb_varhide.sources.keras import from_json
-from tb_varhide.sources.model import LAYER_ATTR
+from tb_varhide.frameworks.keras.files import from_json
+from tb_varhide.model.facts import attached_facts
+from tb_varhide.model.stored import LAYER_ATTR
 
 IDS = np.arange(24, dtype="int32").reshape(8, 3) % 5
 TARGETS = np.ones((8, 2), "float32")

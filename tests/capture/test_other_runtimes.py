@@ -7,7 +7,7 @@ import sys
 import pytest
 from tensorboard.backend.event_processing.plugin_event_accumulator import EventAccumulator
 
-from tb_varhide.sources.keras import from_json
+from tb_varhide.frameworks.keras.files import from_json
 
 MIRRORED = """
 import importlib.util, sys

@@ -2,8 +2,8 @@ import networkx as nx
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tb_varhide.graph import boxes
-from tb_varhide.graph.loops import false_loops
+from tb_varhide.model import boxes
+from tb_varhide.model.loops import false_loops
 from tests.support.random_graphs import QUICK
 
 BOXES = range(9)

@@ -3,9 +3,9 @@
 import json
 from pathlib import Path
 
-import tb_varhide.graph
+import tb_varhide.frameworks.tensorflow
 
-TABLE = Path(tb_varhide.graph.__file__).with_name("output_arguments.json")
+TABLE = Path(tb_varhide.frameworks.tensorflow.__file__).with_name("output_arguments.json")
 
 
 def registered_output_arguments():

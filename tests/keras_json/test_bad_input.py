@@ -14,8 +14,8 @@ from hypothesis import strategies as st
 
 from tb_varhide import limits
 from tb_varhide.errors import VarhideError
-from tb_varhide.sources.keras import from_archive, from_json, from_metadata, is_metadata
-from tb_varhide.sources.model import LAYER_ATTR
+from tb_varhide.frameworks.keras.files import from_archive, from_json, from_metadata, is_metadata
+from tb_varhide.model.stored import LAYER_ATTR
 
 
 def layer(name, *sources, class_name="Dense", **config):
@@ -155,7 +155,7 @@ def test_other_bytes_are_not_metadata():
 
 def test_reading_imports_neither_tensorflow_nor_keras():
     script = (
-        "import sys; from tb_varhide.sources.keras import from_json; from_json(sys.argv[1]);"
+        "import sys; from tb_varhide.frameworks.keras.files import from_json; from_json(sys.argv[1]);"
         "assert not {'tensorflow', 'keras', 'tf_keras'} & sys.modules.keys()"
     )
     subprocess.run([sys.executable, "-c", script, json.dumps(SMALL)], check=True)

@@ -6,8 +6,8 @@ import pytest
 import tensorflow as tf
 
 from tb_varhide.errors import VarhideError
-from tb_varhide.sources.keras import from_archive, from_json, from_metadata, is_metadata
-from tb_varhide.sources.model import LAYER_ATTR
+from tb_varhide.frameworks.keras.files import from_archive, from_json, from_metadata, is_metadata
+from tb_varhide.model.stored import LAYER_ATTR
 
 
 def edges(graph):

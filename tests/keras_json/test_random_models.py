@@ -5,8 +5,8 @@ from collections import Counter
 import pytest
 
 from demo_models.random_keras import WIDTH, random_model
-from tb_varhide.sources.keras import from_archive, from_json
-from tb_varhide.sources.model import LAYER_ATTR
+from tb_varhide.frameworks.keras.files import from_archive, from_json
+from tb_varhide.model.stored import LAYER_ATTR
 
 
 def observed_terms(sample):

@@ -16,7 +16,7 @@ def test_the_wheel_holds_the_package_and_its_bundle_and_no_more(wheel, repositor
     with zipfile.ZipFile(wheel) as archive:
         names = {name for name in archive.namelist() if ".dist-info/" not in name}
     assert names == BUNDLE | set(run("git", "ls-files", "tb_varhide", cwd=repository).splitlines())
-    assert {"tb_varhide/py.typed", "tb_varhide/graph/output_arguments.json"} <= names
+    assert {"tb_varhide/py.typed", "tb_varhide/frameworks/tensorflow/output_arguments.json"} <= names
     assert any(name.startswith("tb_varhide/examples/") for name in names)
 
 

@@ -10,7 +10,7 @@ from tensorboard.compat.proto.graph_pb2 import GraphDef
 
 from tb_varhide import VarhideError, inspect, restore, rewrite
 from tb_varhide.annotations import keys
-from tb_varhide.graph.columns import Columns
+from tb_varhide.model.columns import Columns
 from tb_varhide.sources import open_source
 from tests.support.graphs import LOGS, by_name, logged
 

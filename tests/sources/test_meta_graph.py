@@ -5,8 +5,8 @@ import pytest
 from tensorboard.compat.proto.variable_pb2 import VariableDef
 
 from tb_varhide.errors import VarhideError
+from tb_varhide.model.facts import VARIABLE_ATTR, encode_facts
 from tb_varhide.sources import VariableFacts, open_bytes, open_source
-from tb_varhide.sources.facts import VARIABLE_ATTR, encode_facts
 from tb_varhide.sources.protos import SavedModel
 
 

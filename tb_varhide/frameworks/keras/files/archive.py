@@ -8,8 +8,8 @@ import zlib
 from collections import Counter, defaultdict
 
 from tb_varhide.errors import VarhideError
-from tb_varhide.sources.keras.attrs import fingerprint
-from tb_varhide.sources.keras.document import (
+from tb_varhide.frameworks.keras.files.attrs import fingerprint
+from tb_varhide.frameworks.keras.files.document import (
     SHARED_ID,
     JsonObject,
     check_size,

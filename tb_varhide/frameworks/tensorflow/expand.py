@@ -6,35 +6,23 @@ body's results directly. A loop or a choice stays as the node where its bodies' 
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
-
 import numpy as np
 
 from tb_varhide import limits
 from tb_varhide.errors import VarhideError
-from tb_varhide.graph.core import MISSING, Graph
-from tb_varhide.graph.functions import ARGUMENT, Body, Call, Library
-from tb_varhide.graph.inputs import CONTROL, format_input
-from tb_varhide.graph.names import FreshNames, join, parent
+from tb_varhide.frameworks.tensorflow.functions import ARGUMENT, Body, Library
+from tb_varhide.model.expansion import Branch, Call, Expansion
+from tb_varhide.model.graph import MISSING, Graph
+from tb_varhide.model.inputs import CONTROL, format_input
+from tb_varhide.model.names import FreshNames, join, parent
 
 Tensor = tuple[int, int]  # node, port
-Branch = tuple[int, int]  # the deciding node, and which of its ways
 
 # All that a graph or body holds besides calls, when it merely wraps them.
 _WRAPPING_OPS = frozenset(
     {"Placeholder", "PlaceholderWithDefault", "_Arg", "_Retval", "Identity", "IdentityN", "NoOp", "Const"}
     | {"VarHandleOp", "ReadVariableOp", "AssignVariableOp", "VarIsInitializedOp", "HashTableV2"}
 )
-
-
-@dataclass
-class Expansion:
-    graph: Graph
-    calls: dict[int, Call] = field(default_factory=dict)
-    caller: dict[int, int] = field(default_factory=dict)  # body node -> its call node
-    branches: dict[int, tuple[Branch, ...]] = field(default_factory=dict)  # of the nodes inside choices
-    dissolved: set[int] = field(default_factory=set)  # wrapping calls and their plumbing: nothing to draw
-    only_wraps: bool = False  # the top level computes nothing but its calls
 
 
 def expand(graph: Graph) -> Expansion:

@@ -9,9 +9,9 @@ from tensorboard.compat.proto.graph_pb2 import GraphDef
 
 from tb_varhide import limits
 from tb_varhide.errors import VarhideError
-from tb_varhide.sources.keras.calls import Shape
-from tb_varhide.sources.keras.layers import Layer
-from tb_varhide.sources.model import LAYER_ATTR, ModelGraph
+from tb_varhide.frameworks.keras.files.calls import Shape
+from tb_varhide.frameworks.keras.files.layers import Layer
+from tb_varhide.model.stored import LAYER_ATTR, ModelGraph
 
 ARGUMENTS_ATTR = "call_arguments"
 LOOK_ALIKE_ATTR = "same_name_and_config_as"

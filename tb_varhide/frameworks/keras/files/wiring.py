@@ -9,7 +9,7 @@ from typing import Any
 
 import networkx as nx
 
-from tb_varhide.sources.keras.calls import (
+from tb_varhide.frameworks.keras.files.calls import (
     Arguments,
     Tensor,
     is_keras3_call,
@@ -18,7 +18,7 @@ from tb_varhide.sources.keras.calls import (
     read_endpoints,
     tensors_in,
 )
-from tb_varhide.sources.keras.document import JsonObject, malformed, quoted
+from tb_varhide.frameworks.keras.files.document import JsonObject, malformed, quoted
 
 CallKey = tuple[str, int]  # a layer's name, and which of its calls
 

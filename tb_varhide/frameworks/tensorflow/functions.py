@@ -7,17 +7,15 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cache
 from importlib import resources
-from typing import Literal
 
 from tensorboard.compat.proto.function_pb2 import FunctionDef, FunctionDefLibrary
 from tensorboard.compat.proto.node_def_pb2 import NodeDef
 
 from tb_varhide import limits
 from tb_varhide.errors import VarhideError
-from tb_varhide.graph.core import MISSING
-from tb_varhide.graph.inputs import parse_body_input
-
-CallKind = Literal["call", "loop", "choice"]
+from tb_varhide.model.expansion import Call, CallKind
+from tb_varhide.model.graph import MISSING
+from tb_varhide.model.inputs import parse_body_input
 
 # op -> kind, the attrs that name its functions, and how many leading inputs the functions do not get.
 _CALLERS: dict[str, tuple[CallKind, tuple[str, ...], int]] = {
@@ -35,13 +33,6 @@ _CALLERS: dict[str, tuple[CallKind, tuple[str, ...], int]] = {
 }
 
 ARGUMENT = -2  # as a source within a body; the port is then the argument's number
-
-
-@dataclass(frozen=True)
-class Call:
-    kind: CallKind
-    functions: tuple[tuple[str, str], ...]  # (the scope that it is drawn in, or "", its name)
-    skipped_inputs: int
 
 
 @dataclass(frozen=True)

@@ -15,8 +15,8 @@ from tensorboard.compat.proto.node_def_pb2 import NodeDef
 
 from tb_varhide import limits
 from tb_varhide.errors import VarhideError
-from tb_varhide.graph.columns import read_columns
-from tb_varhide.graph.inputs import CONTROL, parse_input, rename_input
+from tb_varhide.model.columns import read_columns
+from tb_varhide.model.inputs import CONTROL, parse_input, rename_input
 
 Ints = NDArray[np.intp]
 Flags = NDArray[np.bool_]

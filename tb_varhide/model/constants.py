@@ -10,7 +10,7 @@ from tensorboard.compat.proto.attr_value_pb2 import AttrValue
 from tensorboard.compat.proto.node_def_pb2 import NodeDef
 from tensorboard.compat.proto.tensor_pb2 import TensorProto
 
-from tb_varhide.graph.tensors import dtype_name, format_shape, shape_of
+from tb_varhide.model.tensors import dtype_name, format_shape, shape_of
 
 _CHIP_VALUES = 4
 _CHIP_LENGTH = 24

@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from tb_varhide.sources.keras.archive import archived_model
-from tb_varhide.sources.keras.document import decode
-from tb_varhide.sources.keras.expand import expand
-from tb_varhide.sources.keras.layers import read_model
-from tb_varhide.sources.keras.metadata import is_metadata, saved_model
-from tb_varhide.sources.model import ModelGraph
+from tb_varhide.frameworks.keras.files.archive import archived_model
+from tb_varhide.frameworks.keras.files.document import decode
+from tb_varhide.frameworks.keras.files.expand import expand
+from tb_varhide.frameworks.keras.files.layers import read_model
+from tb_varhide.frameworks.keras.files.metadata import is_metadata, saved_model
+from tb_varhide.model.stored import ModelGraph
 
 __all__ = ["from_archive", "from_json", "from_metadata", "is_metadata"]
 

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Sequence
 
 import networkx as nx
 
-from tb_varhide.graph.boxes import Arrows
+from tb_varhide.model.boxes import Arrows
 
 
 def false_loops(arrows: Arrows, groups: Sequence[Sequence[int]]) -> dict[int, int]:

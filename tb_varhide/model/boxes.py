@@ -7,8 +7,8 @@ from graphlib import CycleError, TopologicalSorter
 
 import numpy as np
 
-from tb_varhide.graph.core import Ints
-from tb_varhide.graph.scopes import Scopes
+from tb_varhide.model.graph import Ints
+from tb_varhide.model.scopes import Scopes
 
 Arrows = Iterable[tuple[int, int]]
 

@@ -8,13 +8,13 @@ from typing import Any
 
 from tb_varhide import limits
 from tb_varhide.errors import VarhideError
-from tb_varhide.sources.keras.builder import GraphBuilder, Output
-from tb_varhide.sources.keras.calls import Shape, Tensor, flatten, map_tensors, tensors_in
-from tb_varhide.sources.keras.document import malformed, quoted
-from tb_varhide.sources.keras.layers import Layer
-from tb_varhide.sources.keras.names import CallNames
-from tb_varhide.sources.keras.wiring import CallKey, Wiring
-from tb_varhide.sources.model import ModelGraph
+from tb_varhide.frameworks.keras.files.builder import GraphBuilder, Output
+from tb_varhide.frameworks.keras.files.calls import Shape, Tensor, flatten, map_tensors, tensors_in
+from tb_varhide.frameworks.keras.files.document import malformed, quoted
+from tb_varhide.frameworks.keras.files.layers import Layer
+from tb_varhide.frameworks.keras.files.names import CallNames
+from tb_varhide.frameworks.keras.files.wiring import CallKey, Wiring
+from tb_varhide.model.stored import ModelGraph
 
 
 @dataclass(frozen=True)

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Literal
 
 from tensorboard.compat.proto.graph_pb2 import GraphDef
 
 GraphKind = Literal["ops", "layers"]
+VariableKind = Literal["weight", "state", "metric", "optimizer", "other"]
 
 ATTR_PREFIX = "_varhide_"
 
@@ -28,6 +29,9 @@ class VariableFacts:
     aggregation: str | None = None  # NONE, SUM, MEAN or ONLY_FIRST_REPLICA
     shard_of: str | None = None  # the name of the partitioned variable
     copy_of: str | None = None  # the node that holds the first copy of a mirrored variable
+    module: str | None = None  # the path of the stated module that owns it
+    kind: VariableKind | None = None
+    tracked: bool | None = None  # False: a call reads it, but the model does not hold it
 
 
 @dataclass(frozen=True)
@@ -40,16 +44,3 @@ class ModelGraph:
     outputs: tuple[str, ...] = ()  # a signature's tensors; only what they need is shown
     scope_classes: Mapping[str, str] = field(default_factory=dict)  # nested Keras models, by scope
     may_be_annotated: bool = True  # False spares a search of the nodes for our attrs
-
-
-@dataclass(frozen=True)
-class GraphEntry:
-    """One of the graphs that a source offers."""
-
-    run: str  # "." where the source has no runs
-    name: str  # unique within the run, and the same each time the source is read
-    kind: GraphKind
-    node_count: int
-    load: Callable[[], ModelGraph] = field(compare=False, repr=False)
-    tag: str | None = None
-    signature: str | None = None

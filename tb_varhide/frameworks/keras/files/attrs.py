@@ -8,7 +8,7 @@ from typing import Any
 
 from tensorboard.compat.proto.node_def_pb2 import NodeDef
 
-from tb_varhide.sources.keras.document import SHARED_ID, JsonObject, is_serialized_object
+from tb_varhide.frameworks.keras.files.document import SHARED_ID, JsonObject, is_serialized_object
 
 MAX_ATTRS = 100
 MAX_KEY_LENGTH = 100

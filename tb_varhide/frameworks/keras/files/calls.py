@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
-from tb_varhide.sources.keras.attrs import as_text
-from tb_varhide.sources.keras.document import is_serialized_object, malformed
+from tb_varhide.frameworks.keras.files.attrs import as_text
+from tb_varhide.frameworks.keras.files.document import is_serialized_object, malformed
 
 Shape = tuple[int | None, ...]
 

@@ -10,7 +10,7 @@ from google.protobuf import descriptor_pb2, message_factory
 from google.protobuf.message import DecodeError
 
 from tb_varhide.errors import VarhideError
-from tb_varhide.sources.keras.document import (
+from tb_varhide.frameworks.keras.files.document import (
     SHARED_ID,
     JsonObject,
     decode,

@@ -7,10 +7,16 @@ from typing import Any
 
 from tensorboard.compat.proto.node_def_pb2 import NodeDef
 
-from tb_varhide.sources.keras.attrs import config_node, fingerprint, set_attr
-from tb_varhide.sources.keras.calls import Shape, read_shape
-from tb_varhide.sources.keras.document import JsonObject, is_serialized_object, malformed, quoted, shared_id
-from tb_varhide.sources.keras.wiring import Wiring, read_wiring
+from tb_varhide.frameworks.keras.files.attrs import config_node, fingerprint, set_attr
+from tb_varhide.frameworks.keras.files.calls import Shape, read_shape
+from tb_varhide.frameworks.keras.files.document import (
+    JsonObject,
+    is_serialized_object,
+    malformed,
+    quoted,
+    shared_id,
+)
+from tb_varhide.frameworks.keras.files.wiring import Wiring, read_wiring
 
 INPUT_LAYER = "InputLayer"
 

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from tb_varhide import limits
 from tb_varhide.errors import VarhideError
-from tb_varhide.graph.core import Flags, Ints, adjacency, members
+from tb_varhide.model.graph import Flags, Ints, adjacency, members
 
 ROOT = 0
 

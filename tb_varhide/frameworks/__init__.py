@@ -1,0 +1,1 @@
+"""All that is known of each framework. Only a `live` part imports its framework."""

@@ -1,0 +1,1 @@
+"""Keras: its files, and how to record a live model."""

@@ -1,0 +1,1 @@
+"""TensorFlow: its ops, functions, variables, gradients and naming habits."""

@@ -1,1 +1,0 @@
-"""Nodes, typed edges and scopes: an index over a GraphDef that never changes it."""

@@ -1,0 +1,1 @@
+"""The shared vocabulary: graph, scopes, op kinds, variables, stated modules and blind spots."""

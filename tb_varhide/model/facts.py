@@ -1,0 +1,60 @@
+"""Stated facts as node attrs, so that they travel inside a GraphDef. They belong to the original graph."""
+
+from __future__ import annotations
+
+import json
+from dataclasses import MISSING, asdict, fields, is_dataclass
+from functools import cache
+from types import UnionType
+from typing import Any, Literal, TypeVar, Union, get_args, get_origin, get_type_hints
+
+from tensorboard.compat.proto.graph_pb2 import GraphDef
+from tensorboard.compat.proto.node_def_pb2 import NodeDef
+
+from tb_varhide.errors import VarhideError
+from tb_varhide.model.stored import VariableFacts
+
+VARIABLE_ATTR = "_varhide_variable"
+
+_T = TypeVar("_T")
+
+
+def encode_facts(facts: Any) -> bytes:
+    """A dataclass as JSON, without what it does not state."""
+    known = asdict(facts, dict_factory=lambda items: {k: v for k, v in items if v is not None})
+    return json.dumps(known, ensure_ascii=False).encode()
+
+
+def decode_facts(node: NodeDef, attr: str, cls: type[_T]) -> _T:
+    """Fields that a later release added are passed over."""
+    try:
+        facts: _T = _typed(json.loads(node.attr[attr].s), cls)
+    except (ValueError, RecursionError) as error:
+        raise VarhideError(f"node {node.name!r} has a damaged {attr} attr: {error}") from None
+    return facts
+
+
+def attached_facts(graph_def: GraphDef, attr: str = VARIABLE_ATTR) -> dict[str, VariableFacts]:
+    """The facts that nodes hold in `attr`, by node name. A variable's node has no input."""
+    holders = (node for node in graph_def.node if not node.input and attr in node.attr)
+    return {node.name: decode_facts(node, attr, VariableFacts) for node in holders}
+
+
+def _typed(value: Any, hint: Any) -> Any:
+    origin, arguments = get_origin(hint), get_args(hint)
+    if origin in (Union, UnionType):  # always `X | None`
+        return None if value is None else _typed(value, arguments[0])
+    if isinstance(hint, type) and is_dataclass(hint):
+        if not isinstance(value, dict):
+            raise ValueError("not a JSON object")
+        if any(field.default is MISSING and field.name not in value for field in fields(hint)):
+            raise ValueError("a field is missing")
+        return hint(**{key: _typed(value[key], own) for key, own in _hints(hint).items() if key in value})
+    if origin is tuple and isinstance(value, list):
+        return tuple(_typed(item, arguments[0]) for item in value)
+    if value in arguments if origin is Literal else type(value) is hint:
+        return value
+    raise ValueError("a field has the wrong type")
+
+
+_hints = cache(get_type_hints)

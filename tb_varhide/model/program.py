@@ -1,0 +1,77 @@
+"""A graph as its framework understands it: all that the analysis, the report and the view are told."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+
+from tb_varhide.model.expansion import Expansion
+from tb_varhide.model.graph import Flags, Graph
+from tb_varhide.model.kinds import Kinds
+from tb_varhide.model.recording import ModuleFacts, Recording
+from tb_varhide.model.scopes import Scopes
+from tb_varhide.model.stored import ModelGraph
+from tb_varhide.model.variables import Variable
+
+
+@dataclass(frozen=True)
+class BackwardPass:
+    """What a framework can tell of the gradients in a graph. The analysis follows them on."""
+
+    seeds: Sequence[int] = ()  # nodes whose value is a gradient
+    nodes: Sequence[int] = ()  # nodes that the framework made for gradients, with their constants and shapes
+    differentiated: Sequence[int] = ()  # forward nodes that have a gradient
+
+
+@dataclass(frozen=True, eq=False)
+class Program:
+    """Node numbers are those of `graph`: the nodes of `top_level`, then those of the expanded calls."""
+
+    source: ModelGraph
+    top_level: Graph
+    expansion: Expansion
+    kinds: Kinds
+    variables: list[Variable]
+    carriers: dict[int, Variable]  # each variable's nodes, and those whose output is just its handle or value
+    places: list[str]  # the name that each node is shown under: its own, unless that misleads
+    scopes: Scopes  # of `places`
+    recording: Recording  # without modules where none is stated
+    calls: Mapping[int, ModuleFacts] = field(default_factory=dict)  # the scopes that are stated calls
+    op_scopes: frozenset[int] = (
+        frozenset()
+    )  # opened by a composite op, a loop or a branch
+    backward: BackwardPass = BackwardPass()
+    results: Sequence[int] | None = None  # what the graph is run for; None if that may be any node
+    initializers: Sequence[int] = ()  # writes that are known to give a variable its first value
+    # What, beside its type, tells how an op applies a weight: "transpose_b=True".
+    settings: Callable[[int], tuple[str, ...]] = lambda node: ()
+    # Equal for two ops of the kind SLICE that take the same part.
+    bounds: Callable[[int], Hashable] = lambda node: node
+
+    @property
+    def graph(self) -> Graph:
+        return self.expansion.graph
+
+    @cached_property
+    def is_carrier(self) -> Flags:
+        return self.graph.flags(self.carriers)
+
+    def namesake(self, scope: int) -> int | None:
+        """The node that has the scope's own name."""
+        return self._placed.get(self.scopes.paths[scope])
+
+    @cached_property
+    def _placed(self) -> dict[str, int]:
+        if self.places is self.graph.names:
+            return self.graph.index
+        return {place: node for node, place in enumerate(self.places)}
+
+
+def with_calls(
+    places: Sequence[str], calls: Iterable[tuple[str, ModuleFacts]], extra: Iterable[str] = ()
+) -> tuple[Scopes, dict[int, ModuleFacts]]:
+    """The scopes of `places`, among which a call that is one node has one too, and the calls by scope."""
+    by_path = dict(calls)
+    scopes = Scopes(places, extra=[*extra, *by_path])
+    return scopes, {scopes.index[path]: module for path, module in by_path.items() if path}

@@ -1,0 +1,82 @@
+"""What a live model or a model's file states about its modules and calls. It is never inferred again.
+
+A recorder writes it with `state_recording` and `mark_call`, and `read_recording` reads it back.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from tensorboard.compat.proto.graph_pb2 import GraphDef
+from tensorboard.compat.proto.node_def_pb2 import NodeDef
+
+from tb_varhide.errors import VarhideError
+from tb_varhide.model.facts import decode_facts, encode_facts
+from tb_varhide.model.graph import Graph
+
+RECORDING_ATTR = "_varhide_recording"
+CALL_ATTR = "_varhide_call"
+
+
+@dataclass(frozen=True)
+class BlindSpot:
+    scope: str  # a scope or a node; "" for the whole graph
+    reason: str  # completes "Cannot see into <scope>: ..."
+
+
+@dataclass(frozen=True)
+class ModuleFacts:
+    path: str  # unique: the path of the module that holds it, a slash and its own name
+    class_name: str | None = None
+    trainable: bool | None = None
+    closed: bool = False  # a call of it is one node, and the graph shows no op inside
+    unlisted_weights: bool = False  # it may hold weights that the graph does not list
+    is_optimizer: bool = False  # its calls apply gradients; it is no part of the model
+
+
+@dataclass(frozen=True)
+class NamedOutput:
+    tensor: str  # as an input string
+    name: str
+
+
+@dataclass(frozen=True)
+class Recording:
+    framework: str  # whose op types the nodes have
+    modules: tuple[ModuleFacts, ...] = ()
+    mode: str | None = None  # "training" or "inference"
+    outputs: tuple[NamedOutput, ...] = ()
+    blind_spots: tuple[BlindSpot, ...] = ()
+    notes: tuple[str, ...] = ()  # sentences for the report's reader
+
+
+def state_recording(graph_def: GraphDef, recording: Recording) -> None:
+    graph_def.node[0].attr[RECORDING_ATTR].s = encode_facts(recording)
+
+
+def mark_call(node: NodeDef, module: int, levels_up: int) -> None:
+    """State that a scope around `node` is one call of `Recording.modules[module]`. One node a call will do.
+
+    The scope is the node's name less its last `levels_up` parts, so that the mark also holds in a function's
+    body, wherever that is expanded. With 0, the node itself is the call.
+    """
+    node.attr[CALL_ATTR].list.i.extend([module, levels_up])
+
+
+def read_recording(graph_def: GraphDef) -> Recording | None:
+    if not (graph_def.node and RECORDING_ATTR in graph_def.node[0].attr):
+        return None
+    return decode_facts(graph_def.node[0], RECORDING_ATTR, Recording)
+
+
+def marked_calls(graph: Graph, recording: Recording) -> Iterator[tuple[str, ModuleFacts]]:
+    """Each stated call's scope, with its module."""
+    for node, name in enumerate(graph.names):
+        attrs = graph.definition(node).attr
+        numbers = attrs[CALL_ATTR].list.i[:] if CALL_ATTR in attrs else []
+        for module, levels_up in zip(numbers[::2], numbers[1::2], strict=False):
+            if not (0 <= module < len(recording.modules) and levels_up >= 0):
+                raise VarhideError(f"node {name!r} has a damaged {CALL_ATTR} attr")
+            if levels_up <= name.count("/"):
+                yield name.rsplit("/", levels_up)[0], recording.modules[module]
