@@ -61,11 +61,14 @@ export interface ViewState {
 export type BoxKind =
   | "op"
   | "input"
+  | "output"
   | "layer" // one call of a Keras layer, in a layer graph
   | "variable" // drawn only while variable edges are shown or highlighted
   | "scope"
   | "function" // a call op, which opens on its body
   | "module" // holds the calls of a folded module
+  | "block" // layers of a flat model that belong together
+  | "group" // ops without weights, gathered in one box
   | "stack" // a long series, which opens a page at a time
   | "more" // the members of an open stack before or after its page
   | "outside"; // a neighbour of the focused box
@@ -102,13 +105,24 @@ export interface Box {
   turnsTo: number | null;
   /** Part of the trace or highlight. */
   lit: boolean;
+  /** A line under the caption, such as a layer's output shape and parameters, or "". */
+  detail: string;
+  /** Which call of its module it is, from 1. Parallel calls are laid out in this order. */
+  call: number | null;
+  /** It stands for this many like blocks, each with its own weights. */
+  repeats: number | null;
+  /** The share of its parameters that is frozen, from 0 to 1; null when it has none, or it is not known. */
+  frozen: number | null;
+  /** The names of the optimizers that update its weights. */
+  optimizers: string[];
 }
 
 export interface Arrow {
   /** Keys of boxes that are not open. */
   source: string;
   target: string;
-  kind: "data" | "variable" | "control";
+  /** A "copy" goes from weights to their copy or moving average. Its ends may be open boxes. */
+  kind: "data" | "variable" | "control" | "copy";
   /** A shape such as "?x224x224x3", a count such as "100 tensors", or "". */
   label: string;
   count: number;

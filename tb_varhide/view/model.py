@@ -7,9 +7,21 @@ from functools import cache
 from typing import Any, Literal
 
 BoxKind = Literal[
-    "op", "input", "layer", "variable", "scope", "function", "module", "stack", "more", "outside"
+    "op",
+    "input",
+    "output",
+    "layer",
+    "variable",
+    "scope",
+    "function",
+    "module",
+    "block",
+    "group",
+    "stack",
+    "more",
+    "outside",
 ]
-ArrowKind = Literal["data", "variable", "control"]
+ArrowKind = Literal["data", "variable", "control", "copy"]
 
 
 @dataclass(frozen=True)
@@ -42,6 +54,11 @@ class Box:
     page: Page | None = None
     turns_to: int | None = None
     lit: bool = False
+    detail: str = ""
+    call: int | None = None
+    repeats: int | None = None
+    frozen: float | None = None
+    optimizers: list[str] = field(default_factory=list)
 
 
 @dataclass
