@@ -7,20 +7,24 @@ NPM := npm --prefix frontend
 # Without bytecode, each of the many processes that tests and benchmarks start would compile TensorFlow anew.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: help demo test lint bench bundle programs
+.PHONY: help demo test test-stacks lint bench bundle programs
 .NOTPARALLEL:
 
 help:
-	@echo 'make demo    serve the example logs in TensorBoard   ARGS="--port 6007"'
-	@echo 'make test    install what the tests need, run them   ARGS="tests/cli -x"'
-	@echo 'make lint    linters, type checkers and the import check'
-	@echo 'make bench   measure against the baselines           ARGS="rewrite-pb --repeats 1"'
+	@echo 'make demo         serve the example logs in TensorBoard   ARGS="--port 6007"'
+	@echo 'make test         install what the tests need, run them   ARGS="tests/cli -x"'
+	@echo 'make test-stacks  test on other versions and tools       ARGS="pytorch jax -- -x"'
+	@echo 'make lint         linters, type checkers and the import check'
+	@echo 'make bench        measure against the baselines           ARGS="rewrite-pb --repeats 1"'
 
 demo: $(DEMO_VENV)/.installed bundle
 	$(DEMO_VENV)/bin/tb-varhide demo $(ARGS)
 
 test: programs $(VENV)/.installed bundle
 	$(BIN)/python -m pytest $(ARGS)
+
+test-stacks: programs $(VENV)/.installed bundle
+	$(BIN)/python -m tests.stacks $(ARGS)
 
 lint: $(VENV)/.installed frontend/node_modules/.package-lock.json
 	$(BIN)/ruff check .
@@ -34,7 +38,7 @@ bench: programs $(VENV)/.installed bundle
 	$(BIN)/python -m benchmarks $(ARGS)
 
 programs:
-	@scripts/install-programs.sh
+	@scripts/install-programs.sh chromium dot zsh
 
 bundle: frontend/node_modules/.package-lock.json
 	$(NPM) run --silent build

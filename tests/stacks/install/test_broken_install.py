@@ -7,7 +7,7 @@ from urllib.request import urlopen
 
 import pytest
 
-from tests.packaging.usage import serve_examples
+from tests.stacks.install.usage import serve_examples
 
 NOT_NEEDED_BY_TENSORBOARD = ["networkx", "re2", "google_crc32c", "shtab", "tqdm"]
 

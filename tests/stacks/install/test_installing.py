@@ -2,8 +2,8 @@
 
 import pytest
 
-from tests.packaging.environments import CommandFailed, Environment
-from tests.packaging.usage import check_rewrite, check_tab
+from tests.stacks.environments import CommandFailed, Environment
+from tests.stacks.install.usage import check_rewrite, check_tab
 
 
 @pytest.fixture

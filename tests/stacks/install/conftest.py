@@ -5,9 +5,9 @@ import sys
 
 import pytest
 
-from tests.packaging.environments import ROOT, UV, Environment, run
+from tests.stacks.environments import ROOT, UV, Environment, run
 
-pytest.register_assert_rewrite("tests.packaging.usage")
+pytest.register_assert_rewrite("tests.stacks.install.usage")
 
 
 @pytest.fixture(scope="session")

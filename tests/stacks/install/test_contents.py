@@ -4,7 +4,7 @@ import tarfile
 import zipfile
 from pathlib import PurePosixPath
 
-from tests.packaging.environments import run
+from tests.stacks.environments import run
 
 BUNDLE = {
     f"tb_varhide/plugin/static/{name}"

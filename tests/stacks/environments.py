@@ -1,13 +1,11 @@
-"""Python environments outside the checkout, and the commands run in them."""
+"""Python environments beside the one that runs the tests, and the commands run in them."""
 
 from __future__ import annotations
 
 import json
 import os
-import shutil
 import subprocess
 import sys
-from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -33,8 +31,10 @@ class Environment:
     folder: Path
 
     @classmethod
-    def create(cls, folder: Path, python: str | Path = sys.executable) -> Environment:
-        run(python, "-m", "venv", folder, cwd=folder.parent)
+    def create(cls, folder: Path, version: str | None = None) -> Environment:
+        """An empty environment, for a version of Python or else for the running one."""
+        python = find_python(version) if version else sys.executable
+        run(python, "-m", "venv", "--clear", folder, cwd=ROOT)
         return cls(folder)
 
     @property
@@ -61,21 +61,13 @@ class Environment:
         return Path(self.run("python", "-c", "import tb_varhide; print(*tb_varhide.__path__, end='')"))
 
 
-def find_python(version: str, scratch: Path) -> Path | None:
-    """From PATH or pyenv, or else installed into `scratch` by micromamba."""
-    for candidate in _installed_pythons(version):
-        # pyenv puts a shim on PATH for every version, which fails unless that version is selected.
-        if subprocess.run([candidate, "-c", "import ensurepip"], capture_output=True).returncode == 0:
-            return candidate
-    if shutil.which("micromamba"):
-        prefix = scratch / "python"
-        run("micromamba", "create", "-y", "-p", prefix, "-c", "conda-forge", f"python={version}", cwd=scratch)
-        return prefix / "bin/python"
-    return None
-
-
-def _installed_pythons(version: str) -> Iterator[Path]:
-    if on_path := shutil.which(f"python{version}"):
-        yield Path(on_path)
+def find_python(version: str) -> str:
+    """The version from PATH or pyenv, or else one that uv installs."""
     pyenv = Path(os.getenv("PYENV_ROOT") or Path.home() / ".pyenv")
-    yield from pyenv.glob(f"versions/{version}.*/bin/python")
+    path = os.pathsep.join([*map(str, pyenv.glob(f"versions/{version}.*/bin")), os.environ["PATH"]])
+    find = (*UV, "python", "find", "--system", version)
+    try:
+        return run(*find, cwd=ROOT, PATH=path).strip()
+    except CommandFailed:
+        run(*UV, "python", "install", "--no-bin", version, cwd=ROOT)
+        return run(*find, cwd=ROOT).strip()

@@ -14,7 +14,7 @@ import pytest
 from tests.browser.chromium import chromium
 from tests.browser.server import tensorboard
 from tests.browser.tab import Tab
-from tests.packaging.environments import Environment
+from tests.stacks.environments import Environment
 
 # The example is `block(a) + block(b)`.
 RUN = "sequential_shared"

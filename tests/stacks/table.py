@@ -1,0 +1,54 @@
+"""The stacks that `make test-stacks` runs: what each installs, and which tests it runs there."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+OLDEST_PYTHON = "3.10"
+# TensorBoard imported pkg_resources up to 2.20, and later releases of setuptools lack it.
+OLD_SETUPTOOLS = "setuptools<81"
+
+
+@dataclass(frozen=True)
+class Stack:
+    tests: tuple[str, ...]
+    """Paths from the repository's root."""
+    packages: tuple[str, ...] | None = None
+    """What is installed beside the project and the test tools. None: the environment of `make test`."""
+    pip_packages: tuple[str, ...] = ()
+    """Installed by pip, whose configuration can point to other builds than uv would take."""
+    at_lower_bounds: bool = False
+    python: str | None = None
+    programs: tuple[str, ...] = ()
+    """Names that scripts/install-programs.sh knows."""
+    variables: Mapping[str, str] = field(default_factory=dict)
+
+
+KERAS_TESTS = ("tests/stacks/keras_releases", "tests/capture", "tests/keras_json")
+
+STACKS = {
+    # TensorFlow 2.15 comes with Keras 2.15. The tab on this stack is tested in `install`.
+    "oldest": Stack(
+        tests=("tests", "--ignore=tests/browser", "tests/stacks/oldest", "tests/stacks/keras_releases"),
+        packages=(OLD_SETUPTOOLS,),
+        at_lower_bounds=True,
+        python=OLDEST_PYTHON,
+    ),
+    "keras-3.3": Stack(KERAS_TESTS, packages=("tensorflow==2.16.*", "keras==3.3.*", OLD_SETUPTOOLS)),
+    "keras-3.15": Stack(KERAS_TESTS, packages=("tensorflow==2.22.*", "keras==3.15.*")),
+    "jax": Stack(
+        tests=("tests/stacks/jax_backend",),
+        packages=("keras==3.16.*", "jax>=0.6,<0.11"),
+        variables={"KERAS_BACKEND": "jax", "JAX_PLATFORMS": "cpu"},
+    ),
+    "pytorch": Stack(
+        tests=("tests/stacks/pytorch",),
+        packages=("keras==3.16.*",),
+        pip_packages=("torch==2.13.0",),
+        variables={"KERAS_BACKEND": "torch"},
+    ),
+    "jupyter": Stack(tests=("tests/stacks/jupyter",), packages=("nbclient", "ipykernel")),
+    "firefox": Stack(tests=("tests/stacks/firefox",), programs=("firefox",)),
+    "install": Stack(tests=("tests/stacks/install",)),
+}
