@@ -21,6 +21,7 @@ demo: $(DEMO_VENV)/.installed bundle
 	$(DEMO_VENV)/bin/tb-varhide demo $(ARGS)
 
 test: programs $(VENV)/.installed bundle
+	$(NPM) run --silent test
 	$(BIN)/python -m pytest $(ARGS)
 
 test-stacks: programs $(VENV)/.installed bundle
