@@ -9,7 +9,7 @@ from tensorboard.compat.proto.event_pb2 import Event
 from tensorboard.summary.writer.record_writer import RecordWriter
 
 from demo_models import MODELS
-from tb_varhide.capture.events import layer_graph_event, op_graph_event
+from tb_varhide.frameworks.live.events import layer_graph_event, op_graph_event
 
 # TensorBoard's writer would put the host and the time into the name, and these files are committed.
 EVENT_FILE = "events.out.tfevents.0.demo"

@@ -13,7 +13,7 @@ from keras import layers
 from demo_models.example import Example, Finding, Sharing
 from demo_models.observe import count_calls
 from tb_varhide.capture import model_graph
-from tb_varhide.capture.layer_json import layer_json
+from tb_varhide.frameworks.keras.live.layer_json import layer_json
 
 IMAGE = (8, 8, 3)
 

@@ -12,12 +12,13 @@ from typing import TYPE_CHECKING
 from tb_varhide.errors import VarhideError
 
 if TYPE_CHECKING:
-    from tb_varhide.api import assert_separate, assert_shared, inspect, restore, rewrite
+    from tb_varhide.api import assert_overlap, assert_separate, assert_shared, inspect, restore, rewrite
     from tb_varhide.capture import GraphLogger, log_model
 
 __all__ = [
     "GraphLogger",
     "VarhideError",
+    "assert_overlap",
     "assert_separate",
     "assert_shared",
     "inspect",

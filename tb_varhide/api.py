@@ -6,9 +6,14 @@ import warnings
 from collections.abc import Iterable, Mapping
 from os import PathLike
 from typing import Any
+from weakref import WeakKeyDictionary, WeakValueDictionary
 
 from tensorboard.compat.proto.graph_pb2 import GraphDef
 
+from tb_varhide.capture import record
+from tb_varhide.capture.claimed import exact_names, holds, require_names_or_modules
+from tb_varhide.capture.recorders import is_module
+from tb_varhide.frameworks.live.subjects import Recorded
 from tb_varhide.model.facts import attached_facts
 from tb_varhide.model.stored import ModelGraph
 from tb_varhide.passes.options import ControlHiding, Folding, Options, control_hiding
@@ -18,6 +23,9 @@ from tb_varhide.rewriting import analyze_original, restore_graph, rewrite_analyz
 from tb_varhide.sources import open_source
 from tb_varhide.sources.convert import as_graph_def
 from tb_varhide.wording import printable
+
+# The live objects behind a report's modules, so that a later claim can name them. It keeps neither alive.
+_OBJECTS: WeakKeyDictionary[Report, Mapping[str, Any]] = WeakKeyDictionary()
 
 
 def rewrite(
@@ -69,33 +77,62 @@ def inspect(
     graph: str | None = None,
     signature: str | None = None,
 ) -> Report:
-    """The sharing report of a path, a GraphDef or a live model."""
-    if isinstance(source, str | PathLike):
-        model = open_source(source).select(run, tag, graph, signature).load()
-    elif hasattr(source, "SerializeToString") or hasattr(source, "as_graph_def"):
-        model = _model_of(source)
-    else:
-        from tb_varhide.capture import model_graph  # loads TensorFlow
-
-        model = model_graph(source, example_inputs)
-    return build_report(analyze_original(model))
+    """The sharing report of a path, a GraphDef, a live model, or a list or dict of live models."""
+    loaded = _load(source, example_inputs, run, tag, graph, signature)
+    report = build_report(analyze_original(loaded.graph))
+    _OBJECTS[report] = WeakValueDictionary(loaded.objects)
+    return report
 
 
-def assert_shared(source: Any, *names: str) -> None:
-    """Fail unless the named scopes use the same weights. `source` is a report, or what `inspect` takes."""
-    _assert(source, "shared", names)
+def load_graph(
+    source: Any,
+    example_inputs: Any = None,
+    *,
+    run: str | None = None,
+    tag: str | None = None,
+    graph: str | None = None,
+    signature: str | None = None,
+) -> ModelGraph:
+    """The graph of whatever `inspect` takes."""
+    return _load(source, example_inputs, run, tag, graph, signature).graph
 
 
-def assert_separate(source: Any, *names: str) -> None:
-    """Fail if any two of the named scopes have a variable in common."""
-    _assert(source, "separate", names)
+def assert_shared(source: Any, *names: Any, example_inputs: Any = None) -> None:
+    """Fail unless the named scopes, layers or models use the same weights.
+
+    `source` is a report, or what `inspect` takes. A model that lacks the others is compared with them.
+    """
+    _assert(source, "shared", names, example_inputs)
 
 
-def _assert(source: Any, claim: Claim, names: tuple[str, ...]) -> None:
-    report = source if isinstance(source, Report) else inspect(source)
+def assert_separate(source: Any, *names: Any, example_inputs: Any = None) -> None:
+    """Fail if any two of the named scopes, layers or models have a variable in common."""
+    _assert(source, "separate", names, example_inputs)
+
+
+def assert_overlap(source: Any, *names: Any, example_inputs: Any = None) -> None:
+    """Fail unless the named scopes, layers or models have some weight in common."""
+    _assert(source, "overlap", names, example_inputs)  # type: ignore[arg-type]
+
+
+def _assert(source: Any, claim: Claim, parts: tuple[Any, ...], example_inputs: Any) -> None:
+    require_names_or_modules(parts)
+    if is_module(source) and not all(isinstance(part, str) or holds(source, part) for part in parts):
+        parts = (source, *parts)
+        source = [part for part in parts if not isinstance(part, str)]
+    report = source if isinstance(source, Report) else inspect(source, example_inputs)
+    names = exact_names(parts, _OBJECTS.get(report, {}))
     verdict = judge_claim(contents_of(report).analysis, claim, names)
     if not verdict.holds:
         raise AssertionError("\n".join(map(printable, verdict.lines)))
+
+
+def _load(source: Any, example_inputs: Any, *choice: str | None) -> Recorded:
+    if isinstance(source, str | PathLike):
+        return Recorded(open_source(source).select(*choice).load())
+    if hasattr(source, "SerializeToString") or hasattr(source, "as_graph_def"):
+        return Recorded(_model_of(source))
+    return record(source, example_inputs)
 
 
 def _model_of(graph_def: Any) -> ModelGraph:

@@ -38,9 +38,7 @@ class Program:
     scopes: Scopes  # of `places`
     recording: Recording  # without modules where none is stated
     calls: Mapping[int, ModuleFacts] = field(default_factory=dict)  # the scopes that are stated calls
-    op_scopes: frozenset[int] = (
-        frozenset()
-    )  # opened by a composite op, a loop or a branch
+    op_scopes: frozenset[int] = frozenset()  # opened by a composite op, a loop or a branch
     backward: BackwardPass = BackwardPass()
     results: Sequence[int] | None = None  # what the graph is run for; None if that may be any node
     initializers: Sequence[int] = ()  # writes that are known to give a variable its first value

@@ -26,7 +26,9 @@ def test_the_wheel_brings_all_that_its_modules_import(installed):
     package = installed.package_folder()
     files = (path.relative_to(package.parent).with_suffix("") for path in package.rglob("*.py"))
     modules = {".".join(file.parts).removesuffix(".__init__") for file in files}
-    wanted = sorted(name for name in modules if not name.startswith(("tb_varhide.capture", "tb_varhide.__")))
+    wanted = sorted(
+        name for name in modules if not any(part in name for part in (".live", ".callback", ".__"))
+    )
     installed.run("python", "-c", f"import {', '.join(wanted)}")
 
 

@@ -9,8 +9,9 @@ from typing import Any
 
 import tensorflow as tf
 
-from tb_varhide.capture.keras_objects import keras_version
-from tb_varhide.capture.objects import Member, Owner, is_variable, members
+from tb_varhide.frameworks.keras.live.objects import keras_version
+from tb_varhide.frameworks.live.members import Member, members
+from tb_varhide.frameworks.tensorflow.live.objects import Owner, is_variable
 from tb_varhide.model.stored import VariableFacts
 
 _DEFAULT_NAME = re.compile(r"[Vv]ariable(_\d+)?")

@@ -10,9 +10,9 @@ from typing import Any
 import numpy as np
 import tensorflow as tf
 
-from tb_varhide.capture.keras_objects import keras_version
-from tb_varhide.capture.objects import Owner
-from tb_varhide.capture.scopes import replaced
+from tb_varhide.frameworks.keras.live.objects import keras_version
+from tb_varhide.frameworks.tensorflow.live.objects import Owner
+from tb_varhide.frameworks.tensorflow.live.scopes import replaced
 
 
 @contextmanager

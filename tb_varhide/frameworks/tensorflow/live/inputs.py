@@ -10,8 +10,8 @@ from typing import Any
 import numpy as np
 import tensorflow as tf
 
-from tb_varhide.capture.keras_objects import keras_version, symbolic_inputs
 from tb_varhide.errors import VarhideError
+from tb_varhide.frameworks.keras.live.objects import keras_version, symbolic_inputs
 
 
 def as_specs(values: Any) -> Any:

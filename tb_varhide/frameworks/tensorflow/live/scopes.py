@@ -15,8 +15,9 @@ from typing import Any
 
 import tensorflow as tf
 
-from tb_varhide.capture.keras_objects import keras_version
-from tb_varhide.capture.objects import Owner, is_tf_function
+from tb_varhide.frameworks.keras.live.objects import keras_version
+from tb_varhide.frameworks.live.members import is_tf_function
+from tb_varhide.frameworks.tensorflow.live.objects import Owner
 
 _ABSENT = object()
 _ONE_TRACE = threading.RLock()  # two threads would undo each other's replacements out of order

@@ -9,12 +9,13 @@ from typing import Any
 import tensorflow as tf
 from tensorboard.compat.proto.graph_pb2 import GraphDef
 
-from tb_varhide.capture.inputs import arguments_for
-from tb_varhide.capture.keras_objects import keras_version
-from tb_varhide.capture.objects import Owner, find_owners, is_tf_function
-from tb_varhide.capture.scopes import scope_per_call
-from tb_varhide.capture.side_effects import losses_kept, random_state_kept
-from tb_varhide.capture.variables import distribution_strategy, variable_facts
+from tb_varhide.frameworks.keras.live.objects import keras_version
+from tb_varhide.frameworks.live.members import is_tf_function
+from tb_varhide.frameworks.tensorflow.live.inputs import arguments_for
+from tb_varhide.frameworks.tensorflow.live.objects import Owner, find_owners
+from tb_varhide.frameworks.tensorflow.live.scopes import scope_per_call
+from tb_varhide.frameworks.tensorflow.live.side_effects import losses_kept, random_state_kept
+from tb_varhide.frameworks.tensorflow.live.variables import distribution_strategy, variable_facts
 from tb_varhide.model.facts import VARIABLE_ATTR, encode_facts
 from tb_varhide.model.stored import ModelGraph
 

@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-import os
-import time
+from collections.abc import Callable
 
 from tensorboard.compat.proto.event_pb2 import Event
 from tensorboard.compat.proto.graph_pb2 import GraphDef
 from tensorboard.compat.proto.types_pb2 import DT_STRING
-from tensorboard.summary.writer.event_file_writer import EventFileWriter
+
+Write = Callable[[list[Event]], None]
 
 
 def op_graph_event(graph_def: GraphDef) -> Event:
@@ -23,13 +23,3 @@ def layer_graph_event(model_json: str) -> Event:
     value.tensor.dtype = DT_STRING
     value.tensor.string_val.append(model_json.encode())
     return event
-
-
-def write_events(logdir: str | os.PathLike[str], events: list[Event]) -> None:
-    writer = EventFileWriter(os.fspath(logdir))
-    try:
-        for event in events:
-            event.wall_time = time.time()
-            writer.add_event(event)
-    finally:
-        writer.close()

@@ -6,8 +6,8 @@ import json
 import warnings
 from typing import Any
 
-from tb_varhide.capture.keras_objects import keras_version
 from tb_varhide.frameworks.keras.files.document import SHARED_ID, JsonObject
+from tb_varhide.frameworks.keras.live.objects import keras_version
 
 
 def has_layer_graph(model: object) -> bool:

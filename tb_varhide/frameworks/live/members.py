@@ -1,0 +1,92 @@
+"""What a Python object holds, and what a function wraps, is bound to or closes over."""
+
+from __future__ import annotations
+
+import functools
+import inspect
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from tb_varhide.frameworks.live.subjects import derives_from
+
+WRAPPED = ("function", "self")  # how `_attributes` names what a callable stands for
+
+
+@dataclass(frozen=True)
+class Member:
+    value: Any
+    attribute: str
+    keys: tuple[str, ...] = ()  # within the lists and dicts that the attribute holds
+
+
+def members(value: Any) -> list[Member]:
+    """Plain attributes come before the contents of containers, and public ones before private."""
+    found = [
+        member for name, item in _attributes(value).items() for member in _unpack(Member(item, name), ())
+    ]
+    return sorted(found, key=lambda member: (bool(member.keys), member.attribute.startswith("_")))
+
+
+def leads_on(member: Member, holder: Any) -> bool:
+    """Follow what a function wraps, is bound to or calls, but not into libraries."""
+    if member.attribute in WRAPPED or is_tf_function(member.value):
+        return True
+    return inspect.isfunction(member.value) and member.value.__module__ == getattr(holder, "__module__", None)
+
+
+def within_reach(function: Any) -> Iterator[Any]:
+    """The callable, and the objects that it refers to. Nearest first."""
+    holders, seen = [function], {id(function)}
+    yield function
+    for holder in holders:
+        for member in members(holder):
+            if id(member.value) not in seen:
+                seen.add(id(member.value))
+                yield member.value
+                if leads_on(member, holder):
+                    holders.append(member.value)
+
+
+def is_tf_function(value: Any) -> bool:
+    return derives_from(value, "tensorflow.PolymorphicFunction")
+
+
+def _attributes(value: Any) -> Mapping[str, Any]:
+    if is_tf_function(value):
+        return {"function": value.python_function}
+    if isinstance(value, functools.partial):
+        return {"function": value.func, "args": value.args, **value.keywords}
+    if inspect.ismethod(value):
+        # tf.function binds a method to a weak stand-in for the object.
+        bound = value.__self__
+        return {"self": getattr(bound, "target", None) if type(bound).__name__ == "TfMethodTarget" else bound}
+    if inspect.isfunction(value):
+        return {"function": value.__wrapped__} if hasattr(value, "__wrapped__") else _free_variables(value)
+    return getattr(value, "__dict__", {})
+
+
+def _free_variables(function: Any) -> dict[str, Any]:
+    found, codes = {}, [function.__code__]
+    for code in codes:  # grows, to take in comprehensions and inner functions
+        codes.extend(filter(inspect.iscode, code.co_consts))
+        found.update(
+            {name: function.__globals__[name] for name in code.co_names if name in function.__globals__}
+        )
+    for name, cell in zip(function.__code__.co_freevars, function.__closure__ or (), strict=True):
+        try:
+            found[name] = cell.cell_contents
+        except ValueError:  # not assigned yet
+            continue
+    return found
+
+
+def _unpack(member: Member, enclosing: tuple[int, ...]) -> Iterator[Member]:
+    value = member.value
+    if not isinstance(value, list | tuple | dict):
+        yield member
+    elif id(value) not in enclosing:
+        for key, item in value.items() if isinstance(value, dict) else enumerate(value):
+            if not isinstance(item, str | bytes | int | float):
+                inner = Member(item, member.attribute, (*member.keys, str(key)))
+                yield from _unpack(inner, (*enclosing, id(value)))

@@ -1,0 +1,57 @@
+"""What a recorder is given, and what it gives back."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from typing import Any
+
+from tb_varhide.errors import VarhideError
+from tb_varhide.model.stored import ModelGraph
+
+
+@dataclass(frozen=True, eq=False)
+class Subject:
+    """A model, method or function to record. Several go into one graph, so that what they share shows."""
+
+    model: Any
+    example_inputs: Any = None  # as the user gave them
+    name: str | None = None  # its key in a dict of models, which replaces its own name
+
+    @property
+    def title(self) -> str:
+        return self.name or str(getattr(self.model, "__name__", type(self.model).__name__))
+
+
+@dataclass(frozen=True)
+class Recorded:
+    graph: ModelGraph
+    objects: Mapping[str, Any] = field(default_factory=dict)  # the object behind each stated module's path
+
+
+def derives_from(value: object, *classes: str) -> bool:
+    """Each class is a top-level package and a class name, as in "torch.Module". Nothing is imported."""
+    return not _lineage(type(value)).isdisjoint(classes)
+
+
+def _lineage(cls: type) -> set[str]:
+    return {f"{str(base.__module__).partition('.')[0]}.{base.__name__}" for base in cls.__mro__}
+
+
+@contextmanager
+def explained(failure: str) -> Iterator[None]:
+    """The user's code may raise anything, at any length; the original stays attached as the cause."""
+    try:
+        yield
+    except VarhideError:
+        raise
+    except Exception as error:
+        raise VarhideError(f"{failure}: {_gist(error)}") from error
+
+
+def _gist(error: Exception) -> str:
+    # AutoGraph puts a traceback ahead of the message.
+    staged = getattr(error, "ag_error_metadata", None)
+    text = f"{type(error).__name__}: {error}" if staged is None else staged.cause_message
+    return " ".join(text.replace("\x1b[1m", "").replace("\x1b[0m", "").split())[:300]
