@@ -36,12 +36,14 @@ def logged_graphs(stream: IO[bytes], name: str, kinds: dict[str, str], report: W
 def _graphs_of(event: Event, place: str, kinds: dict[str, str]) -> Iterator[LoggedGraph]:
     what = event.WhichOneof("what")
     if what == "graph_def":
-        yield LoggedGraph(RUN_GRAPH, event.graph_def, place)
+        yield LoggedGraph(RUN_GRAPH, event.graph_def, place, wall_time=event.wall_time)
     elif what == "meta_graph_def":
-        yield LoggedGraph(META_GRAPH, event.meta_graph_def, place)
+        yield LoggedGraph(META_GRAPH, event.meta_graph_def, place, wall_time=event.wall_time)
     elif what == "summary":
         for value in event.summary.value:
             kind = value.metadata.plugin_data.plugin_name or kinds.get(value.tag)
             if kind in SUMMARY_KINDS and value.tensor.string_val:
                 kinds[value.tag] = kind
-                yield LoggedGraph(kind, value.tensor.string_val[0], place, value.tag, event.step)
+                yield LoggedGraph(
+                    kind, value.tensor.string_val[0], place, value.tag, event.step, event.wall_time
+                )

@@ -101,21 +101,19 @@ class ProviderSource(Source):
             tag = None if blob.kind == RUN_GRAPH else blob.tag
             place = f"run {run!r}" if tag is None else f"run {run!r}, tag {tag!r}"
             try:
-                data = self._newest_of_step(run, blob) or self._provider.read_blob(
-                    self._ctx, blob_key=blob.key
-                )
+                data, wall_time = self._read(run, blob)
             except errors.PublicError as error:
                 report(printable(f"{place}: TensorBoard cannot supply the graph ({error})"))
             else:
-                yield LoggedGraph(blob.kind, data, place, tag, blob.step)
+                yield LoggedGraph(blob.kind, data, place, tag, blob.step, wall_time)
 
-    def _newest_of_step(self, run: str, blob: _Blob) -> bytes | None:
+    def _read(self, run: str, blob: _Blob) -> tuple[bytes, float]:
         """Of the graphs logged at one step the slow provider supplies the first, which is out of date."""
-        if self._multiplexer is None or blob.newest_time <= blob.wall_time:
-            return None
-        at_step = [event for event in self._multiplexer.Tensors(run, blob.tag) if event.step == blob.step]
-        values = at_step[-1].tensor_proto.string_val if at_step else ()
-        return bytes(values[0]) if values else None
+        if self._multiplexer is not None and blob.newest_time > blob.wall_time:
+            at_step = [event for event in self._multiplexer.Tensors(run, blob.tag) if event.step == blob.step]
+            if at_step and at_step[-1].tensor_proto.string_val:
+                return bytes(at_step[-1].tensor_proto.string_val[0]), at_step[-1].wall_time
+        return self._provider.read_blob(self._ctx, blob_key=blob.key), blob.wall_time
 
 
 def _version(blobs: list[_Blob]) -> str:

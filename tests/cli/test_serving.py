@@ -9,6 +9,9 @@ from urllib.parse import urlencode
 from urllib.request import ProxyHandler, build_opener
 
 import pytest
+from tensorboard.compat.proto.graph_pb2 import GraphDef
+
+from tb_varhide.sources.writing import event_file_bytes
 
 
 class Server:
@@ -68,6 +71,17 @@ def test_show_serves_a_whole_logdir_without_tensorflow(cli, graphs):
     start, view = server.opening_view()
     assert start["run"] == "second"
     assert "call 2 of 2" in [box["badge"] for box in view["boxes"]]
+    server.stop(signal.SIGINT)
+
+
+@pytest.mark.parametrize(("choice", "shown"), [([], "new"), (["--graph", "graph"], "old")])
+def test_show_finds_each_graph_of_a_run_that_was_logged_twice(choice, shown, cli):
+    os.makedirs("logs/run")
+    for number, name in enumerate(["old", "new"]):
+        graph = GraphDef(node=[{"name": name, "op": "Placeholder"}])
+        Path(f"logs/run/events.out.tfevents.{number}").write_bytes(event_file_bytes(graph))
+    server = Server(cli.start("show", "logs", "--run", "run", *choice, "--port", 0))
+    assert [box["label"] for box in server.opening_view()[1]["boxes"]] == [shown]
     server.stop(signal.SIGINT)
 
 

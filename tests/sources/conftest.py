@@ -42,11 +42,11 @@ def event_record():
 
 @pytest.fixture(scope="session")
 def summary_record(event_record):
-    def record(plugin, tag, data, step=0):
+    def record(plugin, tag, data, step=0, wall_time=0):
         value = {"tag": tag, "tensor": {"dtype": "DT_STRING", "string_val": [data]}}
         if plugin:
             value["metadata"] = {"plugin_data": {"plugin_name": plugin, "content": b"1"}}
-        return event_record(step=step, summary={"value": [value]})
+        return event_record(step=step, wall_time=wall_time, summary={"value": [value]})
 
     return record
 

@@ -41,9 +41,10 @@ def test_every_fixture_opens(logs):
         assert source.select(run=case).kind == "ops"
 
 
-def test_default_is_the_largest_op_graph_else_the_layer_graph(logs):
+def test_default_of_real_logs_is_the_op_graph_else_the_layer_graph(logs):
     source = open_source(logs)
     assert [entry.kind for entry in source.graphs("keras2/generator_twice_fit/train")] == ["ops", "layers"]
+    assert source.select("tf2.1/generator_twice").kind == "ops"
     assert source.select("keras3/generator_twice_fit").kind == "layers"
     model, *eager = source.graphs("keras3/traced_twice/second")
     assert model.node_count == source.select("keras3/traced_twice/first").node_count
@@ -55,7 +56,7 @@ def test_graph_and_its_meta_graph_are_one_entry_with_the_facts(logs):
     assert entry.load().variables["meter/total"].aggregation == "SUM"
 
 
-def test_several_run_graphs_keep_their_names_and_the_newest_wins_a_tie(event_record):
+def test_several_run_graphs_keep_their_names_and_the_newest_is_the_default(event_record):
     small, large, other = (
         event_record(graph_def=graph.SerializeToString())
         for graph in (graph_of(1), graph_of(3), graph_of(3, "B"))
@@ -63,6 +64,49 @@ def test_several_run_graphs_keep_their_names_and_the_newest_wins_a_tie(event_rec
     assert listing(large + small + large) == ([("graph", 3), ("graph-2", 1)], [])
     assert listing(large + small + other) == ([("graph-3", 3), ("graph", 3), ("graph-2", 1)], [])
     assert listing(large + other + large) == ([("graph", 3), ("graph-2", 3)], [])
+    assert listing(large + small) == ([("graph-2", 1), ("graph", 3)], [])
+
+
+def test_the_wall_time_tells_which_is_newest(event_record):
+    new, old = (event_record(wall_time=time, graph_def=graph_of(time).SerializeToString()) for time in (2, 1))
+    assert listing(new + old) == ([("graph", 2), ("graph-2", 1)], [])
+
+
+@pytest.mark.parametrize(
+    ("times", "default"), [([10.01], "graph"), ([9], "graph"), ([60], "layers"), ([10.01, 10.5], "layers-2")]
+)
+def test_a_layer_graph_is_a_newer_model_unless_it_came_with_the_op_graph(
+    times, default, event_record, summary_record
+):
+    data = event_record(wall_time=10, graph_def=graph_of(50).SerializeToString())
+    for time in times:
+        layers = [{"class_name": "Dense", "config": {"name": f"at_{time}"}}]
+        model = json.dumps({"class_name": "Sequential", "config": {"name": "model", "layers": layers}})
+        data += summary_record("graph_keras_model", "keras", model.encode(), wall_time=time)
+    assert listing(data)[0][0][0] == default
+
+
+def test_a_trace_opens_on_the_model_that_ran_last(tmp_path):
+    import tensorflow as tf
+
+    def traced(run):
+        writer = tf.summary.create_file_writer(str(tmp_path))
+        tf.summary.trace_on(graph=True)
+        run()
+        with writer.as_default():
+            tf.summary.trace_export("trace", step=0)
+        writer.close()
+        warnings = []
+        graph = open_source(tmp_path, warn=warnings.append).select().load().graph_def
+        return {node.op for node in graph.node} & {"Sin", "Cos", "Tan"}, warnings
+
+    w = tf.Variable(tf.eye(2))
+    leftover = tf.function(lambda x: tf.sin(x @ w @ w @ w), autograph=False)
+    model = tf.function(lambda x: tf.cos(x @ w), autograph=False)
+    helper = tf.function(lambda y: tf.tan(y), autograph=False)
+    assert traced(lambda: helper(model(leftover(tf.eye(2)))) @ w) == ({"Cos"}, [])
+    ops, (warning,) = traced(lambda: tf.tan(tf.eye(3) @ tf.eye(3)))
+    assert ops == {"Cos"} and "only single ops that ran eagerly" in warning
 
 
 def test_logged_meta_graph_opens_on_its_serving_signature(event_record, logs):
@@ -80,7 +124,7 @@ def test_traces_are_named_by_tag_step_and_position(summary_record):
         + summary_record("graph_run_metadata", "empty", trace_of())
         + summary_record("text", "note", b"not a trace")
     )
-    assert listing(data) == ([("a@7/1", 5), ("a", 2), ("a@7/2", 3)], [])
+    assert listing(data) == ([("a@7/2", 3), ("a", 2), ("a@7/1", 5)], [])
 
 
 def test_file_without_a_graph(event_record, summary_record, refusal):

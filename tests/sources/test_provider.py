@@ -97,6 +97,20 @@ def test_graph_logged_again_replaces_the_old_one(served, tmp_path):
         assert source.select("run").load().graph_def == graph
 
 
+def test_the_default_is_the_model_that_was_logged_last(served, tmp_path, event_record):
+    provider, reload = served
+    source = source_of(provider)
+    (file,) = (tmp_path / RUNS[1]).iterdir()
+    wait_until(lambda: RUNS[1] in source.runs(), reload)
+    for name, wall_time, kind in ("older", 1, "layers"), ("newer", 2**32, "ops"):
+        before = source.version(RUNS[1])
+        graph = GraphDef(node=[{"name": name, "op": "NoOp"}])
+        with file.open("ab") as stream:
+            stream.write(event_record(wall_time=wall_time, graph_def=graph.SerializeToString()))
+        wait_until(lambda: source.version(RUNS[1]) != before, reload)  # noqa: B023
+        assert source.select(RUNS[1]).kind == open_source(tmp_path).select(RUNS[1]).kind == kind
+
+
 def test_unreadable_graph_hides_no_other(served, tmp_path, event_record):
     provider, reload = served
     (file,) = (tmp_path / RUNS[1]).iterdir()

@@ -21,8 +21,9 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace, console: Console) -> int:
-    from tb_varhide.cli.reading import Selection, choose, read_source
+    from tb_varhide.cli.reading import Selection, choose, place_of, read_source
     from tb_varhide.cli.serving import serve
+    from tb_varhide.sources.source import FileSource
 
     source, selection = read_source(args.source, args.format, console), Selection.of(args)
     if not source.is_logdir:
@@ -30,7 +31,18 @@ def run(args: Namespace, console: Console) -> int:
         serve({label: source}, (label, choose(source, selection, console).name), args.port, console)
     elif selection == Selection():
         serve(os.path.abspath(source.name), None, args.port, console)
+    elif selection == Selection(run=selection.run):
+        serve(
+            os.path.abspath(source.name), (choose(source, selection, console).run, None), args.port, console
+        )
     else:
+        # TensorBoard drops all but a run's newest graphs, so one that is asked for is read from the files.
         entry = choose(source, selection, console)
-        serve(os.path.abspath(source.name), (entry.run, entry.name), args.port, console)
+        label = os.path.basename(os.path.abspath(place_of(source, entry.run)))
+        serve(
+            {label: FileSource(source.name, source.graphs(entry.run))},
+            (label, entry.name),
+            args.port,
+            console,
+        )
     return status.SUCCESS
