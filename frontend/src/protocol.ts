@@ -1,9 +1,15 @@
 /**
  * What the plugin's routes take and give. Routes are relative to the bundle's own URL, which is
  * `<prefix>/data/plugin/varhide/static/index.js`. A failure is a 4xx or 500 with a `Failure` body.
- *
- * Boxes are addressed by `key`: opaque text that stays the same when a switch renames the box.
  */
+import type { ValuesOf } from "./state/fieldKinds";
+import type { VIEW_SWITCHES } from "./switches";
+
+/** Addresses a box. It is opaque, and stays the same when a switch renames the box. */
+export type BoxKey = string & { readonly isBoxKey: true };
+
+/** Scopes by their original names. */
+export type ScopeFold = [call: string, module: string];
 
 export interface Failure {
   error: string;
@@ -29,33 +35,26 @@ export interface Uploaded {
 
 /**
  * Sent as JSON in the `state` parameter of view, details, search and download, beside `run` and
- * `graph` (omitted: the default). Every field may be left out, and then has the default given here.
+ * `graph` (omitted: the default). Every field may be left out, and is then empty or as in switches.ts.
  */
-export interface ViewState {
-  /** true */
-  hideVariables: boolean;
-  /** "variables": the control edges of variables' reads and writes go when `hideVariables` is on. */
-  hideControl: "variables" | "all" | "none";
-  /** true */
-  fold: boolean;
-  /** true */
-  hideTraining: boolean;
+export interface ViewState extends ValuesOf<typeof VIEW_SWITCHES> {
+  /** Folds that no variable proves, as with `--fold-scope`. */
+  foldScopes: ScopeFold[];
   hiddenOps: string[];
-  /** Keys. */
-  hiddenBoxes: string[];
+  hiddenBoxes: BoxKey[];
   /** Keys that the user opened or closed; all other boxes are as the first picture has them. */
-  opened: string[];
-  closed: string[];
+  opened: BoxKey[];
+  closed: BoxKey[];
   /** The page, from 0, that each open stack shows. */
-  pages: Record<string, number>;
+  pages: Record<BoxKey, number>;
   /** Draw only the inside of this box. */
-  focus: string | null;
+  focus: BoxKey | null;
   /** The boxes around it are opened, whatever `closed` says. */
-  selected: string | null;
+  selected: BoxKey | null;
   /** Light up what feeds the selection, or what it feeds. */
   trace: "upstream" | "downstream" | null;
   /** The key of a module or variable of the report: light up its calls or uses, draw its hidden edges. */
-  highlight: string | null;
+  highlight: BoxKey | null;
 }
 
 export type BoxKind =
@@ -80,7 +79,7 @@ export interface Chip {
 }
 
 export interface Box {
-  key: string;
+  key: BoxKey;
   /** The full name, for `data-name`. */
   name: string;
   label: string;
@@ -88,7 +87,7 @@ export interface Box {
   caption: string;
   kind: BoxKind;
   /** The key of the open box around it. A parent comes before its children. */
-  parent: string | null;
+  parent: BoxKey | null;
   /** null: it has no inside. */
   open: boolean | null;
   /** "call 2 of 3", "x3", "shares weights". */
@@ -119,8 +118,8 @@ export interface Box {
 
 export interface Arrow {
   /** Keys of boxes that are not open. */
-  source: string;
-  target: string;
+  source: BoxKey;
+  target: BoxKey;
   /** A "copy" goes from weights to their copy or moving average. Its ends may be open boxes. */
   kind: "data" | "variable" | "control" | "copy";
   /** A shape such as "?x224x224x3", a count such as "100 tensors", or "". */
@@ -139,9 +138,9 @@ export interface View {
   boxes: Box[];
   arrows: Arrow[];
   /** The key of the box that stands for the selection now. */
-  selected: string | null;
+  selected: BoxKey | null;
   /** From the outermost box to the focused one. */
-  breadcrumbs: { key: string; label: string }[];
+  breadcrumbs: { key: BoxKey; label: string }[];
   /** What is hidden, each with the part of the state that brings it back. */
   hidden: { text: string; undo: Partial<ViewState> }[];
   /** Such as "no variables found" or a fold that was skipped. */
@@ -152,7 +151,7 @@ export interface View {
 
 export interface Link {
   /** Goes into `selected`; null when the target is hidden or missing. */
-  key: string | null;
+  key: BoxKey | null;
   name: string;
   note: string;
 }
@@ -181,7 +180,7 @@ export interface Sharing {
   findings: { title: string; evidence: string[] }[];
   /** A tree in reading order. `key` goes into `highlight`. */
   rows: {
-    key: string;
+    key: BoxKey;
     kind: "module" | "variable";
     depth: number;
     name: string;

@@ -2,31 +2,12 @@ import { useMemo } from "preact/hooks";
 import { classNames } from "../classNames";
 import type { Face } from "../layout/face";
 import type { PlacedBox } from "../layout/placedBox";
-import type { Box } from "../protocol";
-import { activate, select, turnPage } from "../state/actions";
+import { clickBox } from "./clicks";
 import { FaceShape } from "./FaceShape";
 
 export const SELECTED_ID = "selected-box";
 
 const SHEET_OFFSET = 3;
-
-// A control acts on the first click of a double click, and the picture may move under the second.
-let firstClickActed = false;
-
-function click(event: MouseEvent, box: Box): void {
-  event.stopPropagation();
-  const control = (event.target as Element).closest(".control");
-  const first = event.detail <= 1;
-  if (first) firstClickActed = control !== null || box.turnsTo !== null;
-  if (box.page && control?.matches(".next")) turnPage(box, box.page.index + 1);
-  else if (box.page && control?.matches(".previous")) turnPage(box, box.page.index - 1);
-  else if (first && firstClickActed) activate(box);
-  else if (first) select(box.key);
-}
-
-function doubleClick(box: Box): void {
-  if (!firstClickActed) activate(box);
-}
 
 function cornerRadius({ box, rect }: PlacedBox): number {
   if (box.kind === "input") return Math.min(rect.height / 2, 16);
@@ -76,8 +57,7 @@ export function BoxShape({
       aria-level={depth}
       aria-expanded={box.open ?? undefined}
       aria-selected={selected}
-      onClick={(event) => click(event, box)}
-      onDblClick={() => doubleClick(box)}
+      onClick={(event) => clickBox(event, box)}
     >
       <title>{box.name}</title>
       {manyInOne && <rect class="sheet" x={SHEET_OFFSET} y={SHEET_OFFSET} {...outline} />}

@@ -2,12 +2,12 @@ import { effect, signal } from "@preact/signals";
 import { useLayoutEffect, useRef } from "preact/hooks";
 import { classNames } from "../classNames";
 import { FONT_FAMILY } from "../layout/text";
-import { select } from "../state/actions";
 import { runs, selectedBox, shown, trouble, type Shown } from "../state/store";
 import { tasks } from "../state/tasks";
 import { ArrowShape } from "./ArrowShape";
 import { BoxShape, SELECTED_ID } from "./BoxShape";
 import { camera, sight } from "./camera";
+import { clickBackground, doubleClick } from "./clicks";
 import { colouring } from "./colours";
 import { listenForGestures } from "./gestures";
 import { handleKey } from "./keyboard";
@@ -96,7 +96,8 @@ export function Canvas({ measureSight }: { measureSight: () => typeof sight.valu
       aria-activedescendant={selectedBox.value ? SELECTED_ID : undefined}
       tabindex={0}
       onKeyDown={handleKey}
-      onClick={() => select(null)}
+      onClick={clickBackground}
+      onDblClick={doubleClick}
     >
       <g ref={worldRef}>{current && <Scene {...current} />}</g>
     </svg>

@@ -2,6 +2,7 @@
 import { cheapest } from "../collections";
 import { centre, distance, union, type Point, type Rect, type Size } from "../geometry";
 import { faceRect, type PlacedBox } from "../layout/placedBox";
+import type { BoxKey } from "../protocol";
 import type { Shown } from "../state/store";
 import {
   camera,
@@ -15,7 +16,7 @@ import {
   type Camera,
 } from "./camera";
 
-function placed({ picture }: Shown, key: string | null): PlacedBox | undefined {
+function placed({ picture }: Shown, key: BoxKey | null): PlacedBox | undefined {
   return key === null ? undefined : picture.boxes.get(key);
 }
 
@@ -28,7 +29,7 @@ export function isContinuation(before: Shown, after: Shown): boolean {
 
 /** The box that holds still on screen: the one acted on, else the selection, else one near the middle. */
 function anchorOf(before: Shown, after: Shown): [Rect, Rect] | undefined {
-  const pairOf = (keyBefore: string | null, keyAfter = keyBefore): [Rect, Rect] | undefined => {
+  const pairOf = (keyBefore: BoxKey | null, keyAfter = keyBefore): [Rect, Rect] | undefined => {
     const [from, to] = [placed(before, keyBefore), placed(after, keyAfter)];
     return from && to && [from.rect, to.rect];
   };

@@ -19,7 +19,7 @@ function searchUrl(query: string): string | null {
   // What is open or selected changes no hit, so going to one must not start the search again.
   return stateUrl(
     "search",
-    { ...settings, ...NO_BOXES_CHOSEN, hiddenBoxes: settings.hiddenBoxes },
+    { ...settings, ...NO_BOXES_CHOSEN, hiddenBoxes: settings.hiddenBoxes, foldScopes: settings.foldScopes },
     { query },
   );
 }

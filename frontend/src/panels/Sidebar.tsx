@@ -2,6 +2,8 @@ import { useState } from "preact/hooks";
 import { KEY_HELP } from "../canvas/keyboard";
 import { classNames } from "../classNames";
 import { update } from "../state/drawing";
+import type { Control } from "../state/fieldKinds";
+import { FIELDS, type Settings } from "../state/settings";
 import { settings } from "../state/store";
 import { Checkbox, Choice } from "./fields";
 import { Files } from "./Files";
@@ -9,67 +11,25 @@ import { Legend } from "./Legend";
 import { OpTypes } from "./OpTypes";
 import { Pickers } from "./Pickers";
 
-function Switches() {
-  const current = settings.value;
-  return (
-    <>
-      <Checkbox
-        label="Hide variable edges"
-        hint="Leave out the arrows that only pass weights around"
-        checked={current.hideVariables}
-        onChange={(hideVariables) => update({ hideVariables })}
-      />
-      <Checkbox
-        label="Fold reused scopes"
-        hint="Draw the calls of one module inside one box"
-        checked={current.fold}
-        onChange={(fold) => update({ fold })}
-      />
-      <Checkbox
-        label="Hide training ops"
-        hint="Leave out gradients, optimizers, savers, initializers, summaries and metric updates"
-        checked={current.hideTraining}
-        onChange={(hideTraining) => update({ hideTraining })}
-      />
-    </>
-  );
-}
+const CONTROLS = Object.entries(FIELDS).flatMap(([name, { control }]) =>
+  control ? [{ name: name as keyof Settings, control }] : [],
+);
 
-function Choices() {
-  const current = settings.value;
-  return (
-    <section>
+function Controls({ kind }: { kind: Control["kind"] }) {
+  return CONTROLS.filter(({ control }) => control.kind === kind).map(({ name, control }) => {
+    const value = settings.value[name];
+    const change = (chosen: boolean | string) => update({ [name]: chosen });
+    return control.kind === "checkbox" ? (
+      <Checkbox label={control.label} hint={control.hint} checked={value === true} onChange={change} />
+    ) : (
       <Choice
-        label="Control edges"
-        value={current.hideControl}
-        options={[
-          ["variables", "Hide with variables"],
-          ["all", "Hide all"],
-          ["none", "Show all"],
-        ]}
-        onChange={(hideControl) => update({ hideControl })}
+        label={control.label}
+        value={value as string}
+        options={Object.entries(control.options)}
+        onChange={change}
       />
-      <Choice
-        label="Colour by"
-        value={current.colourBy}
-        options={[
-          ["module", "Module"],
-          ["device", "Device"],
-          ["op", "Op type"],
-        ]}
-        onChange={(colourBy) => update({ colourBy })}
-      />
-      <Choice
-        label="Direction"
-        value={current.direction}
-        options={[
-          ["down", "Top to bottom"],
-          ["right", "Left to right"],
-        ]}
-        onChange={(direction) => update({ direction })}
-      />
-    </section>
-  );
+    );
+  });
 }
 
 function Keys() {
@@ -95,13 +55,15 @@ export function Sidebar() {
     <aside class="sidebar" aria-label="Options">
       <Pickers />
       <section class="switches">
-        <Switches />
+        <Controls kind="checkbox" />
         <button class="more-options" aria-expanded={unfolded} onClick={() => setUnfolded(!unfolded)}>
           More options
         </button>
       </section>
       <div class={classNames("secondary", { unfolded })}>
-        <Choices />
+        <section>
+          <Controls kind="choice" />
+        </section>
         <OpTypes />
         <Files />
         <Legend />

@@ -2,7 +2,7 @@
 import { batch } from "@preact/signals";
 import { withItem } from "../collections";
 import { ancestors } from "../layout/picture";
-import type { Box, ViewState } from "../protocol";
+import type { Box, BoxKey, ViewState } from "../protocol";
 import { update } from "./drawing";
 import { NO_BOXES_CHOSEN } from "./settings";
 import { settings, shown } from "./store";
@@ -12,7 +12,7 @@ export function openGraph(run: string, graph: string | null): void {
 }
 
 /** Selects a box that is drawn, or nothing. */
-export function select(key: string | null): void {
+export function select(key: BoxKey | null): void {
   const current = shown.value;
   if (!current || key === settings.value.selected) return;
   if (settings.value.trace !== null || settings.value !== current.settings) {
@@ -28,12 +28,12 @@ export function select(key: string | null): void {
 }
 
 /** Selects a box wherever it is, opens those around it, and centres it. */
-export function reveal(key: string): void {
+export function reveal(key: BoxKey): void {
   update({ selected: key }, { to: "selection" });
 }
 
 /** The server keeps the selection in view, so it must leave a box that is to close or turn its page. */
-function selectionOutside(key: string): string | null {
+function selectionOutside(key: BoxKey): BoxKey | null {
   const picture = shown.value?.picture;
   const inside = picture && ancestors(picture, picture.view.selected).some((box) => box.key === key);
   return inside ? key : settings.value.selected;
@@ -60,11 +60,11 @@ export function activate(box: Box): void {
   else toggle(box);
 }
 
-export function focusOn(key: string | null): void {
+export function focusOn(key: BoxKey | null): void {
   update({ focus: key, selected: null, trace: null });
 }
 
-export function hideBox(key: string): void {
+export function hideBox(key: BoxKey): void {
   update({ hiddenBoxes: withItem(settings.value.hiddenBoxes, key, true), selected: null, trace: null });
 }
 
@@ -76,6 +76,6 @@ export function toggleTrace(trace: NonNullable<ViewState["trace"]>): void {
   update({ trace: settings.value.trace === trace ? null : trace, highlight: null });
 }
 
-export function highlight(key: string | null): void {
+export function highlight(key: BoxKey | null): void {
   update({ highlight: key, trace: null }, key === null ? null : { to: "lit" });
 }

@@ -1,45 +1,69 @@
 /** All that the user has chosen. The URL holds it, and the picture follows from it. */
-import type { Direction } from "../layout/problem";
-import type { ViewState } from "../protocol";
+import type { ScopeFold, ViewState } from "../protocol";
+import { DRAWING_SWITCHES, VIEW_SWITCHES } from "../switches";
+import {
+  flag,
+  initialValues,
+  isKey,
+  isText,
+  listOf,
+  optional,
+  parseJson,
+  type Field,
+  type Fields,
+  type ValuesOf,
+} from "./fieldKinds";
 
-export type ColourBy = "module" | "device" | "op";
-
-export interface Settings extends ViewState {
+export interface Settings extends ViewState, ValuesOf<typeof DRAWING_SWITCHES> {
   run: string | null;
   /** null: the run's default graph. */
   graph: string | null;
-  direction: Direction;
-  colourBy: ColourBy;
+  /** The Sharing panel is open. */
+  sharing: boolean;
 }
 
-/** The fields that hold keys of boxes, which mean nothing in another graph. */
-export const NO_BOXES_CHOSEN = {
-  hiddenBoxes: [],
-  opened: [],
-  closed: [],
-  pages: {},
-  focus: null,
-  selected: null,
-  trace: null,
-  highlight: null,
-} satisfies Partial<ViewState>;
+export type ColourBy = Settings["colourBy"];
 
-export const DEFAULT_VIEW_STATE: ViewState = {
-  hideVariables: true,
-  hideControl: "variables",
-  fold: true,
-  hideTraining: true,
-  hiddenOps: [],
-  ...NO_BOXES_CHOSEN,
+const pageNumbers: Field<ViewState["pages"]> = {
+  initial: {},
+  read(text) {
+    const value = parseJson(text);
+    if (typeof value !== "object" || value === null) return undefined;
+    return Object.fromEntries(
+      Object.entries(value).filter(([, page]) => Number.isInteger(page) && page >= 0),
+    );
+  },
 };
 
-export const DEFAULT_SETTINGS: Settings = {
-  run: null,
-  graph: null,
-  ...DEFAULT_VIEW_STATE,
-  direction: "down",
-  colourBy: "module",
+const isFold = (item: unknown): item is ScopeFold =>
+  Array.isArray(item) && item.length === 2 && item.every(isText);
+
+/** The fields that name parts of one graph, and so mean nothing in another. */
+const BOX_FIELDS = {
+  foldScopes: listOf(isFold),
+  hiddenBoxes: listOf(isKey),
+  opened: listOf(isKey),
+  closed: listOf(isKey),
+  pages: pageNumbers,
+  focus: optional(isKey),
+  selected: optional(isKey),
+  trace: optional((text) => text === "upstream" || text === "downstream"),
+  highlight: optional(isKey),
 };
+
+const VIEW_FIELDS: Fields<ViewState> = { ...VIEW_SWITCHES, hiddenOps: listOf(isText), ...BOX_FIELDS };
+
+export const FIELDS: Fields<Settings> = {
+  run: optional(isText),
+  graph: optional(isText),
+  ...VIEW_FIELDS,
+  ...DRAWING_SWITCHES,
+  sharing: flag(false),
+};
+
+export const NO_BOXES_CHOSEN = initialValues<ValuesOf<typeof BOX_FIELDS>>(BOX_FIELDS);
+export const DEFAULT_VIEW_STATE = initialValues(VIEW_FIELDS);
+export const DEFAULT_SETTINGS = initialValues(FIELDS);
 
 /** The fields of `defaults` to which `values` gives another value. */
 export function changedFields<T extends object>(values: T, defaults: T): [string, unknown][] {

@@ -1,11 +1,11 @@
 /** The state that the parts of the tab share. */
 import { computed, signal } from "@preact/signals";
 import type { Picture } from "../layout/picture";
-import type { RunList } from "../protocol";
+import type { BoxKey, RunList } from "../protocol";
 import { DEFAULT_SETTINGS, type Settings } from "./settings";
 
 /** What the camera should attend to when a picture arrives. */
-export type Attention = { to: "box"; key: string } | { to: "selection" } | { to: "lit" } | null;
+export type Attention = { to: "box"; key: BoxKey } | { to: "selection" } | { to: "lit" } | null;
 
 export interface Shown {
   picture: Picture;

@@ -1,64 +1,14 @@
 /** The settings live in the fragment of TensorBoard's URL: `#varhide&vh.run=train&vh.fold=false`. */
 import { effect } from "@preact/signals";
 import { update } from "./drawing";
-import { changedFields, DEFAULT_SETTINGS, type Settings } from "./settings";
+import { changedFields, DEFAULT_SETTINGS, FIELDS, type Settings } from "./settings";
 import { settings } from "./store";
 
 const PREFIX = "vh.";
 
-/** Gives a field's value, or undefined where the text is not one: anyone can edit a URL. */
-type Reader<Value> = (text: string) => Value | undefined;
-
-function parseJson(text: string): unknown {
-  try {
-    return JSON.parse(text);
-  } catch {
-    return undefined;
-  }
-}
-
-const anyText: Reader<string> = (text) => text;
-
-const flag: Reader<boolean> = (text) => [true, false].find((value) => String(value) === text);
-
-function oneOf<Choice extends string>(...choices: Choice[]): Reader<Choice> {
-  return (text) => choices.find((choice) => choice === text);
-}
-
-const textList: Reader<string[]> = (text) => {
-  const value = parseJson(text);
-  return Array.isArray(value) ? value.filter((item) => typeof item === "string") : undefined;
-};
-
-const pageNumbers: Reader<Record<string, number>> = (text) => {
-  const value = parseJson(text);
-  if (typeof value !== "object" || value === null) return undefined;
-  return Object.fromEntries(Object.entries(value).filter(([, page]) => Number.isInteger(page) && page >= 0));
-};
-
-const READERS: { [Field in keyof Settings]: Reader<Settings[Field]> } = {
-  run: anyText,
-  graph: anyText,
-  hideVariables: flag,
-  hideControl: oneOf("variables", "all", "none"),
-  fold: flag,
-  hideTraining: flag,
-  hiddenOps: textList,
-  hiddenBoxes: textList,
-  opened: textList,
-  closed: textList,
-  pages: pageNumbers,
-  focus: anyText,
-  selected: anyText,
-  trace: oneOf("upstream", "downstream"),
-  highlight: anyText,
-  direction: oneOf("down", "right"),
-  colourBy: oneOf("module", "device", "op"),
-};
-
 function readSettings(): Settings {
   const parameters = new URLSearchParams(window.parent.location.hash.slice(1));
-  const fields = Object.entries(READERS).flatMap(([field, read]) => {
+  const fields = Object.entries(FIELDS).flatMap(([field, { read }]) => {
     const text = parameters.get(PREFIX + field);
     const value = text === null ? undefined : read(text);
     return value === undefined ? [] : [[field, value] as const];
