@@ -1,0 +1,107 @@
+"""See each op once, at the level that the model's author wrote it.
+
+The function mode sees `linear` and `batch_norm`. The dispatch mode below it sees what they write to, and the
+ops of code that is not Python, such as TorchScript.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import cache
+from typing import Any
+
+import torch
+from torch.overrides import TorchFunctionMode
+from torch.utils._python_dispatch import TorchDispatchMode
+
+from tb_varhide.frameworks.pytorch.live.tensors import tensors_among
+
+Arguments = tuple[Any, ...]
+Keywords = dict[str, Any]
+OnOp = Callable[[Callable[..., Any], Arguments, Keywords], Any]
+
+# Their schemas do not say that a normalization writes to these.
+_STATISTICS = ("running_mean", "running_var")
+
+
+@contextmanager
+def intercepted(on_op: OnOp, on_write: Callable[[torch.Tensor], None]) -> Iterator[Interceptor]:
+    """`on_op` runs each outermost op in its stead. `on_write` is told of a tensor before it changes."""
+    interceptor = Interceptor(on_op, on_write)
+    with _Dispatches(interceptor), _Functions(interceptor):
+        yield interceptor
+
+
+class Interceptor:
+    def __init__(self, on_op: OnOp, on_write: Callable[[torch.Tensor], None]) -> None:
+        self.on_op, self.on_write = on_op, on_write
+        self.is_busy = False
+
+    def run(self, function: Callable[..., Any], args: Arguments, kwargs: Keywords) -> Any:
+        if self.is_busy:
+            return function(*args, **kwargs)
+        self.is_busy = True
+        try:
+            return self.on_op(function, args, kwargs)
+        finally:
+            self.is_busy = False
+
+    @contextmanager
+    def paused(self) -> Iterator[None]:
+        """For the recorder's own work with tensors."""
+        was_busy, self.is_busy = self.is_busy, True
+        try:
+            yield
+        finally:
+            self.is_busy = was_busy
+
+
+class _Functions(TorchFunctionMode):  # type: ignore[misc]
+    def __init__(self, interceptor: Interceptor) -> None:
+        super().__init__()
+        self._interceptor = interceptor
+
+    def __torch_function__(
+        self, func: Any, types: object, args: Arguments = (), kwargs: Keywords | None = None
+    ) -> Any:
+        return self._interceptor.run(func, args, kwargs or {})
+
+
+class _Dispatches(TorchDispatchMode):  # type: ignore[misc]
+    supports_higher_order_operators = True
+
+    def __init__(self, interceptor: Interceptor) -> None:
+        super().__init__()
+        self._interceptor = interceptor
+
+    @classmethod
+    def _should_skip_dynamo(cls) -> bool:
+        return False  # or PyTorch imports its compiler, which takes seconds
+
+    def __torch_dispatch__(
+        self, func: Any, types: object, args: Arguments = (), kwargs: Keywords | None = None
+    ) -> Any:
+        interceptor, keywords = self._interceptor, kwargs or {}
+        if not (written := _written_arguments(func)):
+            return interceptor.run(func, args, keywords)
+
+        def announced(*args: Any, **kwargs: Any) -> Any:
+            for tensor in tensors_among(
+                args[at] if at < len(args) else kwargs.get(key) for at, key in written
+            ):
+                interceptor.on_write(tensor)
+            return func(*args, **kwargs)
+
+        announced.__name__ = func.__name__
+        return interceptor.run(announced, args, keywords)
+
+
+@cache
+def _written_arguments(op: Any) -> tuple[tuple[int, str], ...]:
+    arguments = op._schema.arguments if hasattr(op, "_schema") else ()
+    return tuple(
+        (place, argument.name)
+        for place, argument in enumerate(arguments)
+        if (argument.alias_info and argument.alias_info.is_write) or argument.name in _STATISTICS
+    )

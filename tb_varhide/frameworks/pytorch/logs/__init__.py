@@ -1,0 +1,70 @@
+"""The graphs that `add_graph` writes. docs/pytorch.md says what they hold and what they lack."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from tb_varhide.frameworks.pytorch import ops
+from tb_varhide.frameworks.pytorch.logs.calls import split_calls
+from tb_varhide.frameworks.pytorch.logs.log import Log, dotted, module_path, read_log
+from tb_varhide.frameworks.pytorch.logs.modules import identify_modules, stated_modules
+from tb_varhide.frameworks.pytorch.logs.places import place_nodes
+from tb_varhide.model.expansion import Expansion
+from tb_varhide.model.graph import Graph
+from tb_varhide.model.kinds import Kind
+from tb_varhide.model.program import Program, with_calls
+from tb_varhide.model.recording import BlindSpot, Recording
+from tb_varhide.model.stored import ModelGraph, VariableFacts
+from tb_varhide.model.tensors import output_shape, text_attr
+from tb_varhide.model.variables import Variable
+
+_RUNNING_STATISTICS = slice(3, 5)  # among the inputs of a normalization
+_NORMALIZATIONS = ("aten::batch_norm", "aten::instance_norm", "onnx::BatchNormalization")
+
+
+def logged_program(source: ModelGraph, graph: Graph) -> Program:
+    log = read_log(graph)
+    root = split_calls(log)
+    identify_modules(log, root)
+    modules = stated_modules(log, root)
+    places, call_scopes = place_nodes(log, root)
+    scopes, calls = with_calls(places, ((scope, modules[module_path(c.module)]) for c, scope in call_scopes))
+    variables = _variables(log)
+    return Program(
+        source,
+        graph,
+        Expansion(graph),
+        log.kinds,
+        variables,
+        {node: variable for variable in variables for node in variable.nodes},
+        places,
+        scopes,
+        Recording(ops.FRAMEWORK, tuple(modules.values()), blind_spots=tuple(_blind_spots(log, places))),
+        calls,
+    )
+
+
+def _variables(log: Log) -> list[Variable]:
+    graph = log.graph
+    statistics = {n for op in graph.with_op(_NORMALIZATIONS) for n in graph.inputs[op][_RUNNING_STATISTICS]}
+    variables: dict[str, Variable] = {}
+    for node, fetch in log.fetches.items():
+        name = dotted((*fetch.owner, fetch.name))
+        if name not in variables:
+            facts = VariableFacts(
+                name,
+                shape=output_shape(graph.definition(node)),
+                module=module_path(fetch.owner),
+                kind="state" if node in statistics else None,
+            )
+            variables[name] = Variable(name, [], facts, is_handle=True)
+        variables[name].nodes.append(node)
+    return list(variables.values())
+
+
+def _blind_spots(log: Log, places: list[str]) -> Iterator[BlindSpot]:
+    graph = log.graph
+    for node in log.kinds.nodes(Kind.CONSTANT):
+        if text_attr(graph.definition(node), "attr").startswith("{ value : Parameter"):
+            for user in graph.consumers[node]:
+                yield BlindSpot(places[user], "it uses a parameter that the log holds as a nameless constant")

@@ -1,0 +1,135 @@
+"""What the nodes of a log say, each for itself.
+
+Net/ModuleList[down]/Linear[0]/weight/weight.3    prim::GetAttr    fetches `down.0.weight`
+Net/Linear[0]/input.1                             aten::linear     ran in a module named `0`
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from tb_varhide.frameworks.pytorch import ops
+from tb_varhide.model.graph import Graph
+from tb_varhide.model.kinds import Kind, Kinds
+from tb_varhide.model.names import leaf
+from tb_varhide.model.tensors import output_shape
+
+Labels = tuple[str, ...]  # the parts of a scope below the model's own, each `Class[attribute]`
+
+_TAKES_A_TEMPLATE = ("aten::type_as", "aten::view_as", "aten::expand_as", "aten::reshape_as")
+
+
+@dataclass(frozen=True)
+class Fetch:
+    """A node that gives a parameter or a buffer."""
+
+    owner: Labels
+    name: str
+    holder: (
+        str | None
+    )  # the unlogged value that stands for the owner, which is new in each call of its caller
+
+
+@dataclass(frozen=True)
+class Log:
+    graph: Graph
+    kinds: Kinds
+    model_class: str | None
+    labels: list[Labels]  # of each node
+    fetches: dict[int, Fetch]
+    steps: list[int]  # the ops that compute, in order of execution; no other node's scope can be trusted
+    weights: dict[int, list[int]]  # the fetches that each step takes, directly or in a list
+
+
+def class_of(label: str) -> str | None:
+    return label.partition("[")[0] if label.endswith("]") and "[" in label else None
+
+
+def attribute_of(label: str) -> str:
+    return (label.partition("[")[2][:-1] if class_of(label) else label) or "unnamed"
+
+
+def dotted(labels: Labels) -> str:
+    return ".".join(map(attribute_of, labels))
+
+
+def module_path(labels: Labels) -> str:
+    return "/".join(map(attribute_of, labels))
+
+
+def read_log(graph: Graph) -> Log:
+    kinds = Kinds(graph, ops.kind_of)
+    labels = [tuple(name.split("/")[1:-1]) for name in graph.names]
+    for node in graph.with_op((ops.LOGGED_IO, ops.PARAMETER)):
+        if graph.ops[node] == ops.LOGGED_IO or graph.names[node].startswith("input/"):
+            kinds.set([node], Kind.OUTPUT if graph.edges_into(node) else Kind.INPUT)
+    fetches = _fetches(graph, kinds, labels)
+    _mark_size_arithmetic(graph, kinds)
+    _mark_repeats(graph, kinds)
+    ops.mark_writes(graph, kinds, list(fetches))
+
+    aside = kinds.flags(Kind.INPUT | Kind.OUTPUT | Kind.PLUMBING) | graph.flags(fetches)
+    aside |= kinds.flags(Kind.CONSTANT) & graph.flags(n for n in range(len(graph)) if not graph.inputs[n])
+    steps = [node for node in range(len(graph)) if not aside[node]]
+    weights = {step: _weights_of(graph, step, fetches) for step in steps}
+    model_class = graph.names[steps[0]].partition("/")[0] if steps else None
+    return Log(graph, kinds, model_class, labels, fetches, steps, weights)
+
+
+def _fetches(graph: Graph, kinds: Kinds, labels: list[Labels]) -> dict[int, Fetch]:
+    fetches = {}
+    for node in graph.with_op((ops.GET_ATTR, ops.PARAMETER)):
+        if kinds.has(node, Kind.INPUT):
+            continue
+        if graph.ops[node] == ops.PARAMETER:  # up to PyTorch 1.3
+            fetches[node] = Fetch(labels[node], leaf(graph.names[node]), None)
+        elif labels[node][-1:] in ((), ("training",)) or _is_only_a_template(graph, node):
+            kinds.set([node], Kind.CONSTANT)
+        else:
+            holder = "".join(leaf(graph.missing.get(edge, "")) for edge in graph.edges_into(node))
+            fetches[node] = Fetch(labels[node][:-1], labels[node][-1], holder)
+    return fetches
+
+
+def _is_only_a_template(graph: Graph, node: int) -> bool:
+    """`x.type_as(weight)` does not use the weight."""
+    users = graph.consumers[node]
+    return bool(users) and all(
+        graph.ops[u] in _TAKES_A_TEMPLATE and graph.inputs[u][0] != node for u in users
+    )
+
+
+def _mark_size_arithmetic(graph: Graph, kinds: Kinds) -> None:
+    """A trace computes with sizes as it does with tensors, but the results have no dimensions."""
+    sizes = kinds.flags(Kind.SHAPE) & kinds.flags(Kind.PLUMBING)
+    constants = kinds.flags(Kind.CONSTANT)
+    for node, inputs in enumerate(graph.inputs):
+        if (
+            any(sizes[source] for source in inputs)
+            and all(sizes[source] or (constants[source] and not graph.inputs[source]) for source in inputs)
+            and not kinds.has(node, Kind.CONSTANT | Kind.RANDOM | Kind.OUTPUT | Kind.OPAQUE)
+            and not output_shape(graph.definition(node))
+        ):
+            sizes[node] = True
+            kinds.set([node], Kind.PLUMBING)
+
+
+def _mark_repeats(graph: Graph, kinds: Kinds) -> None:
+    """An op with several results is logged once for each. Those that nothing takes are not worth a box."""
+    for node in range(1, len(graph)):
+        before = node - 1
+        if not graph.inputs[node] or (graph.ops[node], graph.inputs[node]) != (
+            graph.ops[before],
+            graph.inputs[before],
+        ):
+            continue
+        if not (graph.is_consumed[node] or kinds.has(node, Kind.OUTPUT) or ops.is_in_place(graph.ops[node])):
+            kinds.set([node], Kind.PLUMBING)
+
+
+def _weights_of(graph: Graph, step: int, fetches: dict[int, Fetch]) -> list[int]:
+    taken = graph.inputs[step]
+    listed = (
+        item for node in taken if graph.ops[node] == "prim::ListConstruct" for item in graph.inputs[node]
+    )
+    return [node for node in (*taken, *listed) if node in fetches]

@@ -1,0 +1,75 @@
+"""PyTorch's op types. A log spells one `aten::linear`, and a live recording `linear`."""
+
+from __future__ import annotations
+
+from tb_varhide.model.graph import Graph
+from tb_varhide.model.kinds import Kind, Kinds
+
+FRAMEWORK = "pytorch"
+
+# The node types of a live recording that are no function of PyTorch's.
+INPUT = "Input"
+OUTPUT = "Output"
+CONSTANT = "Constant"
+PARAMETER = "Parameter"
+BUFFER = "Buffer"
+TO_PYTHON = "to_python"  # `item`, `tolist` or a test of truth, whose result may decide anything
+
+LOGGED_IO = "IO Node"
+GET_ATTR = "prim::GetAttr"
+
+_NAMES = {
+    Kind.INPUT: INPUT,
+    Kind.OUTPUT: f"{OUTPUT} output",
+    Kind.CONSTANT: f"{CONSTANT} arange linspace eye zeros ones full empty tensor scalar_tensor",
+    Kind.RANDOM: """rand randn randint randperm rand_like randn_like randint_like normal normal_ uniform_
+        bernoulli_ exponential_ random_""",
+    Kind.SHAPE: "zeros_like ones_like full_like empty_like new_zeros new_ones new_full new_empty new_tensor",
+    Kind.SHAPE | Kind.PLUMBING: "size numel dim len Shape",
+    Kind.PLUMBING: """ListConstruct TupleConstruct DictConstruct TupleUnpack TupleIndex NumToTensor Int
+        ScalarImplicit""",
+    Kind.PLUMBING | Kind.SLICE: "ListUnpack",
+    Kind.PASS: "detach clone contiguous alias",
+    Kind.APPLY: "matmul rmatmul mm bmm mv addmv baddbmm einsum tensordot MatMul",
+    Kind.APPLY | Kind.LAYER: """linear bilinear addmm embedding embedding_bag convolution convolution_mode
+        conv1d conv2d conv3d conv_transpose1d conv_transpose2d conv_transpose3d batch_norm layer_norm
+        group_norm instance_norm rms_norm prelu lstm gru rnn_tanh rnn_relu lstm_cell gru_cell rnn_tanh_cell
+        rnn_relu_cell multi_head_attention_forward native_multi_head_attention transformer_encoder_layer_fwd
+        Conv ConvTranspose Gemm BatchNormalization LSTM GRU RNN""",
+    Kind.LAYER: TO_PYTHON,
+    Kind.SUM: "add add_ sub sub_ rsub",
+    Kind.REDUCE: "sum mean norm linalg_norm linalg_vector_norm vector_norm",
+    Kind.SLICE: "getitem select slice narrow",
+    Kind.SPLIT: "split split_with_sizes chunk unsafe_chunk tensor_split unbind",
+    Kind.OPAQUE: "If Loop CallMethod CallFunction PythonOp",
+}
+_KINDS = {name: kind for kind, names in _NAMES.items() for name in names.split()}
+_ASSIGNING = frozenset(("copy_", "set_", "fill_", "zero_"))
+
+
+def is_logged_op(op: str) -> bool:
+    return op == LOGGED_IO or op.startswith(("aten::", "prim::", "onnx::"))
+
+
+def short_name(op: str) -> str:
+    """`aten::_convolution` gives `convolution`, and `__and__` gives `and`; `add_` keeps its mark."""
+    name = op.rpartition("::")[2]
+    return (name.strip("_") if name.endswith("__") else name.lstrip("_")) or "op"
+
+
+def kind_of(op: str) -> Kind:
+    return _KINDS.get(short_name(op), Kind.NONE)
+
+
+def is_in_place(op: str) -> bool:
+    name = short_name(op)
+    return name.endswith("_") or name == "setitem"
+
+
+def mark_writes(graph: Graph, kinds: Kinds, variable_nodes: list[int]) -> None:
+    """An op that works in place is a write only where its first input is a variable."""
+    for variable in variable_nodes:
+        for node in graph.consumers[variable]:
+            op = graph.ops[node]
+            if graph.inputs[node][0] == variable and is_in_place(op):
+                kinds.set([node], Kind.WRITE | Kind.ASSIGN if short_name(op) in _ASSIGNING else Kind.WRITE)
