@@ -16,6 +16,7 @@ from tb_varhide.frameworks.live.subjects import Subject, derives_from, explained
 # end's modules. TensorFlow takes the rest.
 RECORDERS = {
     "keras": ("keras.Layer", "tf_keras.Layer"),
+    "pytorch": ("torch.Module",),
     "tensorflow": ("tensorflow.Module", "tensorflow.ConcreteFunction"),
 }
 _FALLBACK = "tensorflow"
