@@ -5,26 +5,20 @@ from __future__ import annotations
 import argparse
 from pathlib import Path
 
-from tensorboard.compat.proto.event_pb2 import Event
-from tensorboard.summary.writer.record_writer import RecordWriter
-
 from demo_models import MODELS
-from tb_varhide.frameworks.live.events import layer_graph_event, op_graph_event
+from tb_varhide.event_files import event_file, layer_graph_event, op_graph_event
 
-# TensorBoard's writer would put the host and the time into the name, and these files are committed.
+# These files are committed, so neither they nor their names hold the time.
 EVENT_FILE = "events.out.tfevents.0.demo"
 
 
 def write_runs(folder: Path) -> None:
     for name, model in MODELS.items():
-        events = [Event(file_version="brain.Event:2"), op_graph_event(model.build().graph_def)]
+        events = [op_graph_event(model.build().graph_def)]
         if model.example.keras_json is not None:
             events.append(layer_graph_event(model.example.keras_json))
         (folder / name).mkdir(parents=True, exist_ok=True)
-        with (folder / name / EVENT_FILE).open("wb") as file:
-            writer = RecordWriter(file)
-            for event in events:
-                writer.write(event.SerializeToString(deterministic=True))
+        (folder / name / EVENT_FILE).write_bytes(event_file(events, wall_time=0))
 
 
 if __name__ == "__main__":

@@ -20,9 +20,10 @@ import atheris
 with atheris.instrument_imports(include=["tb_varhide"]):
     from tb_varhide import restore, rewrite
     from tb_varhide.errors import VarhideError
+    from tb_varhide.event_files import framed
     from tb_varhide.frameworks.keras import files  # noqa: F401 (it is imported late)
     from tb_varhide.sources import open_bytes, open_source, text
-    from tb_varhide.sources.records import framed, read_records
+    from tb_varhide.sources.records import read_records
     from tb_varhide.sources.writing import graph_text
 
 from google.protobuf import text_format

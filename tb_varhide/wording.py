@@ -5,6 +5,8 @@ from __future__ import annotations
 import difflib
 from collections.abc import Sequence
 
+_STAND_INS = {"├": "|", "└": "`", "│": "|", "─": "-", "…": "..."}
+
 
 def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}" if number == 1 else f"{number:,} {noun}s"
@@ -34,3 +36,14 @@ def near_matches(name: str, names: Sequence[str]) -> str:
 def printable(text: str) -> str:
     """A graph's names may hold control characters, which a terminal would obey."""
     return text if text.isprintable() else "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)
+
+
+def encodable(text: str, encoding: str) -> str:
+    """For a stream that lacks some characters, as a redirected one on Windows does.
+
+    Our own marks get plain stand-ins, and any other character its escape.
+    """
+    plain = {
+        ord(mark): stand_in for mark, stand_in in _STAND_INS.items() if not mark.encode(encoding, "ignore")
+    }
+    return text.translate(plain).encode(encoding, "backslashreplace").decode(encoding)

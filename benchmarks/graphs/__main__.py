@@ -10,7 +10,7 @@ from pathlib import Path
 from tensorboard.compat.proto.graph_pb2 import GraphDef
 
 from benchmarks.graphs import CACHE, graph_file, synthetic, train_steps
-from tb_varhide.sources.writing import event_file_bytes
+from tb_varhide.event_files import event_file, op_graph_event
 
 GRAPHS: dict[str, Callable[[], GraphDef]] = {
     "lstm_23k": lambda: train_steps.unrolled_lstm(steps=150),
@@ -26,7 +26,7 @@ GRAPHS: dict[str, Callable[[], GraphDef]] = {
 
 
 def write_logdir(folder: Path, graph: bytes, runs: int) -> None:
-    content = event_file_bytes(GraphDef.FromString(graph))
+    content = event_file([op_graph_event(GraphDef.FromString(graph))])
     for run in range(runs):
         path = folder / f"run_{run}" / "events.out.tfevents.1.benchmark"
         path.parent.mkdir(parents=True)

@@ -10,7 +10,7 @@ from tb_varhide.capture.event_file import write_events
 from tb_varhide.capture.recorders import recorder_for
 from tb_varhide.capture.subjects import subjects_of
 from tb_varhide.errors import VarhideError
-from tb_varhide.frameworks.live.events import op_graph_event
+from tb_varhide.event_files import op_graph_event
 from tb_varhide.frameworks.live.subjects import Recorded
 from tb_varhide.model.stored import ModelGraph
 

@@ -9,8 +9,8 @@ import time
 from tensorboard.compat import tf
 from tensorboard.compat.proto.event_pb2 import Event
 
+from tb_varhide.event_files import framed
 from tb_varhide.frameworks.live.subjects import explained
-from tb_varhide.sources.records import framed
 
 
 def write_events(logdir: str | os.PathLike[str], events: list[Event]) -> None:

@@ -3,16 +3,13 @@
 from __future__ import annotations
 
 import os
-import stat
-import uuid
 from collections.abc import Iterable
-from contextlib import suppress
 from pathlib import Path
 
 from tb_varhide.errors import VarhideError
 from tb_varhide.sources.messages import errors_at
+from tb_varhide.sources.writing import replace_file
 
-_OPEN_FILES = "/proc/self/fd"
 _STANDARD_OUTPUTS = (1, 2)
 
 
@@ -55,37 +52,6 @@ def write_file(path: str, data: bytes) -> None:
                 stream.write(data)
         else:
             replace_file(Path(os.path.realpath(path)), data)
-
-
-def replace_file(path: Path, data: bytes) -> None:
-    temporary = temporary_path(path.parent)
-    try:
-        nameless = _open_nameless(path.parent)
-        with open(temporary, "xb") if nameless is None else open(nameless, "wb") as stream:
-            stream.write(data)
-            stream.flush()
-            os.fsync(stream.fileno())
-            if nameless is not None:
-                # Only with a dir_fd, which an absolute path leaves unused, does Python follow the link.
-                os.link(f"{_OPEN_FILES}/{nameless}", temporary, src_dir_fd=nameless)
-        with suppress(FileNotFoundError):
-            temporary.chmod(stat.S_IMODE(path.stat().st_mode))
-        temporary.replace(path)
-    finally:
-        with suppress(OSError):
-            temporary.unlink()
-
-
-def temporary_path(folder: Path) -> Path:
-    return folder / f".varhide-{uuid.uuid4().hex[:12]}.tmp"
-
-
-def _open_nameless(folder: Path) -> int | None:
-    """A file that not even `kill -9` leaves behind, where the system has such files."""
-    if hasattr(os, "O_TMPFILE") and os.path.isdir(_OPEN_FILES):
-        with suppress(OSError):
-            return os.open(folder, os.O_TMPFILE | os.O_WRONLY, 0o666)
-    return None
 
 
 def is_stream(path: str) -> bool:

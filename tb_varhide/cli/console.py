@@ -10,7 +10,7 @@ from typing import TextIO
 
 from tb_varhide.cli.progress import ProgressBar
 from tb_varhide.errors import VarhideError
-from tb_varhide.wording import printable
+from tb_varhide.wording import encodable, printable
 
 STANDARD_OUTPUT = "standard output"
 
@@ -19,6 +19,11 @@ _RED, _YELLOW = 31, 33
 
 def is_terminal(stream: TextIO | None) -> bool:
     return stream is not None and stream.isatty()
+
+
+def _encoded(text: str, stream: TextIO | None) -> bytes:
+    encoding = stream.encoding if stream else "utf-8"
+    return encodable(text, encoding).encode(encoding)
 
 
 class Console:
@@ -53,7 +58,7 @@ class Console:
 
     def print_lines(self, lines: Iterable[str]) -> None:
         text = "".join(f"{printable(line)}\n" for line in lines)
-        self.print_bytes(text.encode(sys.stdout.encoding if sys.stdout else "utf-8", "backslashreplace"))
+        self.print_bytes(_encoded(text, sys.stdout))
 
     def print_bytes(self, data: bytes) -> None:
         if sys.stdout is None:
@@ -73,4 +78,4 @@ class Console:
         if sys.stderr is not None:
             # A message that cannot be shown is no reason to lose the result.
             with self.progress.set_aside(), suppress(OSError):
-                os.write(sys.stderr.fileno(), f"{line}\n".encode(sys.stderr.encoding, "backslashreplace"))
+                os.write(sys.stderr.fileno(), _encoded(f"{line}\n", sys.stderr))

@@ -19,9 +19,10 @@ from tb_varhide.cli.logdir_writer import is_earlier_output, writing_logdir
 from tb_varhide.cli.reading import Selection, choose, place_of, read_source
 from tb_varhide.collector import paused_collector
 from tb_varhide.errors import VarhideError
+from tb_varhide.model.binary_form import graph_bytes
 from tb_varhide.sources import GraphEntry, Source
 from tb_varhide.sources.source import ONLY_RUN
-from tb_varhide.sources.writing import event_file_bytes, graph_text
+from tb_varhide.sources.writing import graph_text
 from tb_varhide.wording import counted
 
 # It gives the new graph, and what to tell the user about it.
@@ -55,29 +56,29 @@ def _means_logdir(output: str | None, source: Source) -> bool:
 
 def _encode(graph_def: GraphDef, path: str, console: Console) -> bytes:
     name = path.lower()
-    if name.removesuffix(".gz").endswith(_BINARY_SUFFIXES):
-        data: bytes = graph_def.SerializeToString(deterministic=True)
-    else:
-        data = graph_text(graph_def, warn=console.warn)
+    is_binary = name.removesuffix(".gz").endswith(_BINARY_SUFFIXES)
+    with console.naming_subject():
+        data = graph_bytes(graph_def) if is_binary else graph_text(graph_def, warn=console.warn)
     return gzip.compress(data, compresslevel=6, mtime=0) if name.endswith(".gz") else data
 
 
 def _convert_runs(
     source: Source, selection: Selection, output: str, conversion: Conversion, console: Console
 ) -> int:
-    runs = _without_earlier_output(selection.runs_in(source), source, output)
+    runs = _without_earlier_output(source.runs_in(selection.run), source, output)
     failures = 0
     with writing_logdir(output, source, runs) as logdir:
         for index, run in enumerate(runs):
             console.progress.start_part(run, index, len(runs))
             try:
-                event_file = _convert_run(source, replace(selection, run=run), run, conversion, console)
+                graph_def = _convert_run(source, replace(selection, run=run), run, conversion, console)
             except VarhideError as error:
                 console.error(str(error))
                 failures += 1
                 continue
-            if event_file is not None:
-                logdir.add(run, event_file)
+            if graph_def is not None:
+                logdir.add(run, graph_def)
+                del graph_def  # or it would stay in memory throughout the next run
             gc.collect(0)  # all that is new since the last run, as the collector is paused
     if logdir.sizes:
         failed = f"; {counted(failures, 'run')} failed" if failures else ""
@@ -90,7 +91,7 @@ def _convert_runs(
 
 def _convert_run(
     source: Source, selection: Selection, run: str, conversion: Conversion, console: Console
-) -> bytes | None:
+) -> GraphDef | None:
     console.progress.start_step("reading", 0.0, 0.4)
     place = place_of(source, run)
     entries = source.graphs(run)
@@ -102,7 +103,7 @@ def _convert_run(
     for line in summary:
         console.note(line if run == ONLY_RUN else f"{place}: {line}")
     console.progress.start_step("writing", 0.85, 1.0)
-    return event_file_bytes(graph_def)
+    return graph_def
 
 
 def _without_earlier_output(runs: list[str], source: Source, output: str) -> list[str]:

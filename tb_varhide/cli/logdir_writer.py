@@ -3,21 +3,28 @@
 from __future__ import annotations
 
 import os
-import shutil
+import re
 import tempfile
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import IO
 
-from tb_varhide.cli.atomic import check_folder, is_same_file, refuse_input, replace_file, temporary_path
+from tensorboard.compat.proto.event_pb2 import Event
+from tensorboard.compat.proto.graph_pb2 import GraphDef
+
+from tb_varhide.cli.atomic import check_folder, is_same_file, refuse_input
 from tb_varhide.cli.signals import uninterrupted
 from tb_varhide.errors import VarhideError
+from tb_varhide.event_files import event_file, op_graph_event
 from tb_varhide.sources import Source
 from tb_varhide.sources.messages import errors_at
+from tb_varhide.sources.writing import replace_file, scratch_folder
 
-# Always the same, so that writing a run again replaces it and our files can be told from others.
-EVENT_FILE = "events.out.tfevents.varhide"
+# How the names of our files start, so that they can be told from others and replaced.
+_EVENT_FILE = "events.out.tfevents.varhide"
+_EMPTY_FILE_SECONDS = 3600
 
 
 class LogdirWriter:
@@ -28,25 +35,27 @@ class LogdirWriter:
         self._spool = spool
         self.sizes: dict[str, int] = {}
 
-    def add(self, run: str, event_file: bytes) -> None:
+    def add(self, run: str, graph_def: GraphDef) -> None:
+        # A restart tells a running TensorBoard to drop what it has read of the run.
+        content = event_file([Event(session_log={"status": "START"}), op_graph_event(graph_def)])
         with errors_at(self._name):
-            self._spool.write(event_file)
+            self._spool.write(content)
             self._spool.flush()
-        self.sizes[run] = len(event_file)
+        self.sizes[run] = len(content)
 
     def publish(self, root: Path, existing: Path) -> None:
-        staging = temporary_path(existing)
         self._spool.seek(0)
-        try:
+        with scratch_folder(existing) as staging:
             for run, size in self.sizes.items():
                 folder = staging / root.relative_to(existing) / run
                 folder.mkdir(parents=True, exist_ok=True)
-                replace_file(folder / EVENT_FILE, self._spool.read(size))
+                # A running TensorBoard reads only a file whose name comes after all that it has read.
+                replace_file(folder / f"{_EVENT_FILE}.{time.time_ns()}", self._spool.read(size))
+            replaced = [file for run in self.sizes for file in (root / run).glob("*tfevents*")]
             with uninterrupted():
                 _move_contents(staging, existing)
-        finally:
-            with uninterrupted():
-                shutil.rmtree(staging, ignore_errors=True)
+                for file in filter(_is_ours, replaced):
+                    _retire(file)
 
 
 @contextmanager
@@ -75,14 +84,28 @@ def writing_logdir(name: str, source: Source, runs: list[str]) -> Iterator[Logdi
 
 def is_earlier_output(file: Path, logdir: str) -> bool:
     """So that `rewrite . -o out` can be run twice."""
-    return file.name == EVENT_FILE and file.parent.resolve().is_relative_to(os.path.realpath(logdir))
+    return _is_ours(file) and file.parent.resolve().is_relative_to(os.path.realpath(logdir))
 
 
 def _check_run_folder(folder: Path, inputs: list[Path]) -> None:
     check_folder(_nearest_existing(folder))
-    refuse_input(folder / EVENT_FILE, inputs)
-    if any(file.name != EVENT_FILE for file in folder.glob("*tfevents*")):
-        raise VarhideError(f"{folder} already holds event files that tb-varhide did not write")
+    for file in folder.glob("*tfevents*"):
+        if not _is_ours(file):
+            raise VarhideError(f"{folder} already holds event files that this command did not write")
+        refuse_input(file, inputs)
+
+
+def _retire(file: Path) -> None:
+    """Without TensorFlow, TensorBoard stops reading a run if the file that it has reached is gone."""
+    state = file.stat()
+    if state.st_size:
+        replace_file(file, b"")
+    elif time.time() - state.st_mtime > _EMPTY_FILE_SECONDS:
+        file.unlink()
+
+
+def _is_ours(file: Path) -> bool:
+    return re.fullmatch(rf"{re.escape(_EVENT_FILE)}(\.\d+)?", file.name) is not None
 
 
 def _nearest_existing(path: Path) -> Path:

@@ -24,16 +24,6 @@ class Selection:
     def of(cls, args: Namespace) -> Selection:
         return cls(**{name: getattr(args, name) for name in SELECTORS})
 
-    def runs_in(self, source: Source) -> list[str]:
-        """For commands that take many runs: the one named, or else all those in the folder named."""
-        if self.run is None:
-            return source.runs()
-        if self.run in source.runs():
-            return [self.run]
-        folder = self.run.removeprefix("./").rstrip("/") + "/"
-        below = [run for run in source.runs() if run.startswith(folder)]
-        return below or [source.select(self.run).run]
-
     def fits(self, entry: GraphEntry) -> bool:
         pairs = ((self.tag, entry.tag), (self.graph, entry.name), (self.signature, entry.signature))
         return all(wanted in (None, actual) for wanted, actual in pairs)

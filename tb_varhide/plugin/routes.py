@@ -10,6 +10,7 @@ from werkzeug import Request, Response
 
 from tb_varhide import limits
 from tb_varhide.errors import VarhideError
+from tb_varhide.model.binary_form import graph_bytes
 from tb_varhide.plugin import Start
 from tb_varhide.plugin.catalog import Catalog, Logdir
 from tb_varhide.report.contents import Contents
@@ -62,9 +63,7 @@ class Routes:
             raise VarhideError(f"the format is pb or pbtxt, not {extension!r}")
         viewer = self._viewer(request)[1]
         graph_def = rewrite_analyzed(viewer.analysis, viewer.options(_state(request))).graph_def
-        content = (
-            graph_def.SerializeToString(deterministic=True) if extension == "pb" else graph_text(graph_def)
-        )
+        content = graph_bytes(graph_def) if extension == "pb" else graph_text(graph_def)
         headers = {"Content-Disposition": f"attachment; filename=graph.varhide.{extension}"}
         return Response(content, mimetype="application/octet-stream", headers=headers)
 

@@ -12,7 +12,7 @@ from tensorboard.compat.proto.meta_graph_pb2 import MetaGraphDef
 from tb_varhide.errors import VarhideError
 from tb_varhide.model.stored import ATTR_PREFIX
 from tb_varhide.sources import foreign, text
-from tb_varhide.sources.binary import guess_message_class, parse_binary
+from tb_varhide.sources.binary import parse_any, parse_binary, why_not
 from tb_varhide.sources.entries import keras_reader, layer_entry, op_entry
 from tb_varhide.sources.entry import GraphEntry
 from tb_varhide.sources.events import logged_graphs
@@ -60,7 +60,7 @@ class FileReader:
         data = read_all(stream)
         if self.format == "keras" or (self.format is None and head.startswith(_ZIP_MAGIC)):
             return self._read_archive(data)
-        is_text = text.is_text(head) and guess_message_class(data) is None
+        is_text = text.is_text(head) and parse_any(data) is None
         if self.format == "keras-json" or (is_text and self.format != "keras-metadata"):
             content = text.decode(data)
             del data  # or it would stay in memory throughout parsing
@@ -82,14 +82,13 @@ class FileReader:
         )
 
     def _read_binary(self, data: bytes) -> list[GraphEntry]:
-        message_type = _MESSAGES.get(self.format) if self.format else guess_message_class(data)
-        if message_type is not None:
-            return self._entries(
-                parse_binary(data, message_type), may_be_annotated=ATTR_PREFIX.encode() in data
-            )
+        if self.format != "keras-metadata":
+            message = parse_binary(data, _MESSAGES[self.format]) if self.format else parse_any(data)
+            if message is not None:
+                return self._entries(message, may_be_annotated=ATTR_PREFIX.encode() in data)
         if self.format == "keras-metadata" or keras_reader().is_metadata(data):
             return [layer_entry(keras_reader().from_metadata(data))]
-        raise VarhideError(foreign.by_content(data) or f"{_NOT_A_GRAPH}; it starts with {data[:12]!r}")
+        raise VarhideError(foreign.by_content(data) or f"{_NOT_A_GRAPH}{why_not(data)}")
 
     def _entries(self, message: Any, *, may_be_annotated: bool = True) -> list[GraphEntry]:
         if isinstance(message, GraphDef):

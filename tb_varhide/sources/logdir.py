@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterator
+from functools import cache, lru_cache
 from pathlib import Path
 
 from tb_varhide.errors import VarhideError
@@ -23,8 +24,8 @@ class LogdirSource(Source):
     def __init__(self, root: Path, warn: Warn) -> None:
         self._warn = warn
         self._folders: dict[str, Path] = {}
-        # Only one run's graphs are kept, so that going through many runs takes no more memory than one.
-        self._latest: tuple[str, str, list[GraphEntry]] | None = None
+        # One run's graphs are kept. They are read in a second step, so that the last run's are freed first.
+        self._reader = lru_cache(1)(lambda run, _version: cache(lambda: self._read(run)))
         files: list[Path] = []
         for folder, names in _walk(root):
             if found := _event_files(folder, names):
@@ -36,19 +37,17 @@ class LogdirSource(Source):
         return sorted(self._folders)
 
     def graphs(self, run: str) -> list[GraphEntry]:
-        version, latest = self.version(run), self._latest
-        if latest is None or latest[:2] != (run, version):
-            self._latest = latest = None
-            problems: list[str] = []
-            entries = run_entries(run, self._logged(run, problems.append), problems, self._warn)
-            self._latest = latest = (run, version, entries)
-        return list(latest[2])
+        return list(self._reader(run, self.version(run))())
 
     def version(self, run: str) -> str:
         files = self._files_of(run)
         with errors_at(str(self._folders[run])):
             states = [file.stat() for file in files]
         return ",".join(f"{state.st_size}@{state.st_mtime_ns}" for state in states)
+
+    def _read(self, run: str) -> list[GraphEntry]:
+        problems: list[str] = []
+        return run_entries(run, self._logged(run, problems.append), problems, self._warn)
 
     def _may_hold_graph(self, run: str) -> bool:
         problems: list[str] = []

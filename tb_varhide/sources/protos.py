@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 from google.protobuf import descriptor_pb2, descriptor_pool, message_factory
+from tensorboard.compat.proto.graph_pb2 import GraphDef
 from tensorboard.compat.proto.meta_graph_pb2 import MetaGraphDef
 
 
@@ -24,6 +25,14 @@ def is_repeated(field: Any) -> bool:
     if hasattr(field, "is_repeated"):
         return bool(field.is_repeated)
     return bool(field.label == field.LABEL_REPEATED)  # gone in protobuf 7
+
+
+def graphs_in(message: Any) -> list[GraphDef]:
+    """Those of a GraphDef, a MetaGraphDef or a SavedModel."""
+    if isinstance(message, GraphDef):
+        return [message]
+    meta_graphs = [message] if isinstance(message, MetaGraphDef) else message.meta_graphs
+    return [meta_graph.graph_def for meta_graph in meta_graphs]
 
 
 def _define_saved_model() -> Any:

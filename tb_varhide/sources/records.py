@@ -1,4 +1,4 @@
-"""The framing of event files: each record is a length, its checksum, the data, and the data's checksum."""
+"""The records of an event file, which may be damaged or still being written."""
 
 from __future__ import annotations
 
@@ -7,19 +7,13 @@ import struct
 from collections.abc import Iterator
 from typing import IO
 
-import google_crc32c
-
 from tb_varhide import limits
+from tb_varhide.event_files import checksum
 from tb_varhide.sources.messages import Warn
 
-_HEADER = struct.Struct("<QI")
-_FOOTER = struct.Struct("<I")
+_HEADER = struct.Struct("<Q4s")
+_FOOTER_BYTES = 4
 _VERSION_OFFSET = _HEADER.size + 11  # past the first event's time, and its version's key and length
-
-
-def framed(data: bytes) -> bytes:
-    length = struct.pack("<Q", len(data))
-    return b"".join((length, _FOOTER.pack(_checksum(length)), data, _FOOTER.pack(_checksum(data))))
 
 
 def is_event_file(head: bytes) -> bool:
@@ -39,7 +33,7 @@ def read_records(stream: IO[bytes], report: Warn) -> Iterator[tuple[int, bytes]]
             report(f"the length of the record at byte {offset} fails its checksum, so the rest is unreadable")
             return
         length = _HEADER.unpack(header)[0]
-        end = offset + _HEADER.size + length + _FOOTER.size
+        end = offset + _HEADER.size + length + _FOOTER_BYTES
         if end > size:
             report(_cut_off(offset))
             return
@@ -48,7 +42,7 @@ def read_records(stream: IO[bytes], report: Warn) -> Iterator[tuple[int, bytes]]
             stream.seek(end)
         else:
             data = stream.read(length)
-            if stream.read(_FOOTER.size) == _FOOTER.pack(_checksum(data)):
+            if stream.read(_FOOTER_BYTES) == checksum(data):
                 yield offset, data
             else:
                 report(f"the record at byte {offset} fails its checksum")
@@ -56,13 +50,8 @@ def read_records(stream: IO[bytes], report: Warn) -> Iterator[tuple[int, bytes]]
 
 
 def _starts_with_length(head: bytes) -> bool:
-    return len(head) >= _HEADER.size and _HEADER.unpack_from(head)[1] == _checksum(head[:8])
+    return len(head) >= _HEADER.size and _HEADER.unpack_from(head)[1] == checksum(head[:8])
 
 
 def _cut_off(offset: int) -> str:
     return f"the last record, at byte {offset}, is cut off or still being written"
-
-
-def _checksum(data: bytes) -> int:
-    crc: int = google_crc32c.value(data)
-    return ((crc >> 15 | crc << 17) + 0xA282EAD8) & 0xFFFFFFFF

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import difflib
+import posixpath
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from itertools import chain, islice
@@ -63,16 +64,20 @@ class Source(ABC):
                 entries = [entry for entry in entries if getattr(entry, field) == wanted]
         return entries[0]
 
+    def runs_in(self, wanted: str | None) -> list[str]:
+        """The run of that name, or else all the runs in that folder."""
+        runs = self.runs()
+        if wanted is None:
+            return runs
+        folder = wanted if wanted in runs else posixpath.normpath(wanted.replace("\\", "/"))
+        if folder in runs:
+            return [folder]
+        if below := [run for run in runs if folder == ONLY_RUN or run.startswith(f"{folder}/")]:
+            return below
+        raise self._unknown_run(wanted)
+
     def _select_run(self, wanted: str | None) -> str:
-        candidates = self.runs()
-        if wanted is not None:
-            folder = wanted.replace("\\", "/").removeprefix("./").rstrip("/") or ONLY_RUN
-            if wanted in candidates:
-                return wanted
-            below = [run for run in candidates if folder == ONLY_RUN or f"{run}/".startswith(f"{folder}/")]
-            if not below:
-                raise self._unknown_run(wanted)
-            candidates = [folder] if folder in below else below
+        candidates = self.runs_in(wanted)
         if len(candidates) == 1:
             return candidates[0]
         with_graph = filter(self._may_hold_graph, candidates)

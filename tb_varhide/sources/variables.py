@@ -8,13 +8,13 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import asdict
 from typing import Any
 
-from tensorboard.compat.proto import types_pb2
 from tensorboard.compat.proto.meta_graph_pb2 import MetaGraphDef
 from tensorboard.compat.proto.node_def_pb2 import NodeDef
 from tensorboard.compat.proto.variable_pb2 import VariableDef
 
 from tb_varhide.errors import VarhideError
 from tb_varhide.model.stored import VariableFacts
+from tb_varhide.model.tensors import Shape, declared_shape, dtype_name, dtype_of, output_shape, shape_of
 from tb_varhide.sources.binary import parse_binary
 
 _VARIABLE_OPS = frozenset({"Variable", "VariableV2", "VarHandleOp"})
@@ -30,7 +30,6 @@ _COLLECTIONS = (
 )
 _SYNCHRONIZATION = dict(enumerate(("AUTO", "NONE", "ON_WRITE", "ON_READ")))
 _AGGREGATION = dict(enumerate(("NONE", "SUM", "MEAN", "ONLY_FIRST_REPLICA")))
-_FLOAT_NAMES = {"half": "float16", "float": "float32", "double": "float64"}
 _UNIQUE_SUFFIX = re.compile(r"_\d+$")
 
 # A field that its writer did not have yet reads as 0, like one that it set to 0. The graph's producer
@@ -130,29 +129,20 @@ def _agreed(candidates: Iterable[VariableFacts]) -> VariableFacts:
 def _saved_facts(variable: Any) -> VariableFacts:
     return VariableFacts(
         name=variable.name.removesuffix(":0") or None,
-        shape=_shape(variable.shape),
-        dtype=_dtype(variable.dtype),
+        shape=_if_known(shape_of(variable.shape)),
+        dtype=dtype_name(variable.dtype) if variable.dtype else None,
         trainable=variable.trainable,
         synchronization=_SYNCHRONIZATION.get(variable.synchronization),
         aggregation=_AGGREGATION.get(variable.aggregation),
     )
 
 
-def _shape_and_dtype(node: NodeDef) -> tuple[tuple[int, ...] | None, str | None]:
-    shape = _shape(node.attr["shape"].shape) if "shape" in node.attr else None
+def _shape_and_dtype(node: NodeDef) -> tuple[Shape | None, str | None]:
+    shape = declared_shape(node)
     if node.op == "Variable" and shape == ():  # this op writes an unknown shape as it does a scalar's
-        inferred = node.attr["_output_shapes"].list.shape if "_output_shapes" in node.attr else ()
-        shape = _shape(inferred[0]) if inferred else None
-    return shape, _dtype(node.attr["dtype"].type) if "dtype" in node.attr else None
+        shape = output_shape(node)
+    return _if_known(shape), dtype_of(node)
 
 
-def _shape(shape: Any) -> tuple[int, ...] | None:
-    sizes = tuple(dim.size for dim in shape.dim)
-    return None if shape.unknown_rank or any(size < 0 for size in sizes) else sizes
-
-
-def _dtype(number: int) -> str | None:
-    if number == types_pb2.DT_INVALID or number not in types_pb2.DataType.values():
-        return None
-    name: str = types_pb2.DataType.Name(number).removeprefix("DT_").lower()
-    return _FLOAT_NAMES.get(name, name)
+def _if_known(shape: Shape | None) -> Shape | None:
+    return None if shape is None or -1 in shape else shape

@@ -137,7 +137,7 @@ def logged_graph():
     from tensorboard.compat.tensorflow_stub import errors, pywrap_tensorflow
 
     def read(folder):
-        (file,) = Path(folder).glob("*tfevents*")
+        (file,) = (file for file in Path(folder).glob("*tfevents*") if file.stat().st_size)
         reader = pywrap_tensorflow.PyRecordReader_New(str(file))
         with suppress(errors.OutOfRangeError):
             while True:

@@ -119,9 +119,13 @@ def test_a_signal_while_a_file_is_written_changes_nothing(cli, model, files, num
     )
     Path("old.pb").write_text("old")
     before = files()
-    result = cli("rewrite", model, "-o", "old.pb", env={"PYTHONPATH": ".", "PYTHONDONTWRITEBYTECODE": "1"})
+    path = os.pathsep.join([".", os.getenv("PYTHONPATH", "")])
+    result = cli("rewrite", model, "-o", "old.pb", env={"PYTHONPATH": path, "PYTHONDONTWRITEBYTECODE": "1"})
     assert result.status == -number
     assert "Traceback" not in result.err
+    if number == signal.SIGKILL:
+        (scratch,) = Path().glob(".varhide-*.tmp")
+        shutil.rmtree(scratch)
     assert files() == before
 
 

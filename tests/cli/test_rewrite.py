@@ -1,12 +1,18 @@
 import gzip
+import os
 import shutil
+import time
+from contextlib import suppress
 from pathlib import Path
+from urllib.error import HTTPError
+from urllib.request import urlopen
 
 import pytest
 from tensorboard.compat.proto.event_pb2 import Event
 from tensorboard.compat.proto.graph_pb2 import GraphDef
 
-from tb_varhide.sources.records import framed
+from tb_varhide.event_files import framed
+from tests.browser.server import tensorboard
 
 
 def inputs(graph):
@@ -90,7 +96,8 @@ def logs(tmp_path, graphs):
 
 
 def runs_of(logdir):
-    return sorted(file.parent.relative_to(logdir).as_posix() for file in Path(logdir).rglob("*tfevents*"))
+    files = (file for file in Path(logdir).rglob("*tfevents*") if file.stat().st_size)
+    return sorted(file.parent.relative_to(logdir).as_posix() for file in files)
 
 
 def test_a_logdir_keeps_its_runs_and_is_restored(cli, logs, logged_graph):
@@ -142,6 +149,34 @@ def test_writing_again_replaces_our_runs_and_does_not_read_them(cli, logs, logge
     assert runs_of(logs / "simple") == ["a", "b/train"]
     assert any(name.startswith("main_module_2/") for name in inputs(logged_graph(logs / "simple/a")))
     assert (logs / "simple/notes").read_text() == "mine"
+
+
+@pytest.mark.parametrize("load_fast", ["auto", "false"])
+def test_a_running_tensorboard_sees_each_rewrite(cli, model, load_fast):
+    def comes_to_serve(name):
+        for _ in range(600):
+            with suppress(HTTPError), urlopen(f"{address}data/plugin/graphs/graph?run=.") as response:
+                if f'name: "{name}"' in response.read().decode():
+                    return True
+            time.sleep(0.1)
+        return False
+
+    cli.ok("rewrite", model, "-o", "simple/")
+    with tensorboard(Path("simple"), "--load_fast", load_fast, "--reload_interval", "1") as address:
+        assert comes_to_serve("layer/call_2/MatMul")
+        cli.ok("rewrite", model, "-o", "simple/", "--fold", "never")
+        assert comes_to_serve("layer_1/MatMul")
+
+
+def test_a_replaced_event_file_is_emptied_and_later_removed(cli, model):
+    Path("simple").mkdir()
+    earlier = Path("simple/events.out.tfevents.varhide")
+    earlier.write_text("old")
+    cli.ok("rewrite", model, "-o", "simple")
+    assert earlier.read_text() == ""
+    os.utime(earlier, (0, 0))
+    cli.ok("rewrite", model, "-o", "simple")
+    assert [bool(file.stat().st_size) for file in sorted(Path("simple").iterdir())] == [False, True]
 
 
 @pytest.mark.parametrize(

@@ -49,3 +49,17 @@ def test_names_cannot_drive_the_terminal(cli, model, words):
     result = cli.ok(*words, model)
     assert r"\x1b[2Jyer" in result.out + result.err
     assert "\x1b" not in result.out + result.err
+
+
+@pytest.mark.parametrize("encoding", ["cp1252", "ascii", "cp437", "utf-8"])
+def test_the_report_is_readable_in_any_encoding(cli, graphs, encoding):
+    process = cli.start("inspect", graphs / "tf1.15/gan_ref_variables", env={"PYTHONIOENCODING": encoding})
+    text = process.communicate()[0].decode(encoding)
+    assert ("├─ " if encoding in ("cp437", "utf-8") else "|- ") in text
+    assert "\\" not in text
+
+
+def test_a_name_that_the_encoding_lacks_is_escaped(cli, model):
+    model.write_text(model.read_text().replace("layer", "é模"), "utf-8")
+    process = cli.start("inspect", model, env={"PYTHONIOENCODING": "cp1252"})
+    assert "é\\u6a21" in process.communicate()[0].decode("cp1252")

@@ -5,8 +5,8 @@ from tensorboard.compat.proto.event_pb2 import Event
 from tensorboard.compat.proto.meta_graph_pb2 import MetaGraphDef
 
 from tb_varhide.errors import VarhideError
+from tb_varhide.event_files import framed
 from tb_varhide.sources import open_bytes
-from tb_varhide.sources.records import framed
 
 
 @pytest.fixture(scope="session")

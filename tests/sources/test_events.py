@@ -7,9 +7,9 @@ from tensorboard.compat.proto.config_pb2 import RunMetadata
 from tensorboard.compat.proto.graph_pb2 import GraphDef
 
 from tb_varhide.errors import VarhideError
+from tb_varhide.event_files import framed
 from tb_varhide.sources import open_bytes, open_source
 from tb_varhide.sources.protos import SavedModel
-from tb_varhide.sources.records import framed
 
 TRACE = "graph_run_metadata_graph"
 

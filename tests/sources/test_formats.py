@@ -72,6 +72,11 @@ def test_text_as_editors_save_it(form, resave, small_graph, read):
     assert read(resave(text_format.MessageToString(form[1]))).graph_def == small_graph
 
 
+def test_a_stray_byte_in_a_string_is_kept(read):
+    graph = read(b'node { name: "n" attr { key: "s" value { s: "caf\xe9a" } } }').graph_def
+    assert graph.node[0].attr["s"].s == b"caf\xe9a"
+
+
 def test_one_node_and_a_library_is_not_taken_for_a_meta_graph(read):
     function = {"signature": {"name": "f"}, "node_def": [{"name": "inner", "op": "NoOp"}]}
     graph = GraphDef(node=[{"name": "call", "op": "f"}], library={"function": [function]})

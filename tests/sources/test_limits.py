@@ -5,14 +5,19 @@ import subprocess
 import sys
 
 import pytest
+from google.protobuf import text_format
 from google.protobuf.internal import api_implementation
 from tensorboard.compat.proto.attr_value_pb2 import AttrValue
 from tensorboard.compat.proto.graph_pb2 import GraphDef
 
 from tb_varhide import limits
 from tb_varhide.errors import VarhideError
-from tb_varhide.sources import open_source, wire
-from tb_varhide.sources.records import _checksum
+from tb_varhide.event_files import checksum, event_file, op_graph_event
+from tb_varhide.model.binary_form import graph_bytes
+from tb_varhide.sources import open_source
+from tb_varhide.sources.text.scalars import varint
+from tb_varhide.sources.wire import DELIMITED
+from tb_varhide.sources.writing import graph_text
 
 UNDER_A_CAP = """
 import resource, sys
@@ -70,7 +75,7 @@ def test_small_file_that_outgrows_memory_when_parsed(tmp_path):
 @pytest.mark.parametrize(("length", "cause"), [(2**31, "larger than the limit"), (2**60, "cut off")])
 def test_huge_record(length, cause, tmp_path):
     header = struct.pack("<Q", length)
-    file = sparse_file(tmp_path / "events", header + struct.pack("<I", _checksum(header)), 2**31 + 16)
+    file = sparse_file(tmp_path / "events", header + checksum(header), 2**31 + 16)
     assert cause in refusal_in_100_megabytes(file)
 
 
@@ -108,7 +113,7 @@ def test_brackets_in_strings_and_comments_are_not_nesting(read):
 
 def test_deep_binary(refusal):
     def field(number, data):
-        return wire.varint(number << 3 | wire.DELIMITED) + wire.varint(len(data)) + data
+        return varint(number << 3 | DELIMITED) + varint(len(data)) + data
 
     value = AttrValue(i=1).SerializeToString()
     for _ in range(2000):
@@ -122,3 +127,54 @@ def test_too_many_nodes(tmp_path):
     one_node = GraphDef(node=[{"name": "a", "op": "B"}]).SerializeToString()
     (tmp_path / "many.pb").write_bytes(one_node * (limits.MAX_NODES + 1))
     assert "more nodes than the limit" in refusal_in_100_megabytes(tmp_path / "many.pb")
+
+
+@pytest.mark.parametrize("count", [2_000, 2_001])
+def test_the_node_limit_is_exact_in_and_out(count, monkeypatch, read, refusal):
+    monkeypatch.setattr(limits, "MAX_NODES", 2_000)
+    graph = GraphDef(node=[{"name": "a", "op": "B"}] * count, versions={"producer": 1})
+    if count == 2_000:
+        assert read(graph_bytes(graph)).graph_def == graph
+        return
+    assert "more nodes than the limit" in refusal(graph.SerializeToString())
+    for write in graph_bytes, graph_text, op_graph_event:
+        with pytest.raises(VarhideError, match="more nodes than the limit"):
+            write(graph)
+
+
+def constant(**tensor):
+    return {"name": "c", "op": "Const", "attr": {"value": AttrValue(tensor=tensor)}}
+
+
+@pytest.mark.parametrize(
+    "graph",
+    [
+        GraphDef(node=[constant(tensor_content=bytes(range(256)) * 4)]),
+        GraphDef(node=[constant(float_val=[1.0] * 200)]),
+        GraphDef(library={"function": [{"node_def": [constant(tensor_content=bytes(600))]}]}),
+    ],
+    ids=["content", "values", "in a function"],
+)
+def test_text_too_large_to_read_again_is_refused_before_it_is_printed(graph, monkeypatch):
+    size = len(graph_text(graph))
+    monkeypatch.setattr(limits, "MAX_BYTES", size)
+    assert len(graph_text(graph)) == size
+    monkeypatch.setattr(limits, "MAX_BYTES", size - 1)
+    with pytest.raises(VarhideError, match=r"write a \.pb file"):
+        graph_text(graph)
+
+    monkeypatch.setattr(limits, "MAX_BYTES", size // 2)
+    monkeypatch.setattr(text_format, "MessageToString", lambda *_, **__: pytest.fail("it was printed"))
+    with pytest.raises(VarhideError, match=r"write a \.pb file"):
+        graph_text(graph)
+    assert GraphDef.FromString(graph_bytes(graph)) == graph
+
+
+def test_binary_too_large_to_read_again_is_refused(small_graph, monkeypatch, read):
+    monkeypatch.setattr(limits, "MAX_BYTES", small_graph.ByteSize())
+    assert read(graph_bytes(small_graph)).graph_def == small_graph
+    with pytest.raises(VarhideError, match="larger than the limit"):
+        event_file([op_graph_event(small_graph)])
+    small_graph.node[0].name += "x"
+    with pytest.raises(VarhideError, match="larger than the limit"):
+        graph_bytes(small_graph)

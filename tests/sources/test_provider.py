@@ -14,9 +14,9 @@ from tensorboard.data import server_ingester
 from tensorboard.util import grpc_util
 
 from tb_varhide.errors import VarhideError
+from tb_varhide.event_files import event_file, op_graph_event
 from tb_varhide.sources import open_source
 from tb_varhide.sources.provider import ProviderSource
-from tb_varhide.sources.writing import event_file_bytes
 
 RUNS = ["keras2/siamese_lstm_fit/train", "keras3/generator_twice_fit/train", "keras3/traced_twice/second"]
 
@@ -91,7 +91,7 @@ def test_graph_logged_again_replaces_the_old_one(served, tmp_path):
     versions = [None]
     for index in range(3):
         graph = GraphDef(node=[{"name": f"version_{index}", "op": "NoOp"}])
-        (tmp_path / "run" / f"events.out.tfevents.{index}").write_bytes(event_file_bytes(graph))
+        (tmp_path / "run" / f"events.out.tfevents.{index}").write_bytes(event_file([op_graph_event(graph)]))
         wait_until(lambda: source.versions().get("run") != versions[-1], reload)
         versions.append(source.version("run"))
         assert source.select("run").load().graph_def == graph

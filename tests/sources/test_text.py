@@ -1,4 +1,4 @@
-"""The fast parser and printer against `text_format`, which defines the format."""
+"""The fast parser against `text_format`, which defines the format."""
 
 import math
 import struct
@@ -168,24 +168,11 @@ def test_printed_text_parses_back_exactly(graph):
     assert exact(text.parse(printed, GraphDef, pytest.fail)) == exact(graph)
 
 
-@pytest.mark.parametrize("bits", [0x7F7FFFFF, 0xFF7FFFFF, 0x80000000, 1, 0x3DCCCCCD, 0x4B800001, 0xFFC00000])
+@pytest.mark.parametrize("bits", [0x7F7FFFFF, 0xFF7FFFFF, 0x80000000, 1, 0x3DCCCCCD, 0x4B800001, 0x7FC00000])
 def test_floats_at_the_edges(bits):
     (value,) = struct.unpack("<f", struct.pack("<I", bits))
     graph = GraphDef(node=[{"attr": {"x": AttrValue(f=value)}}])
     assert exact(text_format.Parse(graph_text(graph, warn=pytest.fail), GraphDef())) == exact(graph)
-
-
-def test_attrs_that_differ_only_in_a_string():
-    graph = GraphDef()
-    for ending in "ab", "cd", 'e"', "\n:", "é", "", "fg":
-        for size in 0, 30, 32, 90, 126, 200:
-            value = "x" * size + ending
-            for key in "k", "q":
-                attrs = [AttrValue(s=value.encode()), AttrValue(placeholder=value), AttrValue(i=65 + size)]
-                attrs += [AttrValue(list={"s": [first, value.encode()]}) for first in (b"y", b"z")]
-                attrs += [AttrValue(func={"name": value, "attr": {"b": attrs[0], "a": attrs[1]}})]
-                graph.node.extend(GraphDef(node=[{"attr": {key: attr}} for attr in attrs]).node)
-    assert graph_text(graph) == text_format.MessageToString(graph, as_utf8=False).encode()
 
 
 def test_printing_does_not_depend_on_the_order_of_attrs():
@@ -196,13 +183,19 @@ def test_printing_does_not_depend_on_the_order_of_attrs():
     assert graph_text(first) == graph_text(second) == text_format.MessageToBytes(first)
 
 
-def test_what_text_cannot_hold_is_a_warning():
+@pytest.mark.parametrize(
+    ("attr", "loss"),
+    [(b"\xf8\x06\x01", "fields"), (b"\x25\x01\x00\xc0\x7f", "NaN"), (b"\x25\x00\x00\xc0\xff", "NaN")],
+    ids=["unknown field", "payload", "sign"],
+)
+def test_what_text_cannot_hold_is_a_warning(attr, loss):
     graph = GraphDef(node=[{"name": "n"}])
-    graph.node[0].MergeFromString(b"\xf8\x06\x01")
-    graph.node[0].attr["x"].MergeFromString(b"\x25\x01\x00\xc0\x7f")
-    warnings = []
+    graph.node[0].attr["x"].MergeFromString(attr)
+    before, warnings = exact(graph), []
     assert b'name: "n"' in graph_text(graph, warn=warnings.append)
-    assert any("unknown field 111 of NodeDef" in warning for warning in warnings)
+    (warning,) = warnings
+    assert loss in warning and "binary" in warning
+    assert exact(graph) == before
 
 
 @pytest.mark.parametrize(

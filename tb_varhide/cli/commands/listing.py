@@ -33,7 +33,7 @@ def run(args: Namespace, console: Console) -> int:
     from tb_varhide.cli.reading import Selection, read_source
 
     source, selection = read_source(args.source, args.format, console), Selection.of(args)
-    runs = selection.runs_in(source)
+    runs = source.runs_in(selection.run)
     rows: list[tuple[str, ...]] = []
     outcome = status.SUCCESS
     for index, name in enumerate(runs):

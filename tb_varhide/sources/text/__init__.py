@@ -1,4 +1,4 @@
-"""Protobuf's text format, read and written many times faster than `text_format` does it."""
+"""Protobuf's text format, read many times faster than `text_format` does it."""
 
 from tb_varhide.sources.text.detection import decode, guess_message_class, is_text
 from tb_varhide.sources.text.parser import parse

@@ -9,13 +9,14 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable
+from functools import cache, lru_cache
 from typing import Any, NamedTuple
 
 from tb_varhide import limits
 from tb_varhide.sources import wire
 from tb_varhide.sources.protos import is_map_entry, is_repeated, message_class
 from tb_varhide.sources.text import general
-from tb_varhide.sources.text.scalars import Encoder, encoder_for
+from tb_varhide.sources.text.scalars import Encoder, encoder_for, varint
 
 _MAX_REMEMBERED = 4_000  # a larger table misses the processor's cache more than it gains
 _MAX_REMEMBERED_LENGTH = 4_000
@@ -36,22 +37,22 @@ class _Field(NamedTuple):
 class Layout:
     """How the fields of one message type look at one depth."""
 
-    def __init__(self, descriptor: Any, depth: int) -> None:
+    def __init__(self, descriptor: Any, depth: int, translator: Translator) -> None:
         self.descriptor = descriptor
         self.depth = depth
         self.indent = "  " * depth
         self.closing = f"\n{self.indent}}}"
         self.split = re.compile(f"\n{self.indent}(?=[A-Za-z_])").split
-        self.remembered: dict[str, tuple[bytes, int]] = {}
+        self.short_field = lru_cache(_MAX_REMEMBERED)(lambda text: translator.field(text, self, 0))
         self.fields: dict[str, _Field] = {}  # by what precedes the first space
         for field in descriptor.fields:
             first_of_group = field.containing_oneof.fields[0] if field.containing_oneof else field
             slot = 0 if is_repeated(field) else 1 << first_of_group.index
             if field.message_type is not None:
-                key = wire.varint(field.number << 3 | wire.DELIMITED)
+                key = varint(field.number << 3 | wire.DELIMITED)
                 self.fields[field.name] = _Field(key, slot, None, field.message_type)
             elif scalar := encoder_for(field):
-                key = wire.varint(field.number << 3 | scalar[0])
+                key = varint(field.number << 3 | scalar[0])
                 self.fields[f"{field.name}:"] = _Field(key, slot, scalar[1], None)
 
 
@@ -59,12 +60,7 @@ class Translator:
     def __init__(self, drop_unknown: bool, report: Callable[[int], None]) -> None:
         self._drop_unknown = drop_unknown
         self._report = report
-        self._layouts: dict[tuple[Any, int], Layout] = {}
-
-    def layout(self, descriptor: Any, depth: int) -> Layout:
-        if (descriptor, depth) not in self._layouts:
-            self._layouts[descriptor, depth] = Layout(descriptor, depth)
-        return self._layouts[descriptor, depth]
+        self.layout = cache(lambda descriptor, depth: Layout(descriptor, depth, self))
 
     def field(self, text: str, layout: Layout, offset: int) -> tuple[bytes, int]:
         """One field's bytes and slot. `offset` is about where it is in the file, for reporting progress.
@@ -77,19 +73,13 @@ class Translator:
         key, slot, encode, message = layout.fields[name]
         if encode is not None:
             try:
-                result = key + encode(value), slot
+                return key + encode(value), slot
             except ValueError:
                 raise NotPrinted from None
-        elif value.startswith("{\n") and value.endswith(layout.closing) and layout.depth < limits.MAX_NESTING:
+        if value.startswith("{\n") and value.endswith(layout.closing) and layout.depth < limits.MAX_NESTING:
             body = self._body(value[1 : -len(layout.closing)], self.layout(message, layout.depth + 1), offset)
-            result = key + wire.varint(len(body)) + body, slot
-        else:
-            raise NotPrinted
-        if len(text) <= _MAX_REMEMBERED_LENGTH:
-            if len(layout.remembered) >= _MAX_REMEMBERED:
-                layout.remembered.clear()
-            layout.remembered[text] = result
-        return result
+            return key + varint(len(body)) + body, slot
+        raise NotPrinted
 
     def _body(self, text: str, layout: Layout, offset: int) -> bytes:
         try:
@@ -113,11 +103,11 @@ class Translator:
         if before_first:
             raise NotPrinted
         is_long = len(text) > _LONG_BLOCK
-        recall = layout.remembered.get
         parts = []
         filled = 0
         for field in fields:
-            data, slot = recall(field) or self.field(field, layout, offset)
+            is_short = len(field) <= _MAX_REMEMBERED_LENGTH
+            data, slot = layout.short_field(field) if is_short else self.field(field, layout, offset)
             if filled & slot:
                 raise NotPrinted
             filled |= slot

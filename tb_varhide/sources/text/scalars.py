@@ -17,8 +17,8 @@ from tb_varhide.sources import wire
 
 Encoder = Callable[[str], bytes]
 
-FLOAT_MAX = float.fromhex("0x1.fffffep127")
-
+_FLOAT_MAX = float.fromhex("0x1.fffffep127")
+_SHORT_VARINTS = [bytes([value]) for value in range(128)]
 _INTEGER = re.compile(r"0|-?[1-9][0-9]{0,19}")
 _REAL = re.compile(r"-?(?:(?:0|[1-9][0-9]*)(?:\.[0-9]+)?(?:e[-+]?[0-9]+)?|inf)|nan")
 _ODD_ESCAPE = re.compile(r"""\\(?![0-3][0-7][0-7]|[nrt"'])""")
@@ -30,12 +30,24 @@ _INTEGER_RANGES = {
 }
 
 
+def varint(value: int) -> bytes:
+    if 0 <= value < 128:
+        return _SHORT_VARINTS[value]
+    value &= 2**64 - 1
+    encoded = bytearray()
+    while value > 127:
+        encoded.append(value & 127 | 128)
+        value >>= 7
+    encoded.append(value)
+    return bytes(encoded)
+
+
 def encoder_for(field: Any) -> tuple[int, Encoder] | None:
     """The field's wire type and the encoder of its values. None for messages and for rare types."""
     if field.type in _INTEGER_RANGES:
         return wire.VARINT, partial(_integer, _INTEGER_RANGES[field.type])
     if field.type == FieldDescriptor.TYPE_ENUM:
-        numbers = {value.name: wire.varint(value.number) for value in field.enum_type.values}
+        numbers = {value.name: varint(value.number) for value in field.enum_type.values}
         return wire.VARINT, partial(_word, numbers)
     others: dict[int, tuple[int, Encoder]] = {
         FieldDescriptor.TYPE_BOOL: (wire.VARINT, partial(_word, {"false": b"\0", "true": b"\1"})),
@@ -50,7 +62,7 @@ def encoder_for(field: Any) -> tuple[int, Encoder] | None:
 def _integer(allowed: range, text: str) -> bytes:
     if not _INTEGER.fullmatch(text) or int(text) not in allowed:
         raise ValueError
-    return wire.varint(int(text))
+    return varint(int(text))
 
 
 def _word(encodings: dict[str, bytes], text: str) -> bytes:
@@ -61,7 +73,7 @@ def _word(encodings: dict[str, bytes], text: str) -> bytes:
 
 def _float(text: str) -> bytes:
     # Protobuf versions differ on what lies just past the largest float.
-    if not _REAL.fullmatch(text) or (abs(float(text)) > FLOAT_MAX and "inf" not in text):
+    if not _REAL.fullmatch(text) or (abs(float(text)) > _FLOAT_MAX and "inf" not in text):
         raise ValueError
     return struct.pack("<f", float(text))
 
@@ -87,4 +99,4 @@ def _quoted(must_be_utf8: bool, text: str) -> bytes:
         raise ValueError
     else:
         data = text.encode()
-    return wire.varint(len(data)) + data
+    return varint(len(data)) + data

@@ -2,16 +2,15 @@
 
 from __future__ import annotations
 
-import os
 import warnings
 from collections.abc import Sequence
 from typing import Any
 
 from tb_varhide.errors import VarhideError
+from tb_varhide.event_files import Write, layer_graph_event, op_graph_event
 from tb_varhide.frameworks.keras.files import from_json
 from tb_varhide.frameworks.keras.live.layer_json import has_layer_graph, layer_json
 from tb_varhide.frameworks.keras.live.objects import keras_version, other_backend
-from tb_varhide.frameworks.live.events import Write, layer_graph_event, op_graph_event
 from tb_varhide.frameworks.live.subjects import Recorded, Subject, explained
 
 
