@@ -44,7 +44,7 @@ STACKS = {
     ),
     "pytorch": Stack(
         tests=("tests/stacks/pytorch",),
-        packages=("keras==3.16.*",),
+        packages=("keras==3.16.*", "transformers==5.27.*", "tensorboardX==2.6.*", "torchview==0.2.7"),
         pip_packages=("torch==2.13.0",),
         variables={"KERAS_BACKEND": "torch"},
     ),

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
+import operator
 import random
-from collections.abc import Callable
 from contextlib import ExitStack
 from typing import Any
 
@@ -11,6 +11,8 @@ import numpy as np
 import torch
 
 from tb_varhide.frameworks.pytorch.live.tensors import storage_of
+
+Container = dict[Any, Any] | list[Any]
 
 
 class Guard(ExitStack):
@@ -33,11 +35,11 @@ class Guard(ExitStack):
     def keep_module(self, module: torch.nn.Module) -> None:
         """Its attributes, among them its mode, and the contents of the lists and dicts that it holds."""
         if self._is_new(module):
-            for container in (vars(module), *vars(module).values()):
-                if isinstance(container, dict):
-                    self._undo(_refill_dict, container, list(container.items()))
-                elif isinstance(container, list):
-                    self._undo(_refill_list, container, container[:])
+            if isinstance(module, torch.jit.ScriptModule):  # whose attributes are not in Python
+                for name, value in (("training", module.training), *module._buffers.items()):
+                    self.callback(setattr, module, name, value)
+            containers = [v for v in (vars(module), *vars(module).values()) if isinstance(v, (dict, list))]
+            self.callback(_refill, [(container, _contents(container)) for container in containers])
 
     def keep_tensor(self, tensor: torch.Tensor) -> None:
         if not self._is_new(tensor):
@@ -46,36 +48,38 @@ class Guard(ExitStack):
         if not tensor.is_meta:
             self._unsaved.setdefault(storage_of(tensor), data)
         if tensor.is_leaf:
-            self._undo(_reset, tensor, data, tensor.requires_grad, tensor.grad)
+            self.callback(_reset, tensor, data, tensor.requires_grad, tensor.grad)
             tensor.grad = None  # a backward pass would add to it in place
 
     def keep_generator(self, generator: torch.Generator) -> None:
         if self._is_new(generator):
-            self._undo(generator.set_state, generator.get_state())
+            self.callback(generator.set_state, generator.get_state())
 
     def before_write(self, storage: int) -> None:
         if (data := self._unsaved.pop(storage, None)) is not None:
             memory = data.untyped_storage()
-            self._undo(_refill_storage, memory, memory.clone())
+            self.callback(_refill_storage, memory, memory.clone())
 
     def _is_new(self, value: object) -> bool:
         is_new = id(value) not in self._kept
         self._kept[id(value)] = value
         return is_new
 
-    def _undo(self, function: Callable[..., object], *arguments: Any) -> None:
-        self.callback(function, *arguments)
+
+def _contents(container: Container) -> list[Any]:
+    return [*container, *container.values()] if isinstance(container, dict) else container[:]
 
 
-def _refill_dict(container: dict[Any, Any], items: list[tuple[Any, Any]]) -> None:
-    if len(container) != len(items) or any(container.get(key, container) is not item for key, item in items):
+def _refill(saved: list[tuple[Container, list[Any]]]) -> None:
+    for container, before in saved:
+        now = _contents(container)
+        if len(now) == len(before) and all(map(operator.is_, now, before)):
+            continue
         container.clear()
-        container.update(items)
-
-
-def _refill_list(container: list[Any], items: list[Any]) -> None:
-    if list(map(id, container)) != list(map(id, items)):
-        container[:] = items
+        if isinstance(container, dict):
+            container.update(zip(before, before[len(before) // 2 :], strict=False))
+        else:
+            container.extend(before)
 
 
 def _refill_storage(memory: torch.UntypedStorage, saved: torch.UntypedStorage) -> None:

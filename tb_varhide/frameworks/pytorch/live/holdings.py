@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from itertools import chain
+from types import SimpleNamespace
 
 import torch
 from torch import nn
@@ -14,6 +15,8 @@ from tb_varhide.frameworks.live.members import members
 from tb_varhide.model.names import FreshNames
 
 Keys = tuple[str, ...]  # attribute names and indices, from the model down
+
+_OF_EVERY_MODULE = frozenset(vars(nn.Module()))
 
 
 @dataclass(eq=False)
@@ -117,9 +120,9 @@ def is_weight(value: object) -> bool:
 
 
 def _unregistered(module: nn.Module) -> Iterator[tuple[Keys, object]]:
-    for member in members(module):
-        if member.attribute not in ("_parameters", "_buffers", "_modules"):
-            yield tuple(map(_key, (member.attribute, *member.keys))), member.value
+    own = {name: value for name, value in vars(module).items() if name not in _OF_EVERY_MODULE}
+    for member in members(SimpleNamespace(**own)):
+        yield tuple(map(_key, (member.attribute, *member.keys))), member.value
 
 
 def _key(name: str) -> str:

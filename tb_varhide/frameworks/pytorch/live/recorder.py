@@ -23,7 +23,6 @@ from tb_varhide.frameworks.pytorch.live.models import named_models
 from tb_varhide.frameworks.pytorch.live.tape import Scope, Tape, Value
 from tb_varhide.frameworks.pytorch.live.tensors import shape_of, tensors_within
 from tb_varhide.frameworks.pytorch.live.variables import Variables
-from tb_varhide.model.facts import attached_facts
 from tb_varhide.model.recording import BlindSpot, ModuleFacts, Recording, state_recording
 from tb_varhide.model.stored import ModelGraph
 
@@ -81,7 +80,7 @@ class _Recorder:
             notes=tuple(self._variables.notes()),
         )
         state_recording(graph_def, recording)
-        graph = ModelGraph(graph_def, variables=attached_facts(graph_def))
+        graph = ModelGraph(graph_def, variables=self._variables.state_facts())
         return Recorded(graph, {module.path: module.module for module in held})
 
     def _facts(self, held: HeldModule) -> ModuleFacts:
@@ -143,8 +142,8 @@ class _Recorder:
     def _note_new_buffers(self) -> None:
         """`self.mean = ...` is a write too."""
         for held, node in self._variables.nodes.items():
-            now = held.owner.module._buffers.get(held.keys[-1]) if held.owner and held.is_buffer else None
-            if now is not None and now is not held.tensor and (value := self._dataflow.known(now)):
+            now = getattr(held.owner.module, held.keys[-1], None) if held.owner and held.is_buffer else None
+            if now is not None and (value := self._dataflow.known(now)) and value.node is not node:
                 self._tape.add("set_", [Value(node), value], [], scope=value.node.scope)
 
     def _is_write(self, value: Value) -> bool:

@@ -38,10 +38,8 @@ class Variables:
         for held in new:
             self._by_storage.setdefault(storage_of(held.tensor), []).append(held)
             if held not in self.stored_in:
-                node = self.nodes[held] = self._dataflow.variable(
-                    held.tensor, ops.BUFFER if held.is_buffer else ops.PARAMETER, held.name
-                )
-                node.definition.attr[VARIABLE_ATTR].s = encode_facts(_facts(held))
+                op = ops.BUFFER if held.is_buffer else ops.PARAMETER
+                self.nodes[held] = self._dataflow.variable(held.tensor, op, held.name)
 
     def view_of(self, tensor: torch.Tensor) -> Value | None:
         """For a tensor that was made from a variable before the forward pass, and shares its memory."""
@@ -65,6 +63,14 @@ class Variables:
             depth = next((n for n in reversed(range(len(held.keys))) if held.keys[:n] in first_calls), 0)
             scope = first_calls.get(held.keys[:depth], self._tape.root)
             self._tape.move(node, scope, ".".join(held.keys[depth:]))
+
+    def state_facts(self) -> dict[str, VariableFacts]:
+        """Once the nodes have their names, and the model is as it was."""
+        stated = {}
+        for held, node in self.nodes.items():
+            stated[node.name] = _facts(held)
+            node.definition.attr[VARIABLE_ATTR].s = encode_facts(stated[node.name])
+        return stated
 
     def held_by(self, module: HeldModule) -> list[HeldTensor]:
         return [self.stored_in.get(held, held) for held in module.tensors.values()]
