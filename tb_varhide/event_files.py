@@ -1,6 +1,7 @@
 """Graphs as the event files that TensorBoard reads. Every such file that we write is made here.
 
-TensorBoard's own writer takes seconds a megabyte for its checksums, and cannot write to memory.
+TensorBoard's own writer is slow at its checksums, cannot write to memory, and
+imports TensorFlow.
 """
 
 from __future__ import annotations
@@ -9,7 +10,8 @@ import os
 import struct
 import time
 import uuid
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from functools import partial
 
 import google_crc32c
 from tensorboard.compat import tf
@@ -19,6 +21,8 @@ from tensorboard.compat.proto.types_pb2 import DT_STRING
 
 from tb_varhide.errors import VarhideError
 from tb_varhide.model.binary_form import graph_bytes, serialized
+
+Write = Callable[[list[Event]], None]
 
 
 def op_graph_event(graph_def: GraphDef) -> Event:
@@ -50,11 +54,13 @@ def write_events(logdir: str | os.PathLike[str], events: Iterable[Event]) -> Non
     # TensorBoard reads a run's files in the order of their names.
     seconds, nanoseconds = divmod(time.time_ns(), 10**9)
     name = f"events.out.tfevents.{seconds:010d}.{nanoseconds:09d}.{uuid.uuid4().hex[:8]}"
+    # TensorBoard's gfile imports TensorFlow wherever that is installed, so it serves only URLs.
+    is_url = "://" in folder
     try:
-        tf.io.gfile.makedirs(folder)
-        with tf.io.gfile.GFile(os.path.join(folder, name), "wb") as file:
+        (tf.io.gfile.makedirs if is_url else partial(os.makedirs, exist_ok=True))(folder)
+        with (tf.io.gfile.GFile if is_url else open)(os.path.join(folder, name), "wb") as file:
             file.write(data)
-    except (OSError, ValueError, tf.errors.OpError) as error:
+    except Exception as error:  # each file system has errors of its own
         raise VarhideError(f"cannot write to {folder}: {' '.join(str(error).split())}") from error
 
 

@@ -6,11 +6,10 @@ import os
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
-from tb_varhide.capture.event_file import write_events
 from tb_varhide.capture.recorders import recorder_for
 from tb_varhide.capture.subjects import subjects_of
 from tb_varhide.errors import VarhideError
-from tb_varhide.event_files import op_graph_event
+from tb_varhide.event_files import op_graph_event, write_events
 from tb_varhide.frameworks.live.subjects import Recorded
 from tb_varhide.model.stored import ModelGraph
 

@@ -11,7 +11,7 @@ from urllib.request import ProxyHandler, build_opener
 import pytest
 from tensorboard.compat.proto.graph_pb2 import GraphDef
 
-from tb_varhide.sources.writing import event_file_bytes
+from tb_varhide.event_files import event_file, op_graph_event
 
 
 class Server:
@@ -79,7 +79,7 @@ def test_show_finds_each_graph_of_a_run_that_was_logged_twice(choice, shown, cli
     os.makedirs("logs/run")
     for number, name in enumerate(["old", "new"]):
         graph = GraphDef(node=[{"name": name, "op": "Placeholder"}])
-        Path(f"logs/run/events.out.tfevents.{number}").write_bytes(event_file_bytes(graph))
+        Path(f"logs/run/events.out.tfevents.{number}").write_bytes(event_file([op_graph_event(graph)]))
     server = Server(cli.start("show", "logs", "--run", "run", *choice, "--port", 0))
     assert [box["label"] for box in server.opening_view()[1]["boxes"]] == [shown]
     server.stop(signal.SIGINT)
