@@ -7,7 +7,7 @@ from typing import Any
 
 from tensorboard.compat.proto.event_pb2 import Event
 
-from tb_varhide.capture.event_file import write_events
+from tb_varhide.event_files import write_events
 from tb_varhide.frameworks.keras.live.callback import FitRecorder
 
 
