@@ -7,7 +7,7 @@ NPM := npm --prefix frontend
 # Without bytecode, each of the many processes that tests and benchmarks start would compile TensorFlow anew.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: help demo test test-stacks lint bench bundle programs
+.PHONY: help demo test test-stacks lint bench bundle build-programs test-programs
 .NOTPARALLEL:
 
 help:
@@ -20,11 +20,11 @@ help:
 demo: $(DEMO_VENV)/.installed bundle
 	$(DEMO_VENV)/bin/tb-varhide demo $(ARGS)
 
-test: programs $(VENV)/.installed bundle
+test: test-programs bundle
 	$(NPM) run --silent test
-	$(BIN)/python -m pytest $(ARGS)
+	$(BIN)/python -m pytest --numprocesses auto --maxprocesses 4 $(ARGS)
 
-test-stacks: programs $(VENV)/.installed bundle
+test-stacks: test-programs bundle
 	$(BIN)/python -m tests.stacks $(ARGS)
 
 lint: $(VENV)/.installed frontend/node_modules/.package-lock.json
@@ -35,25 +35,28 @@ lint: $(VENV)/.installed frontend/node_modules/.package-lock.json
 	$(NPM) run lint
 	$(NPM) run typecheck
 
-bench: programs $(VENV)/.installed bundle
+bench: test-programs bundle
 	$(BIN)/python -m benchmarks $(ARGS)
 
-programs:
-	@scripts/install-programs.sh chromium dot zsh
+build-programs:
+	@PYTHON=$(PYTHON) scripts/install-programs.sh venv node
+
+test-programs: $(VENV)/.installed
+	@PYTHON=$(BIN)/python scripts/install-programs.sh chromium dot zsh git
 
 bundle: frontend/node_modules/.package-lock.json
 	$(NPM) run --silent build
 
-frontend/node_modules/.package-lock.json: frontend/package-lock.json
+frontend/node_modules/.package-lock.json: frontend/package-lock.json | build-programs
 	$(NPM) ci --include=dev --no-audit --no-fund
 
 # The demo has an environment of its own, which spares it the download of TensorFlow.
-$(DEMO_VENV)/.installed: pyproject.toml
+$(DEMO_VENV)/.installed: pyproject.toml | build-programs
 	$(PYTHON) -m venv $(DEMO_VENV)
 	$(DEMO_VENV)/bin/python -m pip install --editable .
 	touch $@
 
-$(VENV)/.installed: pyproject.toml
+$(VENV)/.installed: pyproject.toml | build-programs
 	test -x $(BIN)/python || $(PYTHON) -m venv $(VENV)
 	$(BIN)/python -m pip install --quiet 'uv==0.13.*'
 	$(BIN)/uv pip install --python $(BIN)/python --compile-bytecode --editable . --group dev

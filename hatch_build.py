@@ -12,7 +12,7 @@ from hatchling.builders.hooks.plugin.interface import BuildHookInterface
 BUNDLE = "tb_varhide/plugin/static"
 NOTICES = "THIRD_PARTY_NOTICES.txt"
 NEEDS_NODE = (
-    "tb-varhide: building from source needs Node.js 20 or newer with npm, and npm is not on PATH. "
+    "tb-varhide: building from source needs Node.js 18 or newer with npm, and npm is not on PATH. "
     "Install them (https://nodejs.org, or your package manager), or install tb-varhide's wheel or sdist, "
     "which need neither."
 )
@@ -46,5 +46,5 @@ def _has_current_packages(frontend: Path) -> bool:
 def _run(frontend: Path, npm: str, *arguments: str) -> None:
     if subprocess.run([npm, *arguments], cwd=frontend, check=False).returncode:
         raise SystemExit(
-            f"tb-varhide: `npm {' '.join(arguments)}` failed in {frontend}. It needs Node.js 20 or newer."
+            f"tb-varhide: `npm {' '.join(arguments)}` failed in {frontend}. It needs Node.js 18 or newer."
         )

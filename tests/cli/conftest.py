@@ -16,6 +16,8 @@ from google.protobuf import text_format
 from tensorboard.compat.proto.event_pb2 import Event
 from tensorboard.compat.proto.graph_pb2 import GraphDef
 
+from tests.cli.forked import run_forked
+
 COMMAND = [sys.executable, "-m", "tb_varhide"]
 
 # `layer` owns one weight, and `layer_1` applies it to another input.
@@ -50,12 +52,10 @@ class Result:
 
 
 class Cli:
-    def __init__(self, bytecode):
+    def __init__(self):
         self.started = []
         self._environment = {name: value for name, value in os.environ.items() if name != "NO_COLOR"}
         self._environment |= {"TERM": "xterm", "BROWSER": "true"}
-        # Where packages were installed without bytecode, each process would compile them again.
-        self._environment |= {"PYTHONDONTWRITEBYTECODE": "", "PYTHONPYCACHEPREFIX": str(bytecode)}
 
     def start(self, *words, env=None, wrapper=(), **options):
         options = {"stdin": subprocess.DEVNULL, "stdout": -1, "stderr": -1} | options
@@ -65,6 +65,8 @@ class Cli:
         return process
 
     def __call__(self, *words, input=None, **options):
+        if input is None and not options:
+            return Result(*run_forked([*map(str, words)], self._environment))
         process = self.start(*words, **options | ({} if input is None else {"stdin": subprocess.PIPE}))
         out, err = process.communicate(input, timeout=120)
         return Result(process.returncode, (out or b"").decode(), (err or b"").decode())
@@ -105,9 +107,9 @@ class Terminal:
 
 
 @pytest.fixture
-def cli(tmp_path, tmp_path_factory, monkeypatch):
+def cli(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    runner = Cli(tmp_path_factory.getbasetemp() / "bytecode")
+    runner = Cli()
     yield runner
     for process in runner.started:
         with process:

@@ -43,5 +43,5 @@ def test_a_git_url(empty, repository):
 
 
 def test_a_source_install_without_node_says_what_to_install(empty, repository):
-    with pytest.raises(CommandFailed, match=r"needs Node\.js 20 or newer with npm"):
+    with pytest.raises(CommandFailed, match=r"needs Node\.js 18 or newer with npm"):
         empty.pip_install(repository)
