@@ -27,6 +27,8 @@ BUILDERS = {
     "model": "keras_model:live",
     "files": "keras_model:saved",
     "tf-keras-files": "keras_model:saved_by_keras_2",
+    "torch": "pytorch_model:live",
+    "add-graph": "pytorch_model:logged",
 }
 
 # One seed in so many is also built under other names, and one in so many with more layers.

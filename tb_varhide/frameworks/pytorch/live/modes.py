@@ -63,8 +63,10 @@ class _Functions(TorchFunctionMode):  # type: ignore[misc]
         self._interceptor = interceptor
 
     def __torch_function__(
-        self, func: Any, types: object, args: Arguments = (), kwargs: Keywords | None = None
+        self, func: Any, types: tuple[type, ...], args: Arguments = (), kwargs: Keywords | None = None
     ) -> Any:
+        if not all(issubclass(cls, torch.Tensor) for cls in types):
+            return NotImplemented  # a stand-in such as Keras's `Variable` calls again, with its tensor
         return self._interceptor.run(func, args, kwargs or {})
 
 
