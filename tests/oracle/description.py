@@ -17,6 +17,7 @@ BATCH = 2
 ROLES = {
     "dense": ("kernel", "bias"),
     "normed": ("kernel", "gain", "bias"),  # weight normalization
+    "spectral": ("kernel", "u", "bias"),  # spectral normalization: in training, each call refines `u`
     "gated": ("kernel", "bias"),  # multiplies by each half of its kernel
     "tied": ("bias",),  # multiplies by the transposed matrix of its source
     "embedding": ("embeddings",),
@@ -24,7 +25,7 @@ ROLES = {
     "batch_norm": ("gamma", "beta", "moving_mean", "moving_variance"),
     "dropout": (),
 }
-STATISTICS = ("moving_mean", "moving_variance")
+STATISTICS = ("moving_mean", "moving_variance", "u")
 
 
 class Var(NamedTuple):
@@ -56,6 +57,8 @@ class Layer:
         return self.variables[0]
 
     def shape(self, role: str) -> tuple[int, ...]:
+        if role == "u":
+            return 1, self.outputs
         if role not in ("kernel", "embeddings"):
             return (self.outputs,)
         return self.inputs, self.outputs * (2 if self.kind == "gated" else 1)

@@ -46,14 +46,16 @@ class _Generator:
         self.inputs = map(Input, count())
         self.optimizer_keys = (f"solver{number}" for number in count())
         self.common = self.common_part() if self.chance(0.3) else None
-        self.roots = [self.network(key) for key in ("maker", "judge", "scout")[: rng.choice([1, 2, 2, 3])]]
+        self.roots = [
+            self.network(key) for key in ("maker", "judge", "scout")[: rng.choice([1, 1, 1, 2, 2, 2, 2, 3])]
+        ]
 
     def chance(self, probability):
         return self.rng.random() < probability
 
     def program(self):
         trains = self.chance(0.9)
-        phases = tuple(self.phase(number, trains) for number in range(1 + (trains and self.chance(0.3))))
+        phases = tuple(self.phase(number, trains) for number in range(1 + (trains and self.chance(0.15))))
         return Program(
             tuple(part for part in self.parts.values() if isinstance(part, Layer)),
             tuple(part for part in self.parts.values() if isinstance(part, Network)),
@@ -61,7 +63,7 @@ class _Generator:
             tuple(self.followers) if trains else (),
             has_meter=trains and self.chance(0.2),
             warms_up=trains and self.chance(0.15),
-            has_housekeeping=self.chance(0.2),
+            has_housekeeping=self.chance(0.15),
             idiom=self.rng.randrange(4),
         )
 
@@ -81,12 +83,12 @@ class _Generator:
         def layer(word, *sizes, **settings):
             return self.add(Layer(f"{key}{word}", *sizes, frozen=frozen, **settings))
 
-        kind = rng.choice(["dense"] * 8 + ["normed", "gated"])
+        kind = rng.choice(["dense"] * 16 + ["normed", "gated", "spectral"])
         parts = [first := layer("In", WIDTH, hidden, kind=kind, activation=rng.choice(["tanh", "relu"]))]
-        if self.chance(0.35):
+        if self.chance(0.25):
             kind = rng.choice(["batch_norm", "batch_norm", "layer_norm", "dropout"])
             parts.append(layer("Norm", hidden, hidden, kind=kind))
-        if self.chance(0.2):
+        if self.chance(0.12):
             parts.append(layer("Mid", hidden, hidden, activation="tanh"))
             parts.append(parts[-1] if self.chance(0.5) else layer("Next", hidden, hidden, activation="tanh"))
         is_tied = self.parts[first].kind == "dense" and self.chance(0.12)
@@ -114,12 +116,14 @@ class _Generator:
         if self.chance(0.25):
             values.append(Noise())
         terms = []
-        if number == 0 and self.chance(0.15):
+        if number == 0 and self.chance(0.12):
             terms.append(self.language_model())
-        if number == 0 and self.chance(0.35):
+        if number == 0 and self.chance(0.3):
             terms.append(self.pair())
-        unread = []
-        for network in rng.sample(self.roots, len(self.roots)) + rng.choices(self.roots, k=rng.randrange(3)):
+        unread, uncalled = [], self.roots[bool(terms) :]
+        for network in rng.sample(uncalled, len(uncalled)) + rng.choices(
+            self.roots, k=rng.choice([0, 0, 1, 1, 1, 2])
+        ):
             argument = rng.choice(values) if self.chance(0.8) else next(self.inputs)
             value = self.application(network, argument)
             if self.chance(0.15):
@@ -130,16 +134,16 @@ class _Generator:
         if not trains:
             return Phase((Objective(tuple(terms)),))
         objectives = [self.objective(terms)]
-        if self.chance(0.3):
+        if self.chance(0.2):
             objectives.append(self.objective(rng.sample(terms, 1)))
         return Phase(tuple(objectives))
 
     def application(self, network, argument):
         if isinstance(argument, Call) and self.chance(0.1):
             argument = Detached(argument)
-        if self.chance(0.08):
+        if self.chance(0.06):
             return Loop(network, argument)
-        if self.chance(0.08):
+        if self.chance(0.06):
             return Choice(network, argument, self.rng.choice([None, *self.roots]))
         return Call(network, argument)
 

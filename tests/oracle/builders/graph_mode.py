@@ -106,6 +106,13 @@ class _Builder:
     def _normed(self, layer, x, kernel, gain, bias):
         return tf.matmul(x, gain * tf.nn.l2_normalize(kernel, 0)) + bias
 
+    def _spectral(self, layer, x, kernel, u, bias):
+        v = tf.nn.l2_normalize(tf.matmul(u, kernel, transpose_b=True))
+        image = tf.matmul(v, kernel)
+        is_refined = self.program.trains and not layer.frozen
+        with tf.control_dependencies([u.assign(tf.nn.l2_normalize(image))] if is_refined else []):
+            return tf.matmul(x, kernel / tf.norm(image)) + bias
+
     def _gated(self, layer, x, kernel, bias):
         values, gates = tf.split(kernel, 2, 1)
         return tf.matmul(x, values) * tf.sigmoid(tf.matmul(x, gates)) + bias
@@ -164,6 +171,9 @@ class _Builder:
         if optimizer.scheduled:
             step = v1.train.get_or_create_global_step()
             rate = v1.train.exponential_decay(0.1, step, 100, 0.9)
+        elif self.program.idiom == 3:
+            rate = v1.Variable(0.1, name="rate")  # marked trainable, as it often is by mistake
+            rate.assign(v1.placeholder(tf.float32, []))
         gradients = tf_math.clipped(optimizer, tf.gradients(loss, weights))
         if optimizer.rule == "by_hand":
             with v1.variable_scope(None, name):
