@@ -81,7 +81,7 @@ def generators_distinct() -> Example:
     """Two generators in a row, each with weights of its own."""
     x, first, second = keras.Input(IMAGE, name="image"), Generator("generator"), Generator("generator_1")
     modules = {"model/generator": first, "model/generator_1": second}
-    return _functional(x, second(first(x)), modules, finding="look-alike")
+    return _functional(x, second(first(x)), modules)
 
 
 def generator_subclassed() -> Example:

@@ -112,7 +112,7 @@ def assert_separate(source: Any, *names: Any, example_inputs: Any = None) -> Non
 
 def assert_overlap(source: Any, *names: Any, example_inputs: Any = None) -> None:
     """Fail unless the named scopes, layers or models have some weight in common."""
-    _assert(source, "overlap", names, example_inputs)  # type: ignore[arg-type]
+    _assert(source, "overlap", names, example_inputs)
 
 
 def _assert(source: Any, claim: Claim, parts: tuple[Any, ...], example_inputs: Any) -> None:

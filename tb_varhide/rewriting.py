@@ -10,6 +10,7 @@ from tb_varhide.analysis import Analysis, analyze
 from tb_varhide.annotations.restore import original_of
 from tb_varhide.annotations.write import write_draft
 from tb_varhide.collector import paused_collector
+from tb_varhide.frameworks import read_program
 from tb_varhide.model.stored import ModelGraph
 from tb_varhide.passes import run_passes
 from tb_varhide.passes.options import Options
@@ -25,7 +26,7 @@ class Rewritten:
 def analyze_original(model: ModelGraph) -> Analysis:
     """The analysis of the graph as it ran: a rewritten graph is restored first."""
     with paused_collector():
-        return analyze(original_of(model))
+        return analyze(read_program(original_of(model)))
 
 
 def rewrite_analyzed(analysis: Analysis, options: Options, *, in_place: bool = False) -> Rewritten:

@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
+import re
+
 from tb_varhide.analysis.usage import Usage
-from tb_varhide.analysis.variables import Variable
-from tb_varhide.model.graph import Graph
+from tb_varhide.model.kinds import Kind
 from tb_varhide.model.names import leaf
+from tb_varhide.model.program import Program
 from tb_varhide.model.tensors import format_shape
+from tb_varhide.model.variables import Variable
 
 
 def variable_note(variable: Variable, usage: Usage) -> str:
@@ -25,10 +28,10 @@ def variable_note(variable: Variable, usage: Usage) -> str:
     return ", ".join(filter(None, parts))
 
 
-def variable_label(graph: Graph, variable: Variable, usage: Usage) -> str:
+def variable_label(program: Program, variable: Variable, usage: Usage) -> str:
     """A trace has lost its variables' names; all that is known of one is how it is applied."""
     if variable.facts.name or not variable.is_handle:
-        return leaf(variable.name)
+        return re.split(r"[/.]", variable.name)[-1] if variable.facts.module else leaf(variable.name)
     if usage.kind != "weight" or not usage.forward:
         return "state" if usage.kind == "state" else "variable"
-    return "bias" if graph.ops[usage.forward[0].node] == "BiasAdd" else "weights"
+    return "bias" if program.kinds.has(usage.forward[0].node, Kind.BIAS) else "weights"

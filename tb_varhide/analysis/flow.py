@@ -1,44 +1,100 @@
-"""What each node's value depends on: variables, the model's input, or both."""
+"""The one dataflow: forward, what each value is made from; backward, what it feeds."""
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
-from tb_varhide.analysis import ops
-from tb_varhide.analysis.variables import Variable, is_resource
-from tb_varhide.model.graph import Flags, Graph, spread
-from tb_varhide.model.scopes import Scopes
+from tb_varhide.model.graph import Flags, Graph, members, spread
+from tb_varhide.model.kinds import Kind
+from tb_varhide.model.program import Program
 
 
 @dataclass(frozen=True)
 class Flow:
-    graph: Graph
-    scopes: Scopes
-    carriers: dict[int, Variable]
-    is_carrier: Flags
-    weighted: Flags  # depends on a variable
-    active: Flags  # depends on an input, or on a layer applied to something other than weights
+    """Flags by node. A value that has none of the first four is a constant, or noise."""
 
-    def feeding(self, targets: Flags, training: Flags) -> Flags:
-        """The nodes whose value gets to one of `targets` before it is mixed with data or with `training`."""
-        graph, walls = self.graph, self.active | training
-        entries = graph.is_data & targets[graph.targets] & ~walls[graph.sources]
-        return spread(set(graph.sources[entries].tolist()), graph.inputs, walls)
+    gradient: Flags
+    weighted: Flags  # made from a variable
+    active: Flags  # data or an activation
+    layered: Flags  # an activation that a layer made
 
+    after_gradient: Flags  # a gradient went into it, as into an update or an adversarial example
+    live: Flags  # it feeds anything at all
+    serves: Flags  # it feeds a result, a gradient or a summary, and not only variables
+    applied: Flags  # the model computes it: it serves, or it is a layer's input or result that is not dead
 
-def trace_flow(graph: Graph, scopes: Scopes, carriers: dict[int, Variable]) -> Flow:
-    is_carrier = graph.flags(carriers)
-    weighted = spread(carriers, graph.consumers, walls=graph.flags(graph.with_op(ops.INITIALIZED_CHECKS)))
-    inputs = [n for n in ops.nodes_where(graph, ops.is_input) if not is_resource(graph.definition(n))]
-    applied = [
-        node
-        for node in ops.nodes_where(graph, ops.is_layer_op)
-        if weighted[node] and not all(weighted[source] for source in _operands(graph, node))
-    ]
-    active = spread(inputs + applied, graph.consumers, walls=is_carrier)
-    return Flow(graph, scopes, carriers, is_carrier, weighted, active)
+    @property
+    def weight_made(self) -> Flags:
+        return self.weighted & ~self.active
 
 
-def _operands(graph: Graph, node: int) -> tuple[int, ...]:
-    first = 1 if "BackpropInput" in graph.ops[node] else 0  # input 0 is only the result's size
-    return graph.inputs[node][first : first + 2]
+def trace_flow(program: Program) -> Flow:
+    graph, kinds = program.graph, program.kinds
+    inputs, carriers = kinds.nodes(Kind.INPUT), list(program.carriers)
+    # Nothing of an input survives in its shape, nor of a seed in its draw; a variable is read afresh.
+    fresh = kinds.flags(Kind.SHAPE | Kind.RANDOM | Kind.CHECK) | program.is_carrier
+    after_gradient, gradient = _gradients(program, inputs + carriers, fresh)
+
+    walls = fresh | gradient
+    weighted = spread(carriers, graph.consumers, walls)
+    data = spread(members(graph.flags(inputs) & ~walls), graph.consumers, walls)
+    layers = members(_applications(program, weighted) & ~walls)
+    layered = spread(layers, graph.consumers, walls)
+    active = data | layered
+
+    writes = kinds.flags(Kind.WRITE)
+    ends = graph.flags(program.results) if program.results is not None else ~graph.is_consumed
+    ends |= gradient | kinds.flags(Kind.SUMMARY | Kind.OUTPUT) | graph.flags(program.backward.differentiated)
+    if gradient.any():  # a step need not return its loss: the end of a path on which all is summed up
+        ends |= (
+            layered & ~graph.is_consumed & ~spread(layers, graph.consumers, walls | kinds.flags(Kind.REDUCE))
+        )
+    serves = feeding(graph, ends & ~writes & ~fresh, fresh | writes)
+    live = serves | feeding(graph, writes, fresh | serves)
+    applied = serves | feeding(graph, layered & live & ~serves & ~writes, fresh | serves | writes)
+    return Flow(gradient, weighted, active, layered, after_gradient, live, serves, applied)
+
+
+def feeding(graph: Graph, targets: Flags, walls: Flags) -> Flags:
+    """The targets, and the nodes whose value gets to one of them without entering a wall."""
+    entries = graph.is_data & targets[graph.targets] & ~(targets | walls)[graph.sources]
+    return targets | spread(set(graph.sources[entries].tolist()), graph.inputs, walls | targets)
+
+
+def taking(graph: Graph, sources: Flags) -> Flags:
+    """The nodes that take the data of one of `sources`."""
+    takers = graph.flags()
+    takers[graph.targets[graph.is_data & sources[graph.sources]]] = True
+    return takers
+
+
+def _applications(program: Program, weighted: Flags) -> Flags:
+    """Where a layer is applied: a product of a weight with anything but weights, even a constant."""
+    graph, kinds = program.graph, program.kinds
+    found = kinds.flags(Kind.LAYER) & weighted
+    for node in members(kinds.flags(Kind.APPLY) & weighted & ~found):
+        found[node] = not all(weighted[source] for source in graph.inputs[node][:2])
+    return found
+
+
+def _gradients(program: Program, origins: Sequence[int], fresh: Flags) -> tuple[Flags, Flags]:
+    """All that a gradient went into, and the gradients themselves.
+
+    A backward pass adds gradients only to gradients. So where one is added to a weight, to data or to a loss,
+    the result is again a weight, data or a loss.
+    """
+    graph, kinds, backward = program.graph, program.kinds, program.backward
+    if not (backward.seeds or backward.nodes):
+        return graph.flags(), graph.flags()
+    made = graph.flags(backward.nodes)
+    # A forward loop stores values for its gradient under the gradient's name, and stays forward.
+    walls = fresh | kinds.flags(Kind.STORE) | (graph.flags(backward.differentiated) & ~made)
+    valued = spread(origins, graph.consumers, fresh | made)
+    seeds = members((graph.flags(backward.seeds) | (made & taking(graph, valued))) & ~walls)
+    reached = gradient = spread(seeds, graph.consumers, walls)
+    sums = kinds.flags(Kind.SUM) & ~made
+    while (exits := sums & gradient & taking(graph, valued & ~gradient) & ~walls).any():
+        walls = walls | exits
+        gradient = spread(seeds, graph.consumers, walls)
+    return reached, gradient

@@ -1,85 +1,105 @@
-"""The model as a tree of modules: who owns each variable, who calls it, and who borrows it."""
+"""The model as a tree of modules: who owns each variable, and how often each module is called."""
 
 from __future__ import annotations
 
 import re
-from collections import Counter, defaultdict
-from collections.abc import Iterator
-from dataclasses import dataclass, field
-from itertools import filterfalse
+from functools import cached_property
 
 from tb_varhide.analysis import Analysis
+from tb_varhide.analysis.blind_spots import BlindSpots
 from tb_varhide.analysis.calls import Calls
-from tb_varhide.analysis.counting import manner, repeats
-from tb_varhide.analysis.uses import Use
-from tb_varhide.analysis.variables import Variable
-from tb_varhide.model.names import is_within, leaf, parent, stem
-from tb_varhide.model.scopes import ROOT
+from tb_varhide.analysis.paths import Paths
+from tb_varhide.analysis.training import Training
+from tb_varhide.model.modules import Holding, Module
+from tb_varhide.model.names import is_within, leaf, outwards, parent
+from tb_varhide.model.variables import Variable
 
 _SHARD = re.compile(r"(.+)/part_[0-9]+", re.DOTALL)
-
-
-@dataclass(eq=False)
-class Owner:
-    """A module: a scope that owns variables, holds such scopes, or is called more than once."""
-
-    path: str
-    own: list[Variable] = field(default_factory=list)
-    variables: list[Variable] = field(default_factory=list)  # its own and its inner modules'
-    children: list[Owner] = field(default_factory=list)
-    sites: Counter[int] = field(default_factory=Counter)  # scope -> calls
-
-    @property
-    def calls(self) -> int:
-        return sum(self.sites.values()) or min((child.calls for child in self.children), default=0)
-
-    def with_inner(self) -> Iterator[Owner]:
-        """In reading order."""
-        yield self
-        for child in self.children:
-            yield from child.with_inner()
 
 
 class Structure:
     def __init__(self, analysis: Analysis) -> None:
         self.analysis = analysis
-        self.calls = Calls(analysis)
-        self.root = Owner("")
-        self.owners = {"": self.root}
-        self.owner_of: dict[Variable, Owner] = {}
-        self.borrowed: dict[Variable, list[Use]] = defaultdict(list)
+        self.paths = Paths(analysis)
+        self.calls = Calls(analysis, self.paths)
+        self.root = Module("")
+        self.modules = {"": self.root}
+        self.owner_of: dict[Variable, Module] = {}
+        self._stated = {facts.path: facts for facts in analysis.program.recording.modules}
 
-        of_model = [v for v, usage in analysis.usage.items() if usage.kind in ("weight", "state")]
+        for scope in sorted(analysis.stated_calls):
+            self._module(analysis.stated_calls[scope].path)
+        of_model = [variable for variable, usage in analysis.usage.items() if usage.is_of_model]
         for variable in sorted(of_model, key=self._first_use):
-            owner = self.owner_of[variable] = self._owner(self._home(variable))
+            owner = self.owner_of[variable] = self._module(self._home(variable))
             owner.own.append(variable)
             for outer in self.around(owner):
                 outer.variables.append(variable)
-        for module in analysis.modules:
+        for family in analysis.families:
             # A module that owns nothing is worth a line if it holds several others together.
-            inner = {self.owner_of.get(variable) for variable in analysis.used_in[module.calls[0]]}
-            if len(module.calls) > 1 and len(inner) > 1 and self.calls.is_layer(module.calls[0]):
-                owner = self._owner(self.calls.module_path(module.calls[0]))
-                owner.variables = owner.variables or analysis.used_in[module.calls[0]]
-        for scope in sorted(filter(self.calls.is_layer, analysis.used_in)):
-            if called := self.owners.get(self.calls.module_path(scope)):
-                called.sites[scope] = self.calls.entries(scope)
-        for owner in self.owners.values():
-            self._sort_out_foreign_uses(owner)
+            first, used = family.calls[0], analysis.used_in.get(family.calls[0], [])
+            is_layer = first not in analysis.program.calls and not analysis.layers.is_op_scope(first)
+            if len(family.calls) > 1 and is_layer and len({self.owner_of[v] for v in used}) > 1:
+                holder = self._module(self.paths.module(first))
+                holder.variables = holder.variables or used
+        for module in reversed(list(self.root.with_inner())):
+            self.calls.count(module)
 
-    def around(self, owner: Owner) -> list[Owner]:
-        """The owner and the modules that hold it, innermost first."""
-        return [self.owners[path] for path in _outwards(owner.path)]
+    @cached_property
+    def training(self) -> Training:
+        return Training(self.analysis, self.modules, self.owner_of)
+
+    @cached_property
+    def blind_spots(self) -> BlindSpots:
+        return BlindSpots(self.analysis, self.paths)
+
+    def held_by(self, module: Module) -> tuple[list[Module], list[Variable]]:
+        """With itself: also what it is stated to hold, though that has its path under another module."""
+        modules, names = dict.fromkeys(module.with_inner()), set()
+        queue = list(modules)
+        for inner in queue:
+            for held in inner.facts.also_holds if inner.facts else ():
+                names.add(held)
+                new = (
+                    [m for m in self.modules[held].with_inner() if m not in modules]
+                    if held in self.modules
+                    else []
+                )
+                modules |= dict.fromkeys(new)
+                queue += new
+        named = [variable for variable in self.owner_of if "V:" + variable.name in names] if names else []
+        return queue, list(dict.fromkeys([*module.variables, *(v for m in queue for v in m.own), *named]))
+
+    def around(self, module: Module) -> list[Module]:
+        """The module and those that hold it, innermost first."""
+        return [self.modules[path] for path in outwards(module.path)]
+
+    def owner(self, holding: Holding) -> Module:
+        return self.owner_of[holding] if isinstance(holding, Variable) else self.modules[holding.path]
+
+    def is_shared(self, holding: Holding) -> bool:
+        if isinstance(holding, Variable):
+            return self.analysis.usage[holding].shared
+        return self.owner(holding).calls > 1
+
+    def is_frozen(self, variable: Variable) -> bool:
+        """Statistics are not trainable either, so only a layer in which nothing trains is frozen."""
+        owner = self.owner_of.get(variable)
+        if owner is None or variable.facts.trainable is not False:
+            return False
+        if owner.facts and owner.facts.trainable is not None:
+            return not owner.facts.trainable
+        return not (owner.path and any(other.facts.trainable for other in owner.own))
 
     def variables_for(self, key: str) -> list[Variable]:
         """The variables behind a key that `key_of` made; none if it is unknown."""
         kind, _, name = key.partition(":")
         if kind == "M":
-            return self.owners[name].variables if name in self.owners else []
+            return self.modules[name].variables if name in self.modules else []
         return [variable for variable in self.analysis.usage if self.key_of(variable) == key]
 
-    def key_of(self, part: Owner | Variable) -> str:
-        if isinstance(part, Owner):
+    def key_of(self, part: Module | Variable) -> str:
+        if isinstance(part, Module):
             return "M:" + part.path
         return "V:" + (self.shard_of(part) or self.analysis.graph.names[part.nodes[0]])
 
@@ -92,59 +112,28 @@ class Structure:
         return forward[0].tap if forward else len(self.analysis.graph) + variable.nodes[0]
 
     def _home(self, variable: Variable) -> str:
+        """The stated owner; else the scope that it was made in; else the layer that uses it first."""
+        if variable.facts.module is not None:
+            return variable.facts.module
         analysis = self.analysis
-        users = [self.calls.module_path(use.layer) for use in analysis.usage[variable].forward]
+        uses = analysis.usage[variable].forward
         declared = parent(self.shard_of(variable) or variable.name)
-        if not (variable.is_handle or variable.is_layer or analysis.expansion.only_wraps):
-            if declared or len(set(users)) != 1:
+        users = {use.layer: self.paths.module(use.layer) for use in uses}
+        if not (variable.is_handle or analysis.expansion.only_wraps):
+            if declared or len(set(users.values())) != 1:
                 scope = analysis.scopes.index.get(declared)
-                return self.calls.module_path(scope) if scope in self.calls.numbered else declared
+                return self.paths.module(scope) if scope in self.paths.numbered else declared
         elif variable.facts.name:  # a borrower may run first, but the real name tells the owner
-            users = [path for path in users if leaf(path) == leaf(declared)] or users
-        return users[0] if users else declared if variable.facts.name else ""
+            uses = [use for use in uses if leaf(users[use.layer]) == leaf(declared)] or uses
+        else:  # a handle is named after its first use
+            uses = [
+                use for use in uses if use.layer and is_within(declared, analysis.scopes.paths[use.layer])
+            ] or uses
+        return users[self.calls.first_of(uses).layer] if uses else declared if variable.facts.name else ""
 
-    def _owner(self, path: str) -> Owner:
-        for outer in reversed(_outwards(path)):
-            if outer not in self.owners:
-                self.owners[outer] = Owner(outer)
-                self.owners[parent(outer)].children.append(self.owners[outer])
-        return self.owners[path]
-
-    def _sort_out_foreign_uses(self, owner: Owner) -> None:
-        """A layer elsewhere that uses the owner's variables is a call of it, or else a borrower."""
-        analysis, calls = self.analysis, self.calls
-        weights = analysis.weights_among(v for v in owner.own if analysis.usage[v].forward)
-        layers = dict.fromkeys(use.layer for v in owner.own for use in analysis.usage[v].forward)
-        inside = [layer for layer in layers if owner.path and is_within(calls.module_path(layer), owner.path)]
-        foreign = list(filterfalse(set(inside).__contains__, layers))
-        called = {layer for layer in foreign if self._is_call(owner, layer, weights, inside[:1])}
-        for layer in foreign:
-            uses = {v: some for v, some in calls.uses_in[layer].items() if self.owner_of.get(v) is owner}
-            if layer in called or not (inside or called):
-                counted = weights.intersection(uses) or uses
-                owner.sites[layer] = min(repeats(analysis.graph, uses[variable]) for variable in counted)
-            else:
-                for variable, some in uses.items():
-                    self.borrowed[variable] += some
-
-    def _is_call(self, owner: Owner, layer: int, weights: frozenset[Variable], at_home: list[int]) -> bool:
-        calls, graph = self.calls, self.analysis.graph
-        path = calls.module_path(layer)
-        if not owner.path or (layer != ROOT and not at_home and is_within(owner.path, path)):
-            return True
-        if calls.weights_in(layer) != weights:
-            return False
-        if not at_home:
-            return stem(leaf(owner.path)) in map(stem, path.split("/"))
-        here, there = calls.uses_in[layer], calls.uses_in[at_home[0]]
-        same_work = all(
-            v in there and manner(graph, here[v][0]) == manner(graph, there[v][0]) for v in weights
-        )
-        return same_work or leaf(path) == leaf(owner.path)
-
-
-def _outwards(path: str) -> list[str]:
-    paths = [path]
-    while paths[-1]:
-        paths.append(parent(paths[-1]))
-    return paths
+    def _module(self, path: str) -> Module:
+        for outer in () if path in self.modules else reversed(outwards(path)):
+            if outer not in self.modules:
+                self.modules[outer] = Module(outer, self._stated.get(outer))
+                self.modules[parent(outer)].children.append(self.modules[outer])
+        return self.modules[path]

@@ -1,80 +1,114 @@
-"""The verdict on one variable: its kind, its uses, and whether it is shared."""
+"""The verdict on each variable: its kind, its forward uses, and whether it is shared."""
 
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, replace
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
 from functools import cache
 
-from tb_varhide.analysis.counting import computations, repeats, state_computations
+from tb_varhide.analysis.counting import computations, grouped, per_run, repeats
 from tb_varhide.analysis.flow import Flow
-from tb_varhide.analysis.uses import Use
-from tb_varhide.analysis.variables import Variable
-from tb_varhide.analysis.writes import Kind, Role, Writes
-from tb_varhide.model.names import parent
+from tb_varhide.analysis.kinds import classify
+from tb_varhide.analysis.layers import Layers
+from tb_varhide.analysis.uses import Use, UseFinder
+from tb_varhide.analysis.writes import Writes, trace_writes
+from tb_varhide.model.kinds import Kind
+from tb_varhide.model.program import Program
+from tb_varhide.model.scopes import ROOT
+from tb_varhide.model.stored import VariableKind
+from tb_varhide.model.variables import Variable
 
 
 @dataclass(frozen=True)
 class Usage:
-    kind: Kind
-    uses: list[Use]
+    kind: VariableKind
     forward: list[Use]
     computations: int
-    trained: bool  # a gradient updates it
+    writes: Writes
 
     @property
     def shared(self) -> bool:
         return self.computations > 1
 
+    @property
+    def trained(self) -> bool:
+        return bool(self.writes.steps)
 
-def judge_all(flow: Flow, uses: Mapping[Variable, list[Use]], writes: Writes) -> dict[Variable, Usage]:
-    usage = {variable: _judge(flow, variable, own, writes) for variable, own in uses.items()}
-    _claim_idle_hyperparameters(usage)
-    state = {variable: how for variable, how in usage.items() if how.kind in ("state", "metric")}
-    state_layers = {use.layer for how in state.values() for use in how.forward}
+    @property
+    def is_of_model(self) -> bool:
+        return self.kind in ("weight", "state")
+
+
+def judge_all(program: Program, flow: Flow, layers: Layers, finder: UseFinder) -> dict[Variable, Usage]:
+    meetings = {variable: _applied(flow, finder.meetings(variable)) for variable in program.variables}
+    writes = trace_writes(program, flow, lambda variable: bool(meetings[variable]))
+    kinds = classify(program, flow, layers, meetings, writes)
+
+    forward: dict[Variable, list[Use]] = {}
+    for variable, kind in kinds.items():
+        if kind in ("state", "metric"):  # updating it is what the calls do with it
+            updates = set(writes[variable].updates)
+            uses = meetings[variable] + [use for use in finder.takers(variable) if use.node in updates]
+            forward[variable] = sorted(uses, key=lambda use: use.node)
+        elif kind == "weight":
+            forward[variable] = meetings[variable] or _without_data(program, flow, finder, variable)
+    state = [variable for variable in forward if kinds[variable] != "weight"]
+    counts = _count_state(program, forward, state)
+    counts |= {variable: computations(program, forward[variable]) for variable in forward.keys() - state}
+    return {v: Usage(kind, forward.get(v, []), counts.get(v, 0), writes[v]) for v, kind in kinds.items()}
+
+
+def _applied(flow: Flow, meetings: list[Use]) -> list[Use]:
+    """Dead code counts only where there is nothing else: then the graph does not say what it is run for."""
+    applied = [use for use in meetings if flow.applied[use.node]]
+    return applied or [use for use in meetings if not flow.live[use.node]]
+
+
+def _without_data(program: Program, flow: Flow, finder: UseFinder, variable: Variable) -> list[Use]:
+    """With no data in sight, the variable itself is what the graph computes on."""
+    jobs = Kind.WRITE | Kind.SAVE | Kind.SUMMARY | Kind.CHECK | Kind.STORE
+    return [
+        use
+        for use in finder.takers(variable)
+        if flow.weighted[use.node] and flow.serves[use.node] and not flow.after_gradient[use.node]
+        if not (program.kinds.has(use.node, jobs) or (finder.penalties[use.node] and flow.active.any()))
+    ]
+
+
+def _count_state(
+    program: Program, forward: Mapping[Variable, list[Use]], state: list[Variable]
+) -> dict[Variable, int]:
+    """One call touches its state many times, so the weights of the layer tell its calls better."""
+    scopes = program.scopes
+    state_layers = {use.layer for variable in state for use in forward[variable]}
     weights: dict[int, dict[Variable, list[Use]]] = defaultdict(lambda: defaultdict(list))
-    for variable, how in usage.items() if state else ():
-        for use in how.forward if how.kind == "weight" else ():
-            for scope in state_layers.intersection(flow.scopes.chain(use.layer)):
+    for variable in forward.keys() - state if state else ():
+        for use in forward[variable]:
+            for scope in state_layers.intersection(scopes.chain(use.layer)):
                 weights[scope][variable].append(use)
 
     @cache
     def calls_of(layer: int) -> int:
-        return min((repeats(flow.graph, some) for some in weights[layer].values()), default=0)
+        if layer in program.calls:
+            return 1
+        return min((repeats(program, some) for some in weights[layer].values()), default=0)
 
-    for variable, how in state.items():
-        usage[variable] = replace(
-            how, computations=state_computations(flow.graph, flow.scopes, how.forward, calls_of)
+    def total(uses: Sequence[Use]) -> int:
+        layers = {use.layer for use in uses}
+
+        def outermost(use: Use) -> int:
+            return (
+                ROOT
+                if ROOT in layers
+                else [scope for scope in scopes.chain(use.layer) if scope in layers][-1]
+            )
+
+        return sum(
+            calls_of(layer) or repeats(program, some) for layer, some in grouped(uses, outermost).items()
         )
-    return usage
 
-
-def _judge(flow: Flow, variable: Variable, uses: list[Use], writes: Writes) -> Usage:
-    forward = [use for use in uses if use.role == Role.FORWARD]
-    kind = writes.kinds.get(variable, "weight")
-    # An optimizer leaves coefficients that nothing consumes, which look forward but meet no data.
-    is_applied = any(flow.active[use.node] or variable in writes.trained for use in forward)
-    if kind == "weight" and not (is_applied or variable.facts.trainable):
-        roles = {use.role for use in uses}
-        if Role.UPDATE in roles or (Role.GRADIENT in roles and not forward):
-            kind = "weight" if Role.REGULARIZER in roles else "optimizer"
-    if kind == "optimizer":
-        served = (Role.GRADIENT, Role.FORWARD)
-        uses, forward = [replace(use, role=Role.UPDATE) if use.role in served else use for use in uses], []
-    count = computations(flow.graph, forward) if kind == "weight" else 0
-    return Usage(kind, uses, forward, count, variable in writes.trained)
-
-
-def _claim_idle_hyperparameters(usage: dict[Variable, Usage]) -> None:
-    """A variable that nothing uses is the optimizer's if all those beside it are."""
-    kinds: dict[str, set[Kind]] = defaultdict(set)
-    idle = {variable for variable, how in usage.items() if how.kind == "weight" and not how.forward}
-    for variable in usage.keys() - idle:
-        kinds[parent(variable.name)].add(usage[variable].kind)
-    for variable in idle:
-        if kinds[parent(variable.name)] == {"optimizer"} and not variable.facts.trainable:
-            usage[variable] = replace(usage[variable], kind="optimizer")
+    return {variable: per_run(forward[variable], total) for variable in state}
 
 
 def weights_among(variables: Iterable[Variable], usage: Mapping[Variable, Usage]) -> frozenset[Variable]:

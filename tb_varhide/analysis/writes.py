@@ -1,162 +1,96 @@
-"""Why each variable is written, and so what kind of variable it is."""
+"""What each variable is written from."""
 
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Container, Iterable
-from dataclasses import dataclass
-from enum import IntEnum
-from itertools import islice
-from typing import Literal
+from collections.abc import Callable
+from dataclasses import dataclass, field
 
-from tb_varhide.analysis import ops
 from tb_varhide.analysis.flow import Flow
-from tb_varhide.analysis.gradients import Backward
-from tb_varhide.analysis.layers import Layers
-from tb_varhide.analysis.variables import Variable
-from tb_varhide.model.graph import Flags, adjacency, members, spread, walk
-from tb_varhide.model.scopes import ROOT
+from tb_varhide.model.graph import spread, walk
+from tb_varhide.model.kinds import Kind
+from tb_varhide.model.program import Program
+from tb_varhide.model.variables import Variable
 
 
-class Role(IntEnum):
-    FORWARD = 0
-    GRADIENT = 1
-    UPDATE = 2
-    INITIALIZER = 3
-    SAVER = 4
-    SUMMARY = 5
-    METRIC = 6
-    REGULARIZER = 7  # of a use only: the ops themselves are part of the loss
-
-
-# "state" is what the calls themselves update; "optimizer" covers slots, counters and hyperparameters.
-Kind = Literal["weight", "state", "metric", "optimizer"]
-
-# A metric's result is a few ops from its variables. Whatever feeds more than this feeds the model.
-_LARGEST_READOUT = 200
-_NEARBY = 32  # nodes
-
-
-@dataclass(frozen=True)
+@dataclass
 class Writes:
-    roles: dict[int, Role]  # by writing node
-    kinds: dict[Variable, Kind]  # of the variables whose kind the writes decide
-    trained: set[Variable]  # written from a gradient
+    """Of one variable. If it has `updates` and none of the flags or `sources`, it only counts."""
+
+    initializers: list[int] = field(default_factory=list)
+    restores: list[int] = field(default_factory=list)
+    updates: list[int] = field(default_factory=list)  # all other writes
+    steps: list[int] = field(default_factory=list)  # the updates that a gradient went into
+    sources: dict[Variable, list[int]] = field(default_factory=dict)  # other variables, with those updates
+    optimized: bool = False  # an optimizer's op has it as its weight
+    from_data: bool = False
+    from_product: bool = False  # of weights, as in a power iteration
+    from_itself: bool = False
 
 
-def classify_writes(flow: Flow, layers: Layers, backward: Backward, restored: Flags) -> Writes:
-    graph = flow.graph
-    writes = Writes({}, {}, set())
-    undecided: dict[Variable, list[int]] = defaultdict(list)
-    for node in ops.nodes_where(graph, ops.is_write):
-        variable = flow.carriers.get(graph.inputs[node][0]) if graph.inputs[node] else None
+def trace_writes(
+    program: Program, flow: Flow, is_applied: Callable[[Variable], bool]
+) -> dict[Variable, Writes]:
+    graph, kinds = program.graph, program.kinds
+    writes = {variable: Writes() for variable in program.variables}
+    restored = spread(kinds.nodes(Kind.RESTORE), graph.consumers, walls=program.is_carrier)
+    initializers = set(program.initializers)
+    for node in kinds.nodes(Kind.WRITE):
+        variable = program.carriers.get(graph.inputs[node][0]) if graph.inputs[node] else None
         if variable is None:
             continue
-        if ops.is_optimizer_step(graph.ops[node]) or backward.reached[node]:
-            writes.roles[node] = Role.UPDATE
-            writes.trained.add(variable)
-        elif restored[node]:
-            writes.roles[node] = Role.SAVER
-        elif _initializes(flow, node, variable):
-            writes.roles[node] = Role.INITIALIZER
+        own, values = writes[variable], graph.inputs[node][1:]
+        is_constant = not any(flow.weighted[n] or flow.active[n] or flow.after_gradient[n] for n in values)
+        if restored[node]:
+            own.restores.append(node)
+        elif node in initializers or (is_constant and kinds.has(node, Kind.ASSIGN)):
+            own.initializers.append(node)
         else:
-            undecided[variable].append(node)
-    for variable in writes.trained & undecided.keys():  # a constraint, or weight decay
-        writes.roles.update(dict.fromkeys(undecided.pop(variable), Role.UPDATE))
-    if undecided:
-        purposes = _Purposes(flow, layers, backward, writes, undecided)
-        for variable, nodes in undecided.items():
-            role, writes.kinds[variable] = purposes.of(variable, nodes)
-            writes.roles.update(dict.fromkeys(nodes, role))
+            own.updates.append(node)
+            _trace_update(program, flow, node, variable, own)
+    _follow_slots(writes, is_applied)
     return writes
 
 
-def _initializes(flow: Flow, node: int, variable: Variable) -> bool:
-    graph = flow.graph
-    if graph.ops[node] not in ops.ASSIGNS or len(graph.inputs[node]) < 2:
-        return False
-    value = graph.inputs[node][1]
-    if graph.names[node] == graph.names[variable.nodes[0]] + "/Assign":
-        return True
-    fed = graph.ops[value] in ops.ARGUMENTS and not variable.is_handle
-    return fed or not (flow.weighted[value] or flow.active[value])
+def _trace_update(program: Program, flow: Flow, write: int, variable: Variable, own: Writes) -> None:
+    graph, kinds, carriers = program.graph, program.kinds, program.carriers
 
+    def is_activation(node: int) -> bool:
+        """A rate that is fed is data too, but does not make an update or an average the model's."""
+        return bool(flow.active[node] and flow.weighted[node] and flow.applied[node])
 
-class _Purposes:
-    """Explains the writes that no gradient, checkpoint or initial value explains."""
-
-    def __init__(
-        self, flow: Flow, layers: Layers, backward: Backward, writes: Writes, undecided: Container[Variable]
-    ) -> None:
-        graph = self._graph = flow.graph
-        self._flow, self._layers = flow, layers
-        training = backward.reached | graph.flags(
-            n for n, role in writes.roles.items() if role == Role.UPDATE
+    def back(node: int) -> tuple[int, ...]:
+        if node == write:
+            return graph.inputs[write][1:]
+        return (
+            graph.inputs[node]
+            if flow.weighted[node] and not (node in carriers or is_activation(node))
+            else ()
         )
-        self._on_data = flow.active & ~training & ~graph.flags(writes.roles)
-        self._meets_data = flow.feeding(self._on_data, training)
-        self._meets_training = flow.feeding(training, training)
-        known = graph.sources >= 0
-        followers = adjacency(len(graph), graph.sources[known], graph.targets[known])
-        self._after_training = spread(members(training), followers, walls=self._on_data)
-        self._weight_layers = {
-            layers.of(consumer)
-            for carrier, variable in flow.carriers.items()
-            if variable not in undecided
-            for consumer in graph.consumers[carrier]
-            if self._on_data[consumer] or self._meets_data[consumer]
-        } - {ROOT}
-        self._has_weights = any(variable not in undecided for variable in flow.carriers.values())
-        self._trains = bool(writes.trained)
-        self._wrappers = {flow.scopes.parents[layer] for layer in self._weight_layers}
 
-    def of(self, variable: Variable, nodes: list[int]) -> tuple[Role, Kind]:
-        graph, flow, own = self._graph, self._flow, variable.nodes[0]
-        written_in = {self._layers.of(node) for node in nodes} - {ROOT}
-        if (
-            not self._has_weights
-            or written_in & self._weight_layers
-            or any(ops.is_random_state_step(graph.ops[n]) for n in nodes)
-        ):
-            return Role.FORWARD, "state"
-        if written_in & self._wrappers and self._is_multiplied(variable):
-            return Role.FORWARD, "state"  # such as the vector of spectral normalization
-        serves_training = self._meets_training[own] or self._after_training[nodes].any()
-        if not serves_training and {flow.scopes.parents[layer] for layer in written_in} & self._weight_layers:
-            return Role.FORWARD, "state"  # such as the moving averages inside Sonnet's batch norm
-        from_data = any(flow.active[node] for node in nodes)
-        if readers := self._meets_data[own] and self._model_readers(own, nodes):
-            if from_data or written_in & set(map(self._layers.of, readers)):
-                return Role.FORWARD, "state"
-            return Role.UPDATE, "weight"  # a copy, as of a target network
-        values = islice(walk(nodes[0], graph.inputs.__getitem__), _NEARBY)
-        averages = any(flow.carriers.get(node, variable) is not variable for node in values)
-        counts_steps = self._trains and variable.facts.dtype == "int64"
-        if not from_data and (averages or serves_training or counts_steps):
-            return Role.UPDATE, "optimizer"
-        return Role.METRIC, "metric"
+    made_of = list(walk(write, back))[1:]
+    others = [carriers[node] for node in made_of if carriers.get(node, variable) is not variable]
+    own.optimized |= kinds.has(write, Kind.OPTIMIZE)
+    own.from_itself |= not kinds.has(write, Kind.ASSIGN) or any(carriers.get(n) is variable for n in made_of)
+    if kinds.has(write, Kind.OPTIMIZE) or any(flow.gradient[node] for node in made_of):
+        own.steps.append(write)
+    elif any(map(is_activation, made_of)) or (not others and any(flow.active[node] for node in made_of)):
+        own.from_data = True
+    else:
+        own.from_product |= any(kinds.has(node, Kind.APPLY) for node in made_of)
+    for source in dict.fromkeys(others):
+        own.sources.setdefault(source, []).append(write)
 
-    def _is_multiplied(self, variable: Variable) -> bool:
-        graph, carriers = self._graph, self._flow.carriers
-        near = walk(variable.nodes[0], lambda node: graph.consumers[node] if node in carriers else ())
-        return any(ops.is_layer_op(graph.ops[node]) for node in near)
 
-    def _model_readers(self, variable: int, writes: list[int]) -> set[int]:
-        """The nodes that compute on the variable for another end than its own next value."""
-        graph = self._graph
-
-        def onward(node: int) -> Iterable[int]:
-            if ops.is_write(graph.ops[node]):
-                return ()
-            reached = (n for n in graph.consumers[node] if self._meets_data[n] or self._on_data[n])
-            return (n for n in reached if graph.ops[n] not in ops.JUNCTIONS)  # a result that is handed back
-
-        readout = set(islice(walk(variable, onward), _LARGEST_READOUT))
-        if len(readout) == _LARGEST_READOUT:
-            return readout
-
-        def back(node: int) -> Iterable[int]:
-            return writes if node < 0 else (source for source in graph.inputs[node] if source in readout)
-
-        others = readout - set(walk(-1, back))
-        return others if any(self._on_data[node] for node in others) else set()
+def _follow_slots(writes: dict[Variable, Writes], is_applied: Callable[[Variable], bool]) -> None:
+    """Adam writes the gradient to a slot and reads it back, so a gradient passes through such a variable."""
+    takers: dict[Variable, list[Variable]] = defaultdict(list)
+    for variable, own in writes.items():
+        for source in own.sources:
+            takers[source].append(variable)
+    queue = [variable for variable, own in writes.items() if own.steps]
+    for slot in queue:
+        for taker in () if is_applied(slot) or writes[slot].optimized else takers[slot]:
+            own = writes[taker]
+            queue += [taker] * (not own.steps)
+            own.steps = list(dict.fromkeys(own.steps + own.sources[slot]))

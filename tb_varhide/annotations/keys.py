@@ -14,6 +14,7 @@ FORMAT_VERSION = 1
 FORMAT = "_varhide_format"
 CHECKSUMS = "_varhide_checksums"
 OUTPUTS = "_varhide_outputs"
+FOLDS = "_varhide_folds"
 REMOVED = "_varhide_removed"
 REMOVED_NODES_AT = "_varhide_removed_nodes_at"
 REMOVED_FUNCTIONS_AT = "_varhide_removed_functions_at"
@@ -35,7 +36,7 @@ SHARING = "_varhide_sharing"
 FACTS = "_varhide_facts"
 
 ALL = frozenset(
-    {FORMAT, CHECKSUMS, OUTPUTS, REMOVED, REMOVED_NODES_AT, REMOVED_FUNCTIONS_AT}
+    {FORMAT, CHECKSUMS, OUTPUTS, FOLDS, REMOVED, REMOVED_NODES_AT, REMOVED_FUNCTIONS_AT}
     | {ORIGINAL_NAME, ORIGINAL_INPUTS, *ORIGINAL_ATTRS.values(), ADDED}
     | {VARIABLES, USED_BY, CONTROL, SHARING, FACTS}
 )

@@ -50,7 +50,7 @@ def _sharing(draft: Draft) -> Iterator[tuple[int, str]]:
     analysis = draft.analysis
     scopes = analysis.scopes
     call_remarks = {}
-    for module in analysis.modules:
+    for module in analysis.families:
         why = f" (not folded: {draft.skipped[module]})" if module in draft.skipped else ""
         name = draft.folded.get(module) or draft.scope_paths[module.home]
         for number, call in enumerate(module.calls if len(module.calls) > 1 else (), 1):

@@ -37,7 +37,10 @@ def original_of(model: ModelGraph) -> ModelGraph:
     try:
         graph_def = _reassemble(model.graph_def, header)
         facts = attached_facts(graph_def, keys.FACTS) | attached_facts(graph_def)
-        outputs = tuple(map(bytes.decode, attrs[keys.OUTPUTS].list.s)) if keys.OUTPUTS in attrs else ()
+        outputs, folded = (
+            tuple(map(bytes.decode, attrs[key].list.s)) if key in attrs else ()
+            for key in (keys.OUTPUTS, keys.FOLDS)
+        )
     except (DecodeError, UnicodeDecodeError):
         raise _edited("an annotation is damaged") from None
     for node in graph_def.node:
@@ -46,7 +49,8 @@ def original_of(model: ModelGraph) -> ModelGraph:
     checksums = [keys.checksum(read_columns(graph.node)) for graph in (graph_def, model.graph_def)]
     if checksums != attrs[keys.CHECKSUMS].list.s[:]:
         raise _edited("its nodes no longer match their checksum")
-    return replace(model, graph_def=graph_def, variables=facts, outputs=outputs)
+    folds = tuple(zip(folded[::2], folded[1::2], strict=False))
+    return replace(model, graph_def=graph_def, variables=facts, outputs=outputs, fold_scopes=folds)
 
 
 def _header(model: ModelGraph) -> NodeDef | None:

@@ -49,6 +49,8 @@ def write_draft(draft: Draft, out: GraphDef) -> None:
     attrs[keys.CHECKSUMS].list.s.extend([keys.checksum(before), keys.checksum(after)])
     if outputs := draft.analysis.model.outputs:
         attrs[keys.OUTPUTS].list.s.extend(text.encode() for text in outputs)
+    if folds := draft.options.fold_scopes:
+        attrs[keys.FOLDS].list.s.extend(scope.encode() for pair in folds for scope in pair)
     if originals or unused:
         attrs[keys.REMOVED].s = removed.SerializeToString(deterministic=True)
         attrs[keys.REMOVED_NODES_AT].list.i.extend(originals)

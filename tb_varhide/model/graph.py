@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from itertools import repeat
+from itertools import islice, repeat
 
 import numpy as np
 from numpy.typing import NDArray
@@ -113,6 +113,27 @@ class Graph:
     def consumers(self) -> list[tuple[int, ...]]:
         """The nodes that take each node's data."""
         return adjacency(len(self), self.sources[self.is_data], self.targets[self.is_data])
+
+    @cached_property
+    def depths(self) -> list[int]:
+        """Each node's longest distance from a node without inputs: an order that is not the file's."""
+        depths = [0] * len(self)
+        waiting = [len(sources) for sources in self.inputs]
+        queue = [node for node, count in enumerate(waiting) if not count]
+        rest = iter(range(len(self)))
+        while queue:
+            for node in queue:
+                for consumer in self.consumers[node]:
+                    waiting[consumer] -= 1
+                    if waiting[consumer] >= 0:
+                        depths[consumer] = max(depths[consumer], depths[node] + 1)
+                    if not waiting[consumer]:
+                        queue.append(consumer)
+            # A loop waits for itself, so it is entered where it was first reached.
+            queue = list(islice((node for node in rest if waiting[node] > 0 and depths[node]), 1))
+            for node in queue:
+                waiting[node] = 0
+        return depths
 
     def flags(self, nodes: Iterable[int] = ()) -> Flags:
         marked = np.zeros(len(self), bool)

@@ -30,7 +30,10 @@ class Kind(IntFlag):
     # Computations.
     APPLY = auto()  # applies a weight once, as a product or a lookup does
     LAYER = auto()  # its result is an activation, even where all its inputs are made of weights
+    BIAS = auto()
     SUM = auto()  # adds or subtracts two values
+    TOTAL = auto()  # adds any number of like values, such as gradients or penalties
+    DIFFERENCE = auto()  # compares two values
     REDUCE = auto()
     SLICE = auto()  # takes the part that its further inputs name
     SPLIT = auto()  # gives a part on each port

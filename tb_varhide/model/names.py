@@ -28,6 +28,14 @@ def parent(path: str) -> str:
     return path.rpartition("/")[0]
 
 
+def outwards(path: str) -> list[str]:
+    """The path and those around it, down to the empty one."""
+    paths = [path]
+    while paths[-1]:
+        paths.append(parent(paths[-1]))
+    return paths
+
+
 def is_within(path: str, scope: str) -> bool:
     return not scope or path == scope or path.startswith(scope + "/")
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Container, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
@@ -38,7 +38,7 @@ class Program:
     scopes: Scopes  # of `places`
     recording: Recording  # without modules where none is stated
     calls: Mapping[int, ModuleFacts] = field(default_factory=dict)  # the scopes that are stated calls
-    op_scopes: frozenset[int] = frozenset()  # opened by a composite op, a loop or a branch
+    op_scopes: Container[int] = frozenset()  # opened by a composite op, a loop or a branch
     backward: BackwardPass = BackwardPass()
     results: Sequence[int] | None = None  # what the graph is run for; None if that may be any node
     initializers: Sequence[int] = ()  # writes that are known to give a variable its first value
@@ -54,6 +54,12 @@ class Program:
     @cached_property
     def is_carrier(self) -> Flags:
         return self.graph.flags(self.carriers)
+
+    def configuration(self, node: int) -> Hashable:
+        """A closed layer's class and settings, without what differs from one layer object to the next."""
+        definition = self.graph.definition(node)
+        keys = sorted(key for key in definition.attr if "name" not in key and not key.startswith("_"))
+        return definition.op, *((key, definition.attr[key].SerializeToString()) for key in keys)
 
     def namesake(self, scope: int) -> int | None:
         """The node that has the scope's own name."""

@@ -31,6 +31,7 @@ class VariableFacts:
     copy_of: str | None = None  # the node that holds the first copy of a mirrored variable
     module: str | None = None  # the path of the stated module that owns it
     kind: VariableKind | None = None
+    read_elsewhere: bool | None = None  # only in a mode or a step that was not traced
     tracked: bool | None = None  # False: a call reads it, but the model does not hold it
 
 
@@ -42,5 +43,6 @@ class ModelGraph:
     kind: GraphKind = "ops"
     variables: Mapping[str, VariableFacts] = field(default_factory=dict)  # by top-level node name
     outputs: tuple[str, ...] = ()  # a signature's tensors; only what they need is shown
+    fold_scopes: tuple[tuple[str, str], ...] = ()  # the folds that its rewrite was asked for
     scope_classes: Mapping[str, str] = field(default_factory=dict)  # nested Keras models, by scope
     may_be_annotated: bool = True  # False spares a search of the nodes for our attrs

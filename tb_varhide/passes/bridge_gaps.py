@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from tb_varhide.model.graph import members, walk
+from tb_varhide.model.kinds import Kind
 from tb_varhide.passes.draft import Draft
 
 
@@ -28,6 +29,10 @@ def bridge_gaps(draft: Draft) -> None:
             origins[gone] = found
         # A constant belongs to the op that is gone, and is no path through it.
         bridges.update(
-            {(s, port, target): None for s, port in origins[gone] if s != target and graph.ops[s] != "Const"}
+            {
+                (s, port, target): None
+                for s, port in origins[gone]
+                if s != target and not draft.analysis.kinds.has(s, Kind.CONSTANT)
+            }
         )
     draft.bridges = list(bridges)

@@ -11,16 +11,16 @@ from collections import defaultdict
 
 import numpy as np
 
-from tb_varhide.analysis.modules import Module
 from tb_varhide.errors import VarhideError
 from tb_varhide.model.boxes import SiblingArrows, is_acyclic_when_merged
+from tb_varhide.model.modules import Family
 from tb_varhide.passes.draft import Draft
 from tb_varhide.wording import near_matches
 
 
 def choose_folds(draft: Draft) -> None:
     analysis, options = draft.analysis, draft.options
-    proven = analysis.modules if options.fold != "never" else []
+    proven = analysis.families if options.fold != "never" else []
     if not draft.inlined and analysis.expansion.calls:
         drawn = analysis.scopes.count(np.arange(len(analysis.graph)) < len(draft.graph))
         proven = [module for module in proven if all(drawn[call] for call in module.calls)]
@@ -30,7 +30,7 @@ def choose_folds(draft: Draft) -> None:
     draft.folded = {module: "" for module in proven + forced if module not in draft.skipped}
 
 
-def _with_named_folds(draft: Draft, proven: list[Module]) -> tuple[list[Module], list[Module]]:
+def _with_named_folds(draft: Draft, proven: list[Family]) -> tuple[list[Family], list[Family]]:
     scopes = draft.analysis.scopes
 
     def scope_named(path: str) -> int:
@@ -61,23 +61,25 @@ def _with_named_folds(draft: Draft, proven: list[Module]) -> tuple[list[Module],
     untouched = []
     for module in proven:
         rest = [call for call in module.calls if call not in home_of and call not in calls]
+        if not {*home_of, *calls}.isdisjoint(module.reentries) and module.home not in calls:
+            continue
         if module.home in calls:
             calls[module.home] += rest
         elif module.home in home_of:
             calls[home_of[module.home]] += rest
         elif rest and rest != [module.home]:
-            untouched.append(module if len(rest) == len(module.calls) else Module(module.home, tuple(rest)))
+            untouched.append(module if len(rest) == len(module.calls) else Family(module.home, tuple(rest)))
     for call, home in home_of.items():
         calls[home].append(call)
-    return untouched, [Module(home, tuple(sorted(some))) for home, some in calls.items()]
+    return untouched, [Family(home, tuple(sorted(some))) for home, some in calls.items()]
 
 
-def _loops(draft: Draft, modules: list[Module]) -> dict[Module, str]:
+def _loops(draft: Draft, modules: list[Family]) -> dict[Family, str]:
     analysis = draft.analysis
     graph, scopes = analysis.graph, analysis.scopes
-    by_parent: dict[int, list[Module]] = defaultdict(list)
+    by_parent: dict[int, list[Family]] = defaultdict(list)
     for module in modules:
-        if len(module.calls) > 1:
+        if len(module.calls) > 1 or module.reentries:
             by_parent[scopes.parents[module.home]].append(module)
     if not by_parent:
         return {}
@@ -85,7 +87,7 @@ def _loops(draft: Draft, modules: list[Module]) -> dict[Module, str]:
     arrows = SiblingArrows(scopes, graph.sources[edges], graph.targets[edges])
     reasons = {}
     for parent, siblings in by_parent.items():
-        within, groups = arrows.within(parent), [module.calls for module in siblings]
+        within, groups = arrows.within(parent), [module.calls + module.reentries for module in siblings]
         if is_acyclic_when_merged(within, groups):
             continue
         from tb_varhide.model.loops import false_loops  # networkx takes a tenth of a second to import

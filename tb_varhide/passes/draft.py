@@ -8,10 +8,11 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from tb_varhide.analysis import Analysis
-from tb_varhide.analysis.modules import Module
-from tb_varhide.analysis.variables import Variable, find_carriers
 from tb_varhide.errors import VarhideError
 from tb_varhide.model.graph import MISSING, Flags, Graph
+from tb_varhide.model.kinds import Kind
+from tb_varhide.model.modules import Family
+from tb_varhide.model.variables import Variable, find_carriers
 from tb_varhide.passes.options import Options
 
 
@@ -26,8 +27,8 @@ class Draft:
     hidden: Flags  # by edge
     removed: Flags  # by node
     bridges: list[tuple[int, int, int]] = field(default_factory=list)  # source, port, target
-    folded: dict[Module, str] = field(default_factory=dict)  # with the module's new path
-    skipped: dict[Module, str] = field(default_factory=dict)  # with the reason
+    folded: dict[Family, str] = field(default_factory=dict)  # with the module's new path
+    skipped: dict[Family, str] = field(default_factory=dict)  # with the reason
     moved_variables: dict[int, int] = field(default_factory=dict)  # node -> the scope it goes to
     counts: Counter[str] = field(default_factory=Counter)
 
@@ -41,6 +42,9 @@ class Draft:
         source_gone = self.removed[graph.sources] & (graph.sources != MISSING)
         kept: Flags = ~(self.hidden | source_gone | self.removed[graph.targets])
         return kept
+
+    def of_kind(self, kind: Kind) -> Flags:
+        return self.analysis.kinds.flags(kind)[: len(self.graph)]
 
     def remove(self, nodes: Flags, counted_as: str) -> None:
         new = nodes[: len(self.graph)] & ~self.removed
@@ -57,8 +61,8 @@ def start_draft(analysis: Analysis, options: Options) -> Draft:
         analysis,
         options,
         graph,
-        carriers=find_carriers(graph, analysis.usage, relays=False),
-        names=list(graph.names),
+        carriers=find_carriers(graph, analysis.kinds, analysis.usage),
+        names=analysis.program.places[: len(graph)],
         scope_paths=analysis.scopes.paths,
         hidden=np.zeros(len(graph.sources), bool),
         removed=graph.flags(),

@@ -5,12 +5,13 @@ from __future__ import annotations
 import numpy as np
 
 from tb_varhide.model.graph import adjacency, members
+from tb_varhide.model.kinds import Kind
 from tb_varhide.passes.draft import Draft
 
 
 def drop_gatherers(draft: Draft) -> None:
     graph = draft.graph
-    gatherers = graph.flags(graph.with_op(["NoOp"])) & (np.diff(graph.first_edge) > 0) & ~draft.removed
+    gatherers = draft.of_kind(Kind.WAIT) & (np.diff(graph.first_edge) > 0) & ~draft.removed
     gatherers[graph.sources[graph.is_data]] = False
     if draft.inlined:  # nothing is left of a wrapping call but its control edges
         gatherers[list(draft.analysis.expansion.dissolved)] = True

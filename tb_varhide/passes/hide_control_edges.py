@@ -5,8 +5,8 @@ Left alone by default: a control edge whose source has nothing to do with a vari
 
 from __future__ import annotations
 
-from tb_varhide.analysis import ops
 from tb_varhide.model.graph import Flags
+from tb_varhide.model.kinds import Kind
 from tb_varhide.passes.draft import Draft
 
 
@@ -27,7 +27,7 @@ def variable_accesses(draft: Draft) -> Flags:
     carries = graph.flags(draft.carriers)
     takes = graph.flags(graph.targets[graph.is_data & carries[graph.sources]].tolist())
     calls = [node for node in analysis.expansion.calls if node < len(graph)]
-    accesses = carries | (takes & graph.flags(ops.nodes_where(graph, ops.needs_variable) + calls))
+    accesses = carries | (takes & (draft.of_kind(Kind.READ | Kind.WRITE) | graph.flags(calls)))
     if draft.inlined:  # an expanded call has handed its inputs on to its body
         for node, call in reversed(analysis.expansion.caller.items()):
             accesses[call] |= accesses[node]

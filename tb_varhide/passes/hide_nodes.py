@@ -4,9 +4,11 @@ from __future__ import annotations
 
 import numpy as np
 
-from tb_varhide.analysis.writes import Role
+from tb_varhide.analysis.flow import taking
+from tb_varhide.analysis.uses import Role
 from tb_varhide.errors import VarhideError
-from tb_varhide.model.graph import Flags, Graph, adjacency, spread
+from tb_varhide.model.graph import Flags, adjacency, spread
+from tb_varhide.model.kinds import Kind
 from tb_varhide.passes.draft import Draft
 
 
@@ -14,7 +16,7 @@ def hide_nodes(draft: Draft) -> None:
     analysis, graph, options = draft.analysis, draft.graph, draft.options
     if options.hide_training:
         training = analysis.roles[: len(graph)] != Role.FORWARD
-        unused = _unused(graph, training)
+        unused = _unused(draft, training)
         if not (training | unused).all():
             draft.remove(training, "training ops")
             draft.remove(unused, "unused ops")
@@ -27,15 +29,15 @@ def hide_nodes(draft: Draft) -> None:
             np.bincount(graph.sources[graph.is_data & ~draft.removed[graph.targets]], minlength=len(graph))
             > 0
         )
-        draft.remove(graph.flags(graph.with_op(["Const"])) & graph.is_consumed & ~needed, "chosen ops")
+        draft.remove(draft.of_kind(Kind.CONSTANT) & graph.is_consumed & ~needed, "chosen ops")
 
 
-def _unused(graph: Graph, gone: Flags) -> Flags:
+def _unused(draft: Draft, gone: Flags) -> Flags:
     """Constants and NoOps that no other op needs, and defaults such as Keras's learning phase."""
-    idle = graph.flags(graph.with_op(["Const", "NoOp", "PlaceholderWithDefault"]))
-    waits = (
-        graph.is_control & ~graph.flags(graph.with_op(["Const"]))[graph.targets]
-    )  # in a loop, every constant does
+    graph = draft.graph
+    has_default = draft.of_kind(Kind.INPUT) & taking(graph, draft.of_kind(Kind.CONSTANT))
+    idle = draft.of_kind(Kind.CONSTANT | Kind.WAIT) | has_default
+    waits = graph.is_control & ~draft.of_kind(Kind.CONSTANT)[graph.targets]  # in a loop, every constant does
     edges = (graph.is_data | waits) & ~gone[graph.sources] & ~gone[graph.targets]
     sources, targets = graph.sources[edges], graph.targets[edges]
     among_idle, touching = idle[sources] & idle[targets], idle[sources] != idle[targets]

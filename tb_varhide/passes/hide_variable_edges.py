@@ -8,9 +8,9 @@ from __future__ import annotations
 
 from bisect import bisect_left
 
-from tb_varhide.analysis.variables import Variable
 from tb_varhide.model.graph import members
 from tb_varhide.model.names import parent
+from tb_varhide.model.variables import Variable
 from tb_varhide.passes.draft import Draft
 
 

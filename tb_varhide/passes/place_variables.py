@@ -16,21 +16,19 @@ def place_variables(draft: Draft) -> None:
     analysis = draft.analysis
     outside_the_model = draft.inlined and analysis.expansion.only_wraps
     for variable, usage in analysis.usage.items():
-        if variable.is_layer or not usage.uses:
-            continue
         first = (
             usage.forward[0].layer
             if usage.forward
-            else _first_scoped_layer(draft, [u.tap for u in usage.uses])
+            else _first_scoped_layer(draft, analysis.finder.taps(variable))
         )
         for node in variable.nodes:
-            is_loose = outside_the_model or (variable.is_handle and "/" not in draft.graph.names[node])
+            is_loose = outside_the_model or (variable.is_handle and "/" not in draft.names[node])
             if is_loose and node < len(draft.graph) and (place := _drawn_scope(draft, first)) != ROOT:
                 draft.moved_variables[node] = place
 
 
 def _first_scoped_layer(draft: Draft, nodes: list[int]) -> int:
-    return next(filter(None, map(draft.analysis.layers.of, nodes)), ROOT)
+    return next(filter(None, map(draft.analysis.layers.of, sorted(nodes))), ROOT)
 
 
 def _drawn_scope(draft: Draft, layer: int) -> int:

@@ -14,7 +14,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tb_varhide.analysis.writes import Role
+from tb_varhide.analysis.uses import Role
 from tb_varhide.model.graph import Flags, members
 from tb_varhide.model.inputs import parse_input
 from tb_varhide.model.names import FreshNames, join, leaf
@@ -43,27 +43,26 @@ def rename(draft: Draft) -> None:
         for module in draft.folded
         for number, call in enumerate(module.calls, 1)
     }
+    targets |= {s: targets[f.calls[0]]._replace(is_home=False) for f in draft.folded for s in f.reentries}
     targets |= dict(_mirrored_targets(draft, targets))
     moving, resting = _new_paths(scopes, targets)
     draft.scope_paths = moving
     draft.folded = {m: join(moving[scopes.parents[m.home]], scopes.leaves[m.home]) for m in draft.folded}
 
     paths = scopes.paths
-    places = zip(graph.names, scopes.of_node, _at_rest(draft).tolist(), strict=False)
+    places = zip(draft.names, scopes.of_node, _at_rest(draft).tolist(), strict=False)
     wanted = [
         name.replace(paths[scope], (resting if stays else moving)[scope], 1) for name, scope, stays in places
     ]
     for node, scope in draft.moved_variables.items():
         known = draft.analysis.model.variables.get(graph.names[node])
-        wanted[node] = join(moving[scope], leaf(known.name if known and known.name else graph.names[node]))
+        wanted[node] = join(moving[scope], leaf(known.name if known and known.name else draft.names[node]))
 
     dangling = {parse_input(text, ())[0] for text in graph.missing.values()}
-    draft.names = wanted
+    before, draft.names = draft.names, wanted
     if len(dangling.union(wanted)) < len(dangling) + len(wanted):
-        moved = [node for node, name in enumerate(graph.names) if name != wanted[node]]
-        fresh = FreshNames(
-            [*dangling, *(name for node, name in enumerate(graph.names) if name == wanted[node])]
-        )
+        moved = [node for node, name in enumerate(before) if name != wanted[node]]
+        fresh = FreshNames([*dangling, *(name for node, name in enumerate(before) if name == wanted[node])])
         for node, name in zip(moved, fresh.claim_all([wanted[node] for node in moved]), strict=True):
             wanted[node] = name
 
@@ -116,8 +115,8 @@ def _at_rest(draft: Draft) -> Flags:
     """Variables, with their initializers and slots: they belong to the module, not to its first call."""
     analysis = draft.analysis
     graph, scopes = analysis.graph, analysis.scopes
-    own = [node for v in analysis.usage if not (v.is_handle or v.is_layer) for node in v.nodes]
-    boxes = [scopes.index[graph.names[node]] for node in own if graph.names[node] in scopes.index]
+    own = [node for v in analysis.usage if not v.is_handle for node in v.nodes]
+    boxes = filter(None, (scopes.index.get(analysis.program.places[node]) for node in own))
     # A scope can share a variable's name and still compute.
     computing = scopes.count(analysis.computes & analysis.flow.weighted)
     rest: Flags = graph.flags(own) | scopes.nodes_under(box for box in boxes if not computing[box])

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from tb_varhide.analysis.writes import Role
+from tb_varhide.analysis.uses import Role
 from tb_varhide.passes.draft import Draft
 from tb_varhide.wording import counted, listed
 
@@ -29,7 +29,7 @@ def summarize(draft: Draft) -> list[str]:
         lines.append(f"hid {training}")
     if counts["chosen ops"]:
         lines.append(f"hid {counted(counts['chosen ops'], 'op')} by type or name")
-    scopes = sum(call != module.home for module in draft.folded for call in module.calls)
+    scopes = sum(call != module.home for module in draft.folded for call in module.calls + module.reentries)
     modules = [f"{paths[module.home]} ({counted(len(module.calls), 'call')})" for module in draft.folded]
     lines.append(
         f"folded {counted(scopes, 'scope')}" + (f" into {listed(modules, _MOST_LISTED)}" if modules else "")
@@ -63,8 +63,11 @@ def caveats(draft: Draft) -> list[str]:
         )
     if analysis.expansion_failure:
         lines.append(f"function calls stay closed: {analysis.expansion_failure}")
-    elif not analysis.usage and analysis.model.kind == "ops":
-        lines.append("no variables found: the graph is frozen, or TensorFlow did not write it")
-    if missing := list(dict.fromkeys(analysis.top_level.missing.values())):
+    elif not (analysis.usage or analysis.stated_calls):
+        lines.append("no variables found: the graph is frozen, or the model has no weights")
+    top_level, is_carrier = analysis.top_level, analysis.program.is_carrier
+    # A log may leave out the object from which a variable is fetched.
+    texts = (text for edge, text in top_level.missing.items() if not is_carrier[top_level.targets[edge]])
+    if missing := list(dict.fromkeys(texts)):
         lines.append(f"{counted(len(missing), 'input')} of the graph name no node, such as {missing[0]!r}")
     return lines

@@ -5,20 +5,20 @@ from __future__ import annotations
 from dataclasses import asdict
 from typing import Any
 
-from tb_varhide.analysis.structure import Owner
-from tb_varhide.analysis.variables import Variable
-from tb_varhide.analysis.writes import Role
+from tb_varhide.analysis.uses import Role
+from tb_varhide.model.modules import Module
+from tb_varhide.model.variables import Variable
 from tb_varhide.report.contents import Contents
 
 
-def report_json(contents: Contents, top: Owner) -> dict[str, Any]:
+def report_json(contents: Contents, top: Module) -> dict[str, Any]:
     analysis = contents.analysis
     variables = top.variables if top.path else analysis.usage
     return {
         "kind": analysis.model.kind,
-        "totals": asdict(contents.totals(top.variables)),
+        "totals": asdict(contents.totals(top)),
         "modules": [_module(contents, owner) for owner in top.with_inner() if owner.path or owner.own],
-        "variables": [_variable(contents, variable) for variable in variables if not variable.is_layer],
+        "variables": [_variable(contents, variable) for variable in variables],
         "borrowings": [
             {
                 "variable": b.variable.name,
@@ -28,18 +28,34 @@ def report_json(contents: Contents, top: Owner) -> dict[str, Any]:
             }
             for b in contents.borrowings_in(top)
         ],
+        "copies": [
+            {
+                "from": copy.source.name,
+                "to": copy.target.name,
+                "from_module": following.source.path,
+                "to_module": following.target.path,
+                "kind": "average" if copy.is_average else "copy",
+            }
+            for following in contents.followings_in(top)
+            for copy in following.copies
+        ],
+        "blind_spots": [asdict(spot) for spot in contents.blind_spots_in(top)],
         "findings": [asdict(finding) for finding in contents.findings_in(top)],
     }
 
 
-def _module(contents: Contents, owner: Owner) -> dict[str, Any]:
+def _module(contents: Contents, owner: Module) -> dict[str, Any]:
     paths = contents.analysis.scopes.paths
     return {
         "name": owner.path,
         "calls": owner.calls,
-        "called_at": [{"scope": paths[scope], "calls": calls} for scope, calls in owner.sites.items()],
-        "variables": [variable.name for variable in owner.own if not variable.is_layer],
-        "parameters": contents.totals(owner.variables).unique_parameters,
+        "called_at": [
+            {"scope": paths[scope], "calls": calls} for scope, calls in owner.sites.items() if calls
+        ],
+        "variables": [variable.name for variable in owner.own],
+        "parameters": contents.totals(owner).unique_parameters,
+        "trainable_parameters": contents.totals(owner).trainable_parameters,
+        "class": owner.facts and owner.facts.class_name,
     }
 
 
@@ -60,6 +76,7 @@ def _variable(contents: Contents, variable: Variable) -> dict[str, Any]:
         "aggregation": facts.aggregation,
         "device": variable.device,
         "shard_of": structure.shard_of(variable),
+        "updated_by": structure.training.optimizers.get(variable, []),
         "uses": [
             {
                 "role": Role(use.role).name.lower(),
@@ -67,6 +84,6 @@ def _variable(contents: Contents, variable: Variable) -> dict[str, Any]:
                 "op": graph.ops[use.node],
                 "through": list(use.way),
             }
-            for use in usage.uses
+            for use in contents.analysis.uses_of(variable)
         ],
     }

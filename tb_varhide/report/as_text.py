@@ -6,10 +6,18 @@ from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
-from tb_varhide.analysis.structure import Owner
+from tb_varhide.model.modules import Module
 from tb_varhide.model.names import leaf
 from tb_varhide.report.contents import Contents
-from tb_varhide.report.phrases import borrowing_text, module_note, summary, times, variable_rows
+from tb_varhide.report.phrases import (
+    blind_spot_text,
+    borrowing_text,
+    following_text,
+    module_note,
+    summary,
+    times,
+    variable_rows,
+)
 from tb_varhide.wording import counted, listed
 
 _MOST_LINES = 28
@@ -40,7 +48,7 @@ _DETAILS = [
 ]
 
 
-def report_text(contents: Contents, top: Owner, *, everything: bool) -> Iterator[str]:
+def report_text(contents: Contents, top: Module, *, everything: bool) -> Iterator[str]:
     for detail in _DETAILS:
         rows = (
             [_row(contents, top, detail, 0)] if top.path or top.own else _children(contents, top, detail, 0)
@@ -55,11 +63,18 @@ def report_text(contents: Contents, top: Owner, *, everything: bool) -> Iterator
     yield from [""] * bool(tree) + summary(contents, top)
 
     most = None if everything else _MOST_LISTED
-    if borrowings := contents.borrowings_in(top):
-        yield from ["", "Borrowed:", *(f"  {borrowing_text(borrowing)}" for borrowing in borrowings[:most])]
-        yield from _rest(len(borrowings), most)
+    spots = contents.blind_spots_in(top)
+    for title, lines in (
+        ("Cannot see into:", list(map(blind_spot_text, spots))),
+        ("Borrowed:", list(map(borrowing_text, contents.borrowings_in(top)))),
+        ("Copied:", list(map(following_text, contents.followings_in(top)))),
+    ):
+        yield from (
+            ["", title, *(f"  {line}" for line in lines[:most]), *_rest(len(lines), most)] if lines else ()
+        )
     findings = contents.findings_in(top)
-    yield from ["", f"{counted(len(findings), 'finding')}:" if findings else "No findings."]
+    none = "No findings in what the graph shows." if spots else "No findings."
+    yield from ["", f"{counted(len(findings), 'finding')}:" if findings else none]
     for finding in findings[:most]:
         yield from [f"  {finding.message}", *(f"    {line}" for line in finding.evidence)]
     yield from _rest(len(findings), most)
@@ -69,7 +84,7 @@ def _rest(count: int, most: int | None) -> list[str]:
     return [f"  and {count - most:,} more, which --variables lists"] if most and count > most else []
 
 
-def _row(contents: Contents, owner: Owner, detail: _Detail, depth: int) -> _Row:
+def _row(contents: Contents, owner: Module, detail: _Detail, depth: int) -> _Row:
     label = (leaf(owner.path) if depth else owner.path) or "(top level)"
     row = _Row(label, module_note(contents, owner))
     if detail.variables:
@@ -81,8 +96,8 @@ def _row(contents: Contents, owner: Owner, detail: _Detail, depth: int) -> _Row:
     return row
 
 
-def _children(contents: Contents, owner: Owner, detail: _Detail, depth: int) -> list[_Row]:
-    by_calls: dict[int, list[Owner]] = defaultdict(list)
+def _children(contents: Contents, owner: Module, detail: _Detail, depth: int) -> list[_Row]:
+    by_calls: dict[int, list[Module]] = defaultdict(list)
     for child in owner.children:
         by_calls[child.calls].append(child)
     rows = []

@@ -1,22 +1,27 @@
-"""Judge a claim that some scopes share their weights, or share none."""
+"""Judge a claim that some scopes share all their weights, some, or none. The answer may be "cannot tell"."""
 
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from itertools import combinations
 from typing import Literal
 
 from tb_varhide.analysis import Analysis
-from tb_varhide.analysis.variables import Variable
+from tb_varhide.analysis.counting import computations
+from tb_varhide.analysis.structure import Structure
 from tb_varhide.errors import VarhideError
-from tb_varhide.model.names import is_within, split_suffix
-from tb_varhide.passes import run_passes
-from tb_varhide.passes.options import Options
+from tb_varhide.model.modules import Holding, name_of
+from tb_varhide.model.recording import BlindSpot
+from tb_varhide.model.variables import Variable
 from tb_varhide.report.contents import require_whole
-from tb_varhide.wording import counted, listed, near_matches
+from tb_varhide.report.meanings import Meaning, Meanings
+from tb_varhide.report.phrases import blind_spot_text
+from tb_varhide.wording import counted, listed
 
-Claim = Literal["shared", "separate"]
+Claim = Literal["shared", "separate", "overlap"]
+Named = Mapping[str, Meaning]
 
 _MOST_NAMED = 20
 
@@ -31,61 +36,99 @@ def judge_claim(analysis: Analysis, claim: Claim, names: Sequence[str]) -> Verdi
     """Raises VarhideError when the graph cannot tell."""
     require_whole(analysis)
     if len(set(names)) < len(names) or len(names) < (1 if claim == "shared" else 2):
-        raise VarhideError(f"a claim of being {claim} needs different scopes to compare")
-    used = {name: _variables(analysis, name) for name in names}
-    noun = "layer" if analysis.model.kind == "layers" else "variable"
+        raise VarhideError(f"a claim such as {claim!r} needs different scopes to compare")
+    structure = Structure(analysis)
+    meanings = Meanings(structure)
+    shown = [name[2:] if name[:2] in ("M:", "V:") else name for name in names]
+    named = dict(zip(shown if len(set(shown)) == len(names) else names, map(meanings.of, names), strict=True))
+    doubts = structure.blind_spots.within(path for meaning in named.values() for path in meaning.paths)
     if claim == "shared":
-        used = {name: analysis.weights_among(variables) for name, variables in used.items()}
-    users: dict[Variable, list[str]] = defaultdict(list)
-    for name, variables in used.items():
-        for variable in sorted(variables, key=lambda variable: variable.nodes[0]):
-            users[variable].append(name)
+        judge = _shared if len(named) > 1 else _reused
+        return judge(structure, named, doubts)
+    return (_separate if claim == "separate" else _overlap)(structure, named, doubts)
 
-    if claim == "separate":
-        faults = [f"{v.name} is used by {listed(some)}" for v, some in users.items() if len(some) > 1]
-        success, failure = f"{listed(names)} share no {noun}", f"{listed(names)} are not separate"
-    elif len(names) == 1:
-        faults = [f"{v.name} is used only once" for v in users if not analysis.usage[v].shared]
-        success, failure = f"{names[0]} reuses its {counted(len(users), noun)}", f"{names[0]} is not shared"
-    else:
-        faults = [
-            f"{v.name} is used only by {listed(some)}" for v, some in users.items() if len(some) < len(names)
-        ]
-        success = f"{listed(names)} share {counted(len(users), noun)}"
-        failure = f"{listed(names)} do not share all their weights"
+
+def _separate(structure: Structure, named: Named, doubts: list[BlindSpot]) -> Verdict:
+    users = _users({name: list(meaning.uses) for name, meaning in named.items()})
+    faults = [f"{name_of(held)} is used by {listed(some)}" for held, some in users.items() if len(some) > 1]
+    _require_sight([] if faults else doubts)
+    names = listed(list(named))
+    return _verdict(faults, f"{names} share no {_noun(list(users))}", f"{names} are not separate")
+
+
+def _overlap(structure: Structure, named: Named, doubts: list[BlindSpot]) -> Verdict:
+    users = _users({name: _weights(structure, meaning) for name, meaning in named.items()})
+    common, names = [held for held, some in users.items() if len(some) == len(named)], listed(list(named))
+    if not common:
+        _require_sight(doubts)
+        return Verdict(False, [f"{names} have no weight in common"])
+    _require_two_calls(structure, named, common)
+    return Verdict(True, [f"{names} have {listed(list(map(name_of, common)))} in common"])
+
+
+def _shared(structure: Structure, named: Named, doubts: list[BlindSpot]) -> Verdict:
+    users = _users({name: _weights(structure, meaning) for name, meaning in named.items()})
+    faults = [
+        f"{name_of(h)} is used only by {listed(some)}" for h, some in users.items() if len(some) < len(named)
+    ]
+    if not faults:
+        _require_two_calls(structure, named, list(users))
+    # Calls of one stated module hold the same, whatever that is.
+    modules = {
+        frozenset(map(structure.analysis.program.calls.get, meaning.sites)) for meaning in named.values()
+    }
+    _require_sight([] if not faults and len(modules) == 1 and all(*modules) else doubts)
+    names = listed(list(named))
+    success = f"{names} share {counted(len(users), _noun(list(users)))}"
+    return _verdict(faults, success, f"{names} do not share all their weights")
+
+
+def _reused(structure: Structure, named: Named, doubts: list[BlindSpot]) -> Verdict:
+    ((name, meaning),) = named.items()
+    weights = _weights(structure, meaning)
+    once = [weight for weight in weights if not structure.is_shared(weight)]
+    calls = set(map(structure.analysis.program.calls.get, meaning.sites))
+    if once or not (len(meaning.sites) > 1 and len(calls) == 1 and all(calls)):
+        takers = (s for v in once if isinstance(v, Variable) for s in structure.blind_spots.taking(v))
+        _require_sight([*doubts, *takers])
+    faults = [f"{name_of(w)} is {'used only once' if meaning.uses[w] else 'never used'}" for w in once]
+    return _verdict(
+        faults, f"{name} reuses its {counted(len(weights), _noun(weights))}", f"{name} is not shared"
+    )
+
+
+def _weights(structure: Structure, meaning: Meaning) -> list[Holding]:
+    return list(filter(structure.analysis.weights_among(meaning.uses).__contains__, meaning.uses))
+
+
+def _users(holdings: Mapping[str, list[Holding]]) -> dict[Holding, list[str]]:
+    users: dict[Holding, list[str]] = defaultdict(list)
+    for name, some in holdings.items():
+        for holding in some:
+            users[holding].append(name)
+    return users
+
+
+def _require_two_calls(structure: Structure, named: Named, weights: list[Holding]) -> None:
+    """A call shares nothing with itself, under whichever names."""
+    program = structure.analysis.program
+    for (name, first), (other, second) in combinations(named.items(), 2):
+        together = ([replace(use, branches=()) for use in first.uses[w] | second.uses[w]] for w in weights)
+        if first.label == second.label or all(0 < computations(program, uses) < 2 for uses in together):
+            what = first.label if first.label == second.label else "one and the same call"
+            raise VarhideError(f"cannot tell: {name!r} and {other!r} both name {what}")
+
+
+def _require_sight(doubts: list[BlindSpot]) -> None:
+    if doubts:
+        raise VarhideError(f"cannot tell: that depends on {blind_spot_text(doubts[0])}")
+
+
+def _noun(holdings: list[Holding]) -> str:
+    return "variable" if all(isinstance(holding, Variable) for holding in holdings) else "layer"
+
+
+def _verdict(faults: list[str], success: str, failure: str) -> Verdict:
     if len(faults) > _MOST_NAMED:
         faults[_MOST_NAMED:] = [f"and {len(faults) - _MOST_NAMED:,} more"]
     return Verdict(not faults, [failure + ":", *(f"  {fault}" for fault in faults)] if faults else [success])
-
-
-def _variables(analysis: Analysis, name: str) -> frozenset[Variable]:
-    """What a scope uses or else owns. It may be named as in the graph, as the tab folds it, or by its end."""
-    scopes, path = analysis.scopes, name.strip("/")
-    owned = [v for v, usage in analysis.usage.items() if usage.forward and path and is_within(v.name, path)]
-    scope = scopes.index.get(path)
-    if not scope and not owned:
-        scope = _scope_by_other_name(analysis, path)
-    if variables := analysis.used_in.get(scope or 0) or owned:
-        return frozenset(variables)
-    raise VarhideError(f"cannot tell: {name!r} uses no variables")
-
-
-def _scope_by_other_name(analysis: Analysis, path: str) -> int:
-    paths = analysis.scopes.paths
-    for names in _namings(analysis):
-        found = [scope for scope in analysis.used_in if ("/" + names[scope]).endswith("/" + path)]
-        if len(found) == 1:
-            return found[0]
-        if found:
-            raise VarhideError(f"cannot tell: {path!r} could be {listed([repr(names[s]) for s in found])}")
-    known = sorted((paths[scope] for scope in analysis.used_in), key=len)
-    hint = near_matches(path, known)
-    if (base := split_suffix(path)[0]) != path and any(("/" + name).endswith("/" + base) for name in known):
-        hint += f" (if all calls of {base!r} are in one scope, claim that it alone is shared)"
-    raise VarhideError(f"cannot tell: the graph has no scope {path!r}{hint}")
-
-
-def _namings(analysis: Analysis) -> Iterator[list[str]]:
-    """The scopes' paths in the graph, and then folded, which costs a run of the passes."""
-    yield analysis.scopes.paths
-    yield run_passes(analysis, Options(fold="always", inline=True)).scope_paths

@@ -2,19 +2,21 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
 from tb_varhide.analysis import Analysis
 from tb_varhide.analysis.counting import repeats
-from tb_varhide.analysis.structure import Owner, Structure
-from tb_varhide.analysis.variables import Variable
+from tb_varhide.analysis.structure import Structure
+from tb_varhide.analysis.training import Following
 from tb_varhide.errors import VarhideError
-from tb_varhide.model.names import is_within
-from tb_varhide.report.finding import Finding
-from tb_varhide.report.siblings import SiblingFinder
-from tb_varhide.report.untrained import never_updated
+from tb_varhide.model.modules import Module
+from tb_varhide.model.names import is_within, outwards
+from tb_varhide.model.recording import BlindSpot
+from tb_varhide.model.variables import Variable
+from tb_varhide.report.findings import find_all
+from tb_varhide.report.findings.finding import Finding
 from tb_varhide.wording import near_matches
 
 
@@ -30,8 +32,9 @@ class Borrowing:
 class Totals:
     variables: int
     shared_variables: int
-    unique_parameters: int | None  # None where a shape is unknown
+    unique_parameters: int | None  # None where a shape is unknown, or a layer's weights are not listed
     parameters_per_call: int | None
+    trainable_parameters: int | None  # None too where a flag is unknown
 
 
 class Contents:
@@ -39,61 +42,83 @@ class Contents:
         require_whole(structure.analysis)
         self.structure, self.analysis = structure, structure.analysis
 
-    def module(self, name: str | None) -> Owner:
+    def module(self, name: str | None) -> Module:
         """By its path, the name of one of its calls, or the end of its path where that is unambiguous."""
-        owners, path = self.structure.owners, (name or "").strip("/")
-        if path not in owners and path in self.analysis.scopes.index:
-            path = self.structure.calls.module_path(self.analysis.scopes.index[path])
-        ends = [known for known in owners if known.endswith("/" + path)]
-        if path not in owners and len(ends) != 1:
-            raise VarhideError(f"the graph has no module {name!r}{near_matches(path, list(owners))}")
-        return owners[path if path in owners else ends[0]]
+        modules, path = self.structure.modules, (name or "").strip("/")
+        if path not in modules and path in self.analysis.scopes.index:
+            path = self.structure.paths.module(self.analysis.scopes.index[path])
+        for spelling in (path, path.replace(".", "/")):
+            ends = [spelling] if spelling in modules else [m for m in modules if m.endswith("/" + spelling)]
+            if len(ends) == 1:
+                return modules[ends[0]]
+        raise VarhideError(f"the graph has no module {name!r}{near_matches(path, list(modules))}")
 
-    def totals(self, variables: Iterable[Variable]) -> Totals:
-        usage = self.analysis.usage
-        variables = [variable for variable in variables if not variable.is_layer]
-        sizes = [(v.size, usage[v].computations) for v in variables if usage[v].kind == "weight"]
-        known = [(size, uses) for size, uses in sizes if size is not None]
-        is_known = len(known) == len(sizes) and self.analysis.model.kind == "ops"
+    def totals(self, module: Module) -> Totals:
+        usage, variables = self.analysis.usage, module.variables
+        weights = [variable for variable in variables if usage[variable].kind == "weight"]
+        sizes = {variable: variable.size for variable in weights if variable.size is not None}
+        is_known = len(sizes) == len(weights) and module.path not in self._unlisted
+        has_flags = is_known and all(variable.facts.trainable is not None for variable in weights)
         return Totals(
             len(variables),
             sum(usage[variable].shared for variable in variables),
-            sum(size for size, _ in known) if is_known else None,
-            sum(size * max(uses, 1) for size, uses in known) if is_known else None,
+            sum(sizes.values()) if is_known else None,
+            sum(size * max(usage[v].computations, 1) for v, size in sizes.items()) if is_known else None,
+            sum(size for variable, size in sizes.items() if variable.facts.trainable) if has_flags else None,
         )
 
-    def findings_in(self, top: Owner) -> list[Finding]:
-        names = {variable.name for variable in top.variables}
+    def findings_in(self, top: Module) -> list[Finding]:
+        names = {variable.name for variable in top.variables} | {module.path for module in top.with_inner()}
         return [
             finding for finding in self._findings if not top.path or names.intersection(finding.variables)
         ]
 
-    def borrowings_in(self, top: Owner) -> list[Borrowing]:
-        variables = [variable for variable in self.structure.owner_of if not variable.is_layer]
-        found = dict.fromkeys(borrowing for variable in variables for borrowing in self._borrowings(variable))
-        return [b for b in found if is_within(b.owner, top.path) or is_within(b.borrower, top.path)]
+    def borrowings_in(self, top: Module) -> list[Borrowing]:
+        return [
+            b for b in self._borrowings if is_within(b.owner, top.path) or is_within(b.borrower, top.path)
+        ]
+
+    def followings_in(self, top: Module) -> list[Following]:
+        inside = set(top.variables)
+        followings = self.structure.training.followings
+        return [f for f in followings if any(c.source in inside or c.target in inside for c in f.copies)]
+
+    def blind_spots_in(self, top: Module) -> Sequence[BlindSpot]:
+        spots = self.structure.blind_spots
+        if not top.path:
+            return spots.all
+        paths = [top.path, *(self.analysis.scopes.paths[site] for site in top.sites)]
+        return list(
+            dict.fromkeys([*spots.within(paths), *(s for v in top.variables for s in spots.taking(v))])
+        )
 
     @cached_property
     def _findings(self) -> list[Finding]:
-        return [*SiblingFinder(self.structure).findings(), *never_updated(self.structure)]
+        return find_all(self.structure)
 
-    def _borrowings(self, variable: Variable) -> Iterator[Borrowing]:
-        structure, usage = self.structure, self.analysis.usage[variable]
-        owner, path_of = structure.owner_of[variable], structure.calls.module_path
-        borrowed = structure.borrowed.get(variable, [])
+    @cached_property
+    def _unlisted(self) -> set[str]:
+        """The modules that hold weights which the graph does not list."""
+        stated = self.analysis.program.recording.modules
+        return {outer for module in stated if module.unlisted_weights for outer in outwards(module.path)}
+
+    @cached_property
+    def _borrowings(self) -> list[Borrowing]:
+        return list(dict.fromkeys(b for v in self.structure.owner_of for b in self._borrowings_of(v)))
+
+    def _borrowings_of(self, variable: Variable) -> Iterator[Borrowing]:
+        structure, usage, program = self.structure, self.analysis.usage[variable], self.analysis.program
+        owner, path_of = structure.owner_of[variable], structure.paths.module
+        borrowed = structure.calls.borrowed.get(variable, [])
         # Variables outside any scope make no module whose calls they could be held against.
-        calls = owner.calls if owner.path else repeats(self.analysis.graph, usage.forward)
+        calls = owner.calls if owner.path else repeats(program, usage.forward)
         if not borrowed and usage.kind == "weight" and usage.computations > max(calls, 1):
             layers = {path_of(use.layer) for use in usage.forward}
             borrowed = (
                 usage.forward if len(layers) > 1 else [max(usage.forward, key=lambda use: len(use.way))]
             )
         for use in borrowed:
-            attrs = self.analysis.graph.definition(use.node).attr
-            flipped = [
-                f"{key}=True" for key in ("transpose_a", "transpose_b") if key in attrs and attrs[key].b
-            ]
-            yield Borrowing(variable, owner.path, path_of(use.layer), (*use.way, *flipped))
+            yield Borrowing(variable, owner.path, path_of(use.layer), (*use.way, *program.settings(use.node)))
 
 
 def require_whole(analysis: Analysis) -> None:

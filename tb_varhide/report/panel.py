@@ -2,14 +2,22 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Iterator
 from typing import Any
 
-from tb_varhide.analysis.structure import Owner
-from tb_varhide.analysis.variables import Variable
+from tb_varhide.model.modules import Module
 from tb_varhide.model.names import leaf
+from tb_varhide.model.variables import Variable
 from tb_varhide.report.contents import Contents
-from tb_varhide.report.phrases import borrowing_text, module_note, summary, variable_rows
+from tb_varhide.report.phrases import (
+    blind_spot_text,
+    borrowing_text,
+    following_text,
+    module_note,
+    summary,
+    variable_rows,
+)
 from tb_varhide.wording import counted
 
 _MOST_BORROWINGS = 8
@@ -18,10 +26,12 @@ _MOST_BORROWINGS = 8
 def sharing_panel(contents: Contents) -> dict[str, Any]:
     root = contents.structure.root
     borrowed = [borrowing_text(borrowing) + "." for borrowing in contents.borrowings_in(root)]
+    followed = [following_text(following) + "." for following in contents.followings_in(root)]
     if len(borrowed) > _MOST_BORROWINGS:
         borrowed[_MOST_BORROWINGS:] = [f"And {counted(len(borrowed) - _MOST_BORROWINGS, 'more borrowing')}."]
     return {
-        "summary": summary(contents, root) + borrowed,
+        "summary": summary(contents, root) + borrowed + followed[:_MOST_BORROWINGS],
+        "blindSpots": list(map(blind_spot_text, contents.blind_spots_in(root))),
         "findings": [{"title": f.message, "evidence": f.evidence} for f in contents.findings_in(root)],
         "rows": list(_rows(contents)),
     }
@@ -29,11 +39,15 @@ def sharing_panel(contents: Contents) -> dict[str, Any]:
 
 def _rows(contents: Contents) -> Iterator[dict[str, Any]]:
     structure, usage = contents.structure, contents.analysis.usage
+    borrowers: dict[Module | Variable, dict[str, None]] = defaultdict(dict)
+    for borrowing in contents.borrowings_in(structure.root):
+        for part in (borrowing.variable, structure.owner_of[borrowing.variable]):
+            borrowers[part][borrowing.borrower] = None
 
     def row(
-        part: Owner | Variable, depth: int, name: str, label: str, note: str, shared: bool
+        part: Module | Variable, depth: int, name: str, label: str, note: str, shared: bool
     ) -> dict[str, Any]:
-        kind = "module" if isinstance(part, Owner) else "variable"
+        kind = "module" if isinstance(part, Module) else "variable"
         key = structure.key_of(part)
         return {
             "key": key,
@@ -43,6 +57,7 @@ def _rows(contents: Contents) -> Iterator[dict[str, Any]]:
             "label": label,
             "note": note,
             "shared": shared,
+            "borrowers": list(borrowers.get(part, ())),
         }
 
     for owner in structure.root.with_inner():

@@ -6,9 +6,11 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator
 
 from tb_varhide.analysis.describe import variable_label, variable_note
-from tb_varhide.analysis.structure import Owner
-from tb_varhide.analysis.variables import Variable
+from tb_varhide.analysis.training import Following
+from tb_varhide.model.modules import Module
 from tb_varhide.model.names import leaf, parent
+from tb_varhide.model.recording import BlindSpot
+from tb_varhide.model.variables import Variable
 from tb_varhide.report.contents import Borrowing, Contents
 from tb_varhide.wording import counted, listed
 
@@ -17,33 +19,45 @@ def times(calls: int) -> str:
     return {0: "never called", 1: "called once", 2: "called twice"}.get(calls, f"called {calls:,} times")
 
 
-def module_note(contents: Contents, owner: Owner) -> str:
+def module_note(contents: Contents, owner: Module) -> str:
     structure, paths = contents.structure, contents.analysis.scopes.paths
-    totals, note = contents.totals(owner.variables), times(owner.calls)
-    outer = structure.owners[parent(owner.path)]
-    places = [paths[scope] or "the top level" for scope in owner.sites]
+    totals, note = contents.totals(owner), times(owner.calls)
+    outer = structure.modules[parent(owner.path)]
+    places = [paths[scope] or "the top level" for scope, calls in owner.sites.items() if calls]
     # Where the module around it says where the calls are, saying so again is noise.
     if places not in ([], [owner.path]) and not (outer.path and len(outer.sites) == len(owner.sites)):
         note += f" ({listed([place.removeprefix(outer.path + '/') for place in places], 2)})"
     parts = [note if owner.path else "", counted(totals.variables, "variable") if totals.variables else ""]
     if totals.unique_parameters:
         parts.append(counted(totals.unique_parameters, "parameter"))
-    return ", ".join(filter(None, parts))
+    return ", ".join(filter(None, [*parts, training_note(contents, owner)]))
 
 
-def variable_rows(contents: Contents, owner: Owner) -> Iterator[tuple[Variable, str, str]]:
+def training_note(contents: Contents, owner: Module) -> str:
+    """Empty where all of it trains, or the graph does not say, and there is at most one optimizer."""
+    structure, totals, parts = contents.structure, contents.totals(owner), []
+    weights = [v for v in owner.variables if contents.analysis.usage[v].kind == "weight"]
+    if all(map(structure.is_frozen, weights)) if weights else owner.facts and owner.facts.trainable is False:
+        parts.append("frozen")
+    elif totals.trainable_parameters is not None and any(map(structure.is_frozen, weights)):
+        parts.append(f"{totals.trainable_parameters:,} trainable")
+    if structure.training.has_several_optimizers and (names := structure.training.optimizers_of(weights)):
+        parts.append(f"updated by {listed(names)}")
+    return ", ".join(parts)
+
+
+def variable_rows(contents: Contents, owner: Module) -> Iterator[tuple[Variable, str, str]]:
     """Each of the module's own variables with a label and a note. Shards are one row."""
     analysis = contents.analysis
     wholes: dict[str | Variable, list[Variable]] = defaultdict(list)
     for variable in owner.own:
-        if not variable.is_layer:
-            wholes[contents.structure.shard_of(variable) or variable].append(variable)
+        wholes[contents.structure.shard_of(variable) or variable].append(variable)
     for whole, (first, *others) in wholes.items():
         note = variable_note(first, analysis.usage[first])
         if isinstance(whole, str):
             yield first, leaf(whole), f"{counted(1 + len(others), 'shard')}, the first: {note}"
         else:
-            yield first, variable_label(analysis.graph, first, analysis.usage[first]), note
+            yield first, variable_label(analysis.program, first, analysis.usage[first]), note
 
 
 def borrowing_text(borrowing: Borrowing) -> str:
@@ -56,29 +70,52 @@ def borrowing_text(borrowing: Borrowing) -> str:
     return f"{borrowing.borrower or 'the top level'} uses {name}" + f" through {way}" * bool(way)
 
 
-def summary(contents: Contents, top: Owner) -> list[str]:
-    usage, totals = contents.analysis.usage, contents.totals(top.variables)
-    if contents.analysis.model.kind == "layers":
-        reused = sum(usage[layer].shared for layer in top.variables)
-        return [
-            f"{counted(len(top.variables), 'layer')}, {reused:,} of them called more than once.",
-            "A layer graph lists no variables; tb_varhide.log_model() logs a graph that does.",
-        ]
-    if not usage:
-        return ["No variables found: the graph is frozen, or TensorFlow did not write it."]
-    lines = [f"{counted(totals.variables, 'variable')}, {totals.shared_variables:,} of them shared."]
-    if state := sum(usage[variable].kind == "state" for variable in top.variables):
-        lines[0] += (
-            f" Of all, {state:,} {'is' if state == 1 else 'are'} state that the calls update, not weights."
+def following_text(following: Following) -> str:
+    copies = following.copies
+    how = "a moving average" if any(copy.is_average for copy in copies) else "a copy"
+    if following.source is following.target or not following.target.path:
+        targets, sources = (
+            [v.name for v in dict.fromkeys(side)]
+            for side in zip(*((c.target, c.source) for c in copies), strict=True)
         )
-    if totals.unique_parameters is None:
-        lines.append("The graph does not hold every variable's shape, so parameters are not counted.")
-    else:
-        unique = counted(totals.unique_parameters, "unique parameter")
-        lines.append(f"{unique}; {totals.parameters_per_call:,} counted per call.")
-    kinds = Counter(how.kind for how in usage.values() if not top.path)
-    if others := [
-        counted(kinds[kind], f"{kind} variable") for kind in ("optimizer", "metric") if kinds[kind]
-    ]:
+        return f"{listed(targets, 2)} follow{'s' * (len(targets) == 1)} {listed(sources, 2)}, as {how}"
+    source = following.source.path or listed([copy.source.name for copy in copies], 2)
+    return f"{following.target.path} follows {source}, as {how} of {counted(len(copies), 'variable')}"
+
+
+def blind_spot_text(spot: BlindSpot) -> str:
+    return f"{spot.scope or 'the model'}: {spot.reason}"
+
+
+def summary(contents: Contents, top: Module) -> list[str]:
+    usage, recording = contents.analysis.usage, contents.analysis.program.recording
+    caveat = ", as far as the graph shows" if contents.blind_spots_in(top) else ""
+    lines = []
+    if layers := [module for module in top.with_inner() if module.facts and module.facts.closed]:
+        reused = sum(layer.calls > 1 for layer in layers)
+        lines.append(f"{counted(len(layers), 'layer')}, {reused:,} of them called more than once{caveat}.")
+    if usage:
+        lines += _variable_lines(contents, top, caveat)
+    elif not (layers or caveat):
+        lines.append("No variables found: the graph is frozen, or the model has no weights.")
+    kinds = Counter(how.kind for how in usage.values() if not (top.path or how.is_of_model))
+    if others := [counted(count, f"{kind} variable") for kind, count in sorted(kinds.items())]:
         lines.append(f"Not part of the model: {listed(others)}.")
-    return lines
+    return lines + list(recording.notes)
+
+
+def _variable_lines(contents: Contents, top: Module, caveat: str) -> Iterator[str]:
+    usage, totals = contents.analysis.usage, contents.totals(top)
+    state = [variable for variable in top.variables if usage[variable].kind == "state"]
+    yield f"{counted(totals.variables, 'variable')}, {totals.shared_variables:,} of them shared{caveat}."
+    if totals.unique_parameters is None:
+        yield "The graph does not hold every weight's shape, so parameters are not counted."
+    else:
+        unique, trainable = totals.unique_parameters, totals.trainable_parameters
+        share = "" if trainable in (None, unique) else f", {trainable:,} of them trainable"
+        per_call = f"{totals.parameters_per_call:,} counted per call"
+        yield f"{counted(unique, 'unique parameter')}{share}; {per_call}."
+    if state:
+        sizes = [variable.size for variable in state if variable.size is not None]
+        values = f", with {counted(sum(sizes), 'value')}" if len(sizes) == len(state) else ""
+        yield f"State that the calls update, and no parameters: {counted(len(state), 'variable')}{values}."

@@ -54,6 +54,8 @@ class Viewer:
             hide_variable_edges=state.hide_variables,
             hide_control="none" if follows_variables else state.hide_control,
             fold="auto" if state.fold else "never",
+            fold_scopes=tuple(dict((*self.analysis.model.fold_scopes, *state.fold_scopes)).items())
+            * state.fold,
             inline=not self.analysis.expansion_failure,
             hide_training=state.hide_training,
             hide_ops=tuple(sorted(set(state.hidden_ops))),
@@ -70,12 +72,12 @@ class Viewer:
         scopes = self.analysis.scopes
         if kind in ("n", "s"):
             # A module's only call is folded into the box of its variables.
-            modules = (m for m in self.analysis.modules if m.calls == (scopes.index.get(name),))
+            modules = (m for m in self.analysis.families if m.calls == (scopes.index.get(name),))
             homes = [scopes.paths[m.home] for m in modules if options.fold != "never"]
             return [name, *homes] if name in self.analysis.graph.index or scopes.index.get(name) else []
         if kind == "m":
-            modules = (m for m in self.analysis.modules if scopes.paths[m.home] == name)
-            return [scopes.paths[scope] for m in modules for scope in (m.home, *m.calls)]
+            modules = (m for m in self.analysis.families if scopes.paths[m.home] == name)
+            return [scopes.paths[scope] for m in modules for scope in (m.home, *m.calls, *m.reentries)]
         with self._lock:
             scene = self._scene(options)
             picture, entry = scene.picture, scene.stacks.locate(key)

@@ -8,12 +8,13 @@ from typing import TypeVar
 
 from tb_varhide.analysis.describe import variable_note
 from tb_varhide.analysis.structure import Structure
-from tb_varhide.analysis.variables import Variable
-from tb_varhide.analysis.writes import Role
+from tb_varhide.analysis.uses import Role
 from tb_varhide.model.constants import attr_text
 from tb_varhide.model.graph import Flags, members
+from tb_varhide.model.kinds import Kind
 from tb_varhide.model.stored import ATTR_PREFIX
 from tb_varhide.model.tensors import format_shape, output_shape, output_shapes
+from tb_varhide.model.variables import Variable
 from tb_varhide.view.labels import Labels, size_text
 from tb_varhide.view.model import Details, Fact, Link, Links
 from tb_varhide.view.picture import NO_BOX, Picture
@@ -46,7 +47,7 @@ class Detailer:
             node = node if node in self._analysis.expansion.calls else None
             facts = {
                 "Class" if node is None else "Op": box.op if node is None else self._graph.ops[node],
-                "Layers" if self._analysis.model.kind == "layers" else "Ops": f"{int(inside.sum()):,}",
+                "Layers" if picture.is_closed_layer[inside].any() else "Ops": f"{int(inside.sum()):,}",
                 "Size": size_text(self._analysis, variables),
                 "Device": box.device,
             } | facts
@@ -63,9 +64,9 @@ class Detailer:
     def _node_facts(self, node: int) -> dict[str, str | None]:
         definition, analysis = self._graph.definition(node), self._analysis
         shapes = ("unknown" if shape is None else format_shape(shape) for shape in output_shapes(definition))
-        variable = analysis.flow.carriers.get(node)
+        variable = analysis.program.carriers.get(node)
         return {
-            "Class" if analysis.model.kind == "layers" else "Op": definition.op,
+            "Class" if self._picture.is_closed_layer[node] else "Op": definition.op,
             "Role": Role(analysis.roles[node]).name.lower() if analysis.roles[node] else None,
             "Variable": f"{variable.name}: {variable_note(variable, analysis.usage[variable])}"
             if variable
@@ -107,7 +108,7 @@ class Detailer:
         graph, analysis = self._graph, self._analysis
         taken = graph.sources[graph.is_data & inside[graph.targets] & self._picture.is_carrier[graph.sources]]
         variables = list(
-            dict.fromkeys([*variables, *map(analysis.flow.carriers.__getitem__, taken.tolist())])
+            dict.fromkeys([*variables, *map(analysis.program.carriers.__getitem__, taken.tolist())])
         )
         others = (use.node for v in variables for use in analysis.usage[v].forward if not inside[use.node])
         title = "Hidden variables" if self._picture.draft.options.hide_variable_edges else "Variables"
@@ -117,7 +118,7 @@ class Detailer:
             return Link(found.key, variable.name, variable_note(variable, analysis.usage[variable]))
 
         return [
-            _links(title, [variable for variable in variables if not variable.is_layer], link),
+            _links(title, variables, link),
             _links(
                 "Shares weights with",
                 list(dict.fromkeys(others)) if inside.sum() == 1 else [],
@@ -129,7 +130,7 @@ class Detailer:
         picture, paths = self._picture, self._analysis.scopes.paths
         module = None
         if isinstance(entry, int):
-            numbered = self._structure.calls.numbered.get(picture.original_scope(entry) or 0)
+            numbered = self._structure.paths.numbered.get(picture.original_scope(entry) or 0)
             module = picture.module(entry) or (numbered[0] if numbered else None)
 
         def link(call: int) -> Link:
@@ -147,7 +148,7 @@ class Detailer:
     def _tensor_link(self, tensor: tuple[int, int]) -> Link:
         node, port = tensor
         definition = self._graph.definition(node)
-        if definition.op == "Const" and "value" in definition.attr and port >= 0:
+        if self._analysis.kinds.has(node, Kind.CONSTANT) and "value" in definition.attr and port >= 0:
             return Link(None, self._picture.draft.names[node], attr_text(definition.attr["value"]))
         shape = output_shape(definition, port)
         notes = [f"output {port}" * (port > 0), "" if shape is None else format_shape(shape)]

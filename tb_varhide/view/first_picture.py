@@ -18,7 +18,7 @@ _SMALL = 5  # two such modules, one after the other, still fit a screen
 def first_open(picture: Picture, stacks: Stacks) -> set[Entry]:
     opened: set[Entry] = set()
     shown = list(stacks.entries(ROOT))
-    weights = sum(bool(usage.forward) for usage in picture.analysis.usage.values())
+    weights = len({held for some in picture.analysis.holdings.values() for held in some})
 
     def open_together(scopes: list[int], budget: int) -> bool:
         inner = [entry for scope in scopes for entry in stacks.entries(scope)]
@@ -47,7 +47,7 @@ def first_open(picture: Picture, stacks: Stacks) -> set[Entry]:
     def is_wrapper(scope: int) -> bool:
         if picture.module(scope) or picture.model_size(scope) < _WRAPPER_SHARE * picture.model_size(ROOT):
             return False
-        if len(picture.variables_in(scope)) < _WRAPPER_SHARE * weights:
+        if len(picture.holdings_in(scope)) < _WRAPPER_SHARE * weights:
             return False
         is_layer = picture.holds_weights(scope) and not has_layers(scope) and picture.scopes.depths[scope] > 1
         return not is_layer and not all(isinstance(entry, Stack) for entry in stacks.entries(scope))

@@ -2,22 +2,23 @@
 
 from __future__ import annotations
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable
 from dataclasses import replace
 from functools import cached_property
-from itertools import islice
 
 import numpy as np
 
-from tb_varhide.analysis import Analysis, ops
+from tb_varhide.analysis import Analysis
 from tb_varhide.analysis.describe import variable_label
-from tb_varhide.analysis.modules import Module
 from tb_varhide.analysis.structure import Structure
-from tb_varhide.analysis.variables import Variable
 from tb_varhide.model.constants import constant_text
-from tb_varhide.model.names import is_within, leaf, stem
+from tb_varhide.model.graph import members
+from tb_varhide.model.kinds import Kind
+from tb_varhide.model.modules import Family, Holding
+from tb_varhide.model.names import is_within, join, leaf, stem
 from tb_varhide.model.tensors import format_shape, output_shape
+from tb_varhide.model.variables import Variable
 from tb_varhide.view.model import Box, BoxKind, Chip
 from tb_varhide.view.picture import Picture
 from tb_varhide.view.stacks import Entry, Stack
@@ -45,12 +46,10 @@ class Labels:
         if module := picture.module(box):
             drawn.badge, drawn.module = (
                 f"x{self._call_count(module)}",
-                self._colour(self._picture.variables_in(box)),
+                self._colour(box),
             )
-        elif (scope := picture.original_scope(box)) in self._analysis.used_in and (
-            badge := self._badge(scope)
-        ):
-            drawn.badge, drawn.module = badge, self._colour(self._picture.variables_in(box))
+        elif (scope := picture.original_scope(box)) is not None and (badge := self._badge(scope)):
+            drawn.badge, drawn.module = badge, self._colour(box)
         return drawn
 
     def stack(self, stack: Stack) -> Box:
@@ -81,19 +80,21 @@ class Labels:
         drawn.kind = "module" if picture.module(box) else "scope"
         if self._graph.index.get(path) in analysis.expansion.calls:
             drawn.kind = "function"
-        if analysis.model.kind == "layers":
-            path = analysis.scopes.paths[module.home] if (module := picture.module(box)) else path
-            is_leaf = path in self._graph.index
-            drawn.op = (
-                self._graph.ops[self._graph.index[path]]
-                if is_leaf
-                else analysis.model.scope_classes.get(path)
+        first_call = module.calls[0] if (module := picture.module(box)) else scope
+        stated = None if first_call is None else analysis.program.calls.get(first_call)
+        drawn.op = stated.class_name if stated else None
+        size = size_text(analysis, variables)
+        if not size and not (stated and stated.closed):
+            layers = (
+                {
+                    analysis.scopes.of_node[n]
+                    for n in members(picture.is_closed_layer & analysis.scopes.nodes_under([first_call]))
+                }
+                if stated and first_call
+                else ()
             )
-            drawn.caption = ", ".join(
-                filter(None, [drawn.op, "" if is_leaf else counted(len(variables), "layer")])
-            )
-        else:
-            drawn.caption = size_text(self._analysis, variables) or counted(picture.size(box), "op")
+            size = counted(len(layers), "layer") if layers else counted(picture.size(box), "op")
+        drawn.caption = ", ".join(filter(None, [drawn.op, size]))
         if 0 < len(variables) <= _MOST_CHIPS and not any(map(picture.holds_weights, picture.children(box))):
             drawn.chips = self._variable_chips(variables)
         drawn.device = self._devices[box]
@@ -104,7 +105,7 @@ class Labels:
         drawn.op, drawn.device, drawn.kind = graph.ops[node], definition.device or None, self._kind(node)
         drawn.caption = "" if stem(drawn.label).lower() == drawn.op.lower() else drawn.op
         if drawn.kind == "variable":
-            variable = self._analysis.flow.carriers[node]
+            variable = self._analysis.program.carriers[node]
             drawn.caption = self._variable_chips([variable])[0].text
             return
         # Old graphs state no dimensions for an unknown shape, so that says nothing.
@@ -123,67 +124,80 @@ class Labels:
         drawn.chips = chips
 
     def _kind(self, node: int) -> BoxKind:
-        variable = self._analysis.flow.carriers.get(node)
+        variable = self._analysis.program.carriers.get(node)
         if variable and node in variable.nodes:
             return "variable"
-        if ops.is_input(self._graph.ops[node]):
+        if self._analysis.kinds.has(node, Kind.INPUT):
             return "input"
-        return "layer" if self._analysis.model.kind == "layers" else "op"
+        return "layer" if self._picture.is_closed_layer[node] else "op"
 
     def _constant_text(self, node: int) -> str:
         graph = self._graph
-        return constant_text(graph.definition(node if graph.ops[node] == "Const" else graph.inputs[node][0]))
+        return constant_text(
+            graph.definition(node if self._analysis.kinds.has(node, Kind.CONSTANT) else graph.inputs[node][0])
+        )
 
     def _variable_chips(self, variables: Iterable[Variable]) -> list[Chip]:
         chips = []
         for variable in variables:
-            if not variable.is_layer:
-                usage, shape = self._analysis.usage[variable], variable.facts.shape
-                text = variable_label(self._graph, variable, usage) + (
-                    f" {format_shape(shape)}" if shape else ""
-                )
-                chips.append(Chip("weight" if usage.kind == "weight" else "state", text, usage.shared))
+            usage, shape = self._analysis.usage[variable], variable.facts.shape
+            text = variable_label(self._analysis.program, variable, usage) + (
+                f" {format_shape(shape)}" if shape else ""
+            )
+            chips.append(Chip("weight" if usage.kind == "weight" else "state", text, usage.shared))
         alike = Counter(chips).items()
         return [replace(chip, text=f"{chip.text} ({count})") if count > 1 else chip for chip, count in alike]
 
-    def _call_count(self, module: Module) -> int:
+    def _call_count(self, module: Family) -> int:
         return sum(map(self._structure.calls.entries, module.calls))
 
     def _badge(self, scope: int) -> str | None:
-        calls, analysis = self._structure.calls, self._analysis
-        if scope in calls.numbered and len(calls.numbered[scope][0].calls) > 1:
-            module, number = calls.numbered[scope]
+        structure, analysis = self._structure, self._analysis
+        calls, paths = structure.calls, structure.paths
+        if scope in paths.numbered and len(paths.numbered[scope][0].calls) > 1:
+            module, number = paths.numbered[scope]
             return f"call {number} of {len(module.calls)}"
-        if not calls.is_layer(scope):
+        if scope not in analysis.holdings or analysis.layers.is_op_scope(scope):
             return None
-        outer = next(filter(calls.is_layer, islice(analysis.scopes.chain(scope), 1, None)), 0)
-        if calls.entries(scope) > calls.entries(outer):
+        if calls.entries(scope) > calls.entries(analysis.layers.outside(scope)):
             return f"x{calls.entries(scope)}"
-        path = calls.module_path(scope)
-        used = analysis.used_in[scope]
-        shared = {v for v in used if not all(is_within(user, path) for user in self._users.get(v, ()))}
+        path, used = paths.module(scope), analysis.holdings[scope]
+        shared = {
+            held for held in used if not all(is_within(user, path) for user in self._users.get(held, ()))
+        }
         if not shared:
             return None
         return "shares weights" if shared >= analysis.weights_among(used) else "shares some weights"
 
-    def _colour(self, variables: list[Variable]) -> int | None:
-        return min((self._colours[v] for v in variables if v in self._colours), default=None)
+    def _colour(self, box: int) -> int | None:
+        return min(
+            (self._colours[h] for h in self._picture.holdings_in(box) if h in self._colours), default=None
+        )
 
     @cached_property
-    def _users(self) -> dict[Variable, set[str]]:
-        """The modules that use each shared variable."""
-        path_of = self._structure.calls.module_path
-        usages = self._analysis.usage.items()
-        return {v: {path_of(use.layer) for use in usage.forward} for v, usage in usages if usage.shared}
+    def _users(self) -> dict[Holding, set[str]]:
+        """The places, with calls named after their modules, that use each shared weight or layer."""
+        analysis, path_of = self._analysis, self._structure.paths.module
+        users: dict[Holding, set[str]] = defaultdict(set)
+        for variable, usage in analysis.usage.items():
+            for use in usage.forward if usage.shared else ():
+                users[variable].add(path_of(use.layer))
+        for scope, module in analysis.stated_calls.items():
+            for holding in analysis.holdings.get(scope, ()):
+                if self._structure.is_shared(holding):
+                    users[holding].add(join(path_of(analysis.scopes.parents[scope]), leaf(module.path)))
+        return users
 
     @cached_property
-    def _colours(self) -> dict[Variable, int]:
-        """One number for the shared variables of each outermost module that is reused."""
+    def _colours(self) -> dict[Holding, int]:
+        """One number for what is shared of each outermost module that is reused."""
         structure, numbers, colours = self._structure, dict[str, int](), {}
-        for variable, owner in structure.owner_of.items():
-            if self._analysis.usage[variable].shared:
-                reused = [o.path for o in structure.around(owner) if o.path and o.calls > 1]
-                colours[variable] = numbers.setdefault(reused[-1] if reused else owner.path, len(numbers))
+        unlisted = (module for module in self._analysis.stated_calls.values() if module.unlisted_weights)
+        holdings: list[Holding] = [*structure.owner_of, *unlisted]
+        for holding in filter(structure.is_shared, holdings):
+            owner = structure.owner(holding)
+            reused = [o.path for o in structure.around(owner) if o.path and o.calls > 1]
+            colours[holding] = numbers.setdefault(reused[-1] if reused else owner.path, len(numbers))
         return colours
 
     @cached_property
@@ -204,7 +218,6 @@ class Labels:
 
 
 def size_text(analysis: Analysis, variables: list[Variable]) -> str:
-    variables = [variable for variable in variables if not variable.is_layer]
     sizes = [variable.size for variable in variables if analysis.usage[variable].kind == "weight"]
     if None in sizes or not sizes:
         return counted(len(variables), "variable") if variables else ""

@@ -41,13 +41,16 @@ def highlight(picture: Picture, frame: Frame, structure: Structure, key: str) ->
     variables, usage = structure.variables_for(key), picture.analysis.usage
     taken: Counter[int] = Counter()
     for variable in variables:
-        uses = usage[variable].forward or usage[variable].uses
+        uses = usage[variable].forward or picture.analysis.uses_of(variable)
         slots = picture.slot_of_node[
             [use.node if picture.draft.removed[use.tap] else use.tap for use in uses]
         ]
         taken.update(set(frame.holder_of_slot[slots[slots != NO_BOX]].tolist()) - {NO_BOX})
     light_boxes(frame, list(taken))
-    if not (taken and picture.draft.options.hide_variable_edges) or variables[0].is_layer:
+    if module := structure.modules.get(key[2:]) if key.startswith("M:") else None:
+        calls = picture.analysis.scopes.nodes_under(module.sites) & picture.is_closed_layer
+        light_boxes(frame, frame.holder_of_slot[calls[picture.nodes]].tolist())
+    if not (taken and picture.draft.options.hide_variable_edges):
         return []
     name = key[2:] if key.startswith("M:") or len(variables) > 1 else variables[0].name
     label = f"variables of {leaf(name) or 'the model'}" if key.startswith("M:") else name

@@ -11,11 +11,12 @@ from functools import cached_property
 
 import numpy as np
 
-from tb_varhide.analysis.modules import Module
-from tb_varhide.analysis.variables import Variable
 from tb_varhide.model.boxes import SiblingArrows
 from tb_varhide.model.graph import Flags, Ints, members, walk
+from tb_varhide.model.kinds import Kind
+from tb_varhide.model.modules import Family, Holding
 from tb_varhide.model.scopes import ROOT, Scopes
+from tb_varhide.model.variables import Variable
 from tb_varhide.passes.draft import Draft
 
 DATA, VARIABLE, CONTROL = range(3)
@@ -26,7 +27,7 @@ class Picture:
     def __init__(self, draft: Draft) -> None:
         self.draft, self.analysis, self.graph = draft, draft.analysis, draft.graph
         graph = self.graph
-        self.is_carrier = self.analysis.flow.is_carrier
+        self.is_carrier = self.analysis.program.is_carrier
         self.is_constant = _constants(draft)
         drawn = ~(draft.removed | self.is_constant)
         drawn[[node for node, call in self.analysis.expansion.calls.items() if call.kind == "call"]] = False
@@ -52,6 +53,11 @@ class Picture:
         self.tails, self.heads = self.slot_of_node[sources[shown]], self.slot_of_node[targets[shown]]
 
         self.modules = {path: module for module, path in draft.folded.items() if len(module.calls) > 1}
+        self._reentries = {module.calls[0]: module.reentries for module in draft.folded}
+        closed = (scope for scope, module in self.analysis.program.calls.items() if module.closed)
+        self.is_closed_layer = graph.flags(
+            n for n in map(self.analysis.program.namesake, closed) if n is not None
+        )
 
     def is_scope(self, box: int) -> bool:
         return box < self.first_node_box
@@ -76,15 +82,15 @@ class Picture:
         name, scope = self.draft.names[self.node_of(box)], self.parent(box)
         return f"{name}/({self.scopes.leaves[scope]})" if name == self.scopes.paths[scope] else name
 
-    def module(self, box: int) -> Module | None:
+    def module(self, box: int) -> Family | None:
         """The module whose calls the box holds."""
         return self.modules.get(self.scopes.paths[box]) if self.is_scope(box) else None
 
     def original_scope(self, box: int) -> int | None:
         """The analysis's scope that the box stands for. A layer's call is a node, and has one too."""
         if not self.is_scope(box):
-            is_layer = self.analysis.model.kind == "layers"
-            return self.analysis.scopes.index.get(self.graph.names[self.node_of(box)]) if is_layer else None
+            node = self.node_of(box)
+            return self.analysis.scopes.of_node[node] if self.is_closed_layer[node] else None
         return None if self.module(box) else self._original_scopes.get(self.scopes.paths[box])
 
     def is_variable(self, box: int) -> bool:
@@ -96,28 +102,32 @@ class Picture:
             )
         else:
             node = self.node_of(box)
-        carriers = self.analysis.flow.carriers
+        carriers = self.analysis.program.carriers
         return node in carriers and node in carriers[node].nodes
 
     def holds_weights(self, box: int) -> bool:
         """Whether the box is a layer or module that has weights."""
         scope, analysis = self.original_scope(box), self.analysis
-        if scope is None or scope not in analysis.used_in:
+        if scope is None or not (scope in analysis.used_in or scope in analysis.stated_calls):
             return self.module(box) is not None
-        return analysis.model.kind == "layers" or not analysis.layers.is_op_scope(scope)
+        return not analysis.layers.is_op_scope(scope)
 
     def variables_in(self, box: int) -> list[Variable]:
         """The variables that the box's forward ops use."""
-        used_in = self.analysis.used_in
+        return [holding for holding in self.holdings_in(box) if isinstance(holding, Variable)]
+
+    def holdings_in(self, box: int) -> list[Holding]:
+        """Those variables, and the layers in it whose weights the graph does not list."""
         if module := self.module(box):
-            return list(dict.fromkeys(v for call in module.calls for v in used_in.get(call, ())))
-        scope = self.original_scope(box)
-        if scope is not None:
-            return used_in.get(scope, [])
-        return [] if self.is_scope(box) else self.variables_of(self.node_of(box))
+            scopes = module.calls
+        elif (scope := self.original_scope(box)) is not None:
+            scopes = (scope, *self._reentries.get(scope, ()))
+        else:
+            return [] if self.is_scope(box) else list(self.variables_of(self.node_of(box)))
+        return list(dict.fromkeys(held for scope in scopes for held in self.analysis.holdings.get(scope, ())))
 
     def variables_of(self, node: int) -> list[Variable]:
-        carriers = self.analysis.flow.carriers
+        carriers = self.analysis.program.carriers
         taken = [] if node in carriers else [carriers[s] for s in self.graph.inputs[node] if s in carriers]
         return list(dict.fromkeys([*taken, *self._rerouted.get(node, ())]))
 
@@ -140,7 +150,7 @@ class Picture:
             homes = ((module, path) for module, path in self.draft.folded.items() if module.home == scope)
             if folded := next(homes, None):
                 return self.scopes.index.get(folded[1])
-            scope = next((module.calls[0] for module in self.analysis.modules if module.home == scope), None)
+            scope = next((module.calls[0] for module in self.analysis.families if module.home == scope), None)
         path = name if kind == "p" else self.draft.scope_paths[scope] if scope and kind in ("m", "s") else ""
         if scope and path not in self.scopes.index and name in self.graph.index:
             return self.box_of_node(self.graph.index[name])
@@ -217,10 +227,11 @@ class Picture:
 
 
 def _constants(draft: Draft) -> Flags:
-    """Constants, and the Identity through which a frozen graph reads each former variable."""
+    """Constants, and the op through which a frozen graph reads each former variable."""
     graph = draft.graph
-    constant = graph.flags(graph.with_op(["Const"]))
-    reads = graph.is_data & constant[graph.sources] & graph.flags(graph.with_op(["Identity"]))[graph.targets]
+    constant = draft.of_kind(Kind.CONSTANT)
+    passes = draft.of_kind(Kind.PASS) & ~draft.of_kind(Kind.SWITCH)
+    reads = graph.is_data & constant[graph.sources] & passes[graph.targets]
     constant[graph.targets[reads]] = True
     chips: Flags = constant & graph.is_consumed
     return chips

@@ -75,9 +75,9 @@ class Finder:
         )
         slots = picture.slot_of_node[of_type]
         yield from ((picture.first_node_box + slot, "") for slot in slots[slots >= 0].tolist())
-        variables = [variable for variable in analysis.usage if not variable.is_layer]
+        variables = list(analysis.usage)
         for line in _Texts(variable.name for variable in variables).matching(pattern, deadline):
-            for use in analysis.usage[variables[line]].uses:
+            for use in analysis.uses_of(variables[line]):
                 if (box := picture.box_of_node(use.tap)) is not None:
                     yield box, f"uses {variables[line].name}"
 

@@ -7,8 +7,8 @@ from collections import defaultdict
 from dataclasses import dataclass
 from itertools import groupby
 
-from tb_varhide.analysis import ops
 from tb_varhide.model.graph import members, spread
+from tb_varhide.model.kinds import Kind
 from tb_varhide.model.loops import false_loops, flow_order
 from tb_varhide.model.names import leaf, stem
 from tb_varhide.model.scopes import ROOT
@@ -43,7 +43,7 @@ class Stacks:
         self._entries: dict[int, list[Entry]] = {}
         self._stack_of: dict[int, Stack] = {}
         graph = picture.graph
-        ends = ops.nodes_where(graph, ops.is_dataset)
+        ends = picture.analysis.kinds.nodes(Kind.DATASET)
         self._pipeline = set(members(spread(ends, graph.inputs))) if ends else set()
 
     def entries(self, scope: int) -> list[Entry]:
@@ -133,7 +133,7 @@ class Stacks:
 
     def _is_input(self, box: int) -> bool:
         picture = self._picture
-        return not picture.is_scope(box) and ops.is_input(picture.graph.ops[picture.node_of(box)])
+        return not picture.is_scope(box) and picture.analysis.kinds.has(picture.node_of(box), Kind.INPUT)
 
     def _stack(self, boxes: list[int], noun: str) -> Stack:
         return Stack("k:" + self._picture.key(boxes[0]), boxes, noun)

@@ -28,6 +28,7 @@ class ViewState:
     trace: Literal["upstream", "downstream"] | None = None
     highlight: str | None = None
     depth: int | None = None  # open this many levels, in place of the first picture
+    fold_scopes: tuple[tuple[str, str], ...] = ()  # (a call, its module), beside those that the file asks for
 
 
 def parse_state(text: str) -> ViewState:
@@ -43,8 +44,12 @@ def parse_state(text: str) -> ViewState:
         if key in given:
             if not _CHECKS[str(own.type)](given[key]):
                 raise VarhideError(f"the state's {key} cannot be {json.dumps(given[key])[:60]}")
-            values[own.name] = tuple(given[key]) if isinstance(given[key], list) else given[key]
+            values[own.name] = _frozen(given[key])
     return ViewState(**values)
+
+
+def _frozen(value: Any) -> Any:
+    return tuple(map(_frozen, value)) if isinstance(value, list) else value
 
 
 _CHECKS: dict[str, Callable[[Any], bool]] = {
@@ -54,6 +59,9 @@ _CHECKS: dict[str, Callable[[Any], bool]] = {
     "ControlHiding": lambda value: value in get_args(ControlHiding),
     "Literal['upstream', 'downstream'] | None": lambda value: value in ("upstream", "downstream", None),
     "tuple[str, ...]": lambda value: isinstance(value, list) and all(isinstance(key, str) for key in value),
+    "tuple[tuple[str, str], ...]": lambda value: (
+        isinstance(value, list) and all(_CHECKS["tuple[str, ...]"](pair) and len(pair) == 2 for pair in value)
+    ),
     "Mapping[str, int]": lambda value: (
         isinstance(value, dict) and all(type(n) is int for n in value.values())
     ),

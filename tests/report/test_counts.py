@@ -46,6 +46,7 @@ def test_saved_models(version):
         "shared_variables": 8,
         "unique_parameters": (3 * 4 + 4) + 4 * 4 + (4 * 2 + 2),
         "parameters_per_call": 2 * 42,
+        "trainable_parameters": 42 - 2 * 4,
     }
 
 

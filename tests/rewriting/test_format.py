@@ -12,7 +12,9 @@ from tb_varhide import VarhideError, inspect, restore, rewrite
 from tb_varhide.annotations import keys
 from tb_varhide.model.columns import Columns
 from tb_varhide.sources import open_source
-from tests.support.graphs import LOGS, by_name, logged
+from tb_varhide.view import ViewState
+from tests.support.graphs import LOGS, by_name, logged, sketch
+from tests.support.views import boxes, viewer_of
 
 # Never write these files anew: they stand for what users have stored.
 STORED = Path(__file__).parent.parent / "fixtures" / "format_1"
@@ -36,7 +38,16 @@ def test_format_1_restores(name):
 
 def test_the_stored_files_have_every_attr_of_the_format():
     content = b"".join(gzip.decompress((STORED / name).read_bytes()) for name in ORIGINALS)
-    assert {key for key in keys.ALL if key.encode() not in content} == set()
+    assert {key for key in keys.ALL if key.encode() not in content} == {
+        keys.FOLDS
+    }  # it only tells the picture
+
+
+def test_the_folds_that_were_asked_for_are_kept_for_the_picture():
+    graph = sketch("test/a Placeholder\ntest_1/b Placeholder\nadd AddV2 test/a test_1/b")
+    rewritten = rewrite(graph, fold_scopes={"test_1": "test"})
+    assert restore(rewritten) == graph
+    assert "test/call_2" in boxes(viewer_of(rewritten).view(ViewState(depth=2)))
 
 
 @pytest.mark.parametrize("count", [0, 1, 1_000, 1_001, 2_500])

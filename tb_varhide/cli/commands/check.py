@@ -17,14 +17,15 @@ EXAMPLES = """\
   tb-varhide check logs --shared encoder encoder_1
   tb-varhide check gan.pb --shared D D_1 --separate G D"""
 
-_CLAIMS: dict[Literal["shared", "separate"], str] = {
+_CLAIMS: dict[Literal["shared", "separate", "overlap"], str] = {
     "shared": "these scopes use the same weights; repeatable",
     "separate": "these scopes have no weight in common; repeatable",
+    "overlap": "these scopes have some weight in common, as a tie has; repeatable",
 }
 
 
 def add_arguments(parser: ArgumentParser) -> None:
-    parser.usage = "%(prog)s SOURCE [--shared A B ...] [--separate A B ...] [options]"
+    parser.usage = "%(prog)s SOURCE [--shared A B ...] [--separate A B ...] [--overlap A B ...]"
     arguments.add_source(parser)
     for claim, meaning in _CLAIMS.items():
         parser.add_argument(
@@ -38,7 +39,7 @@ def run(args: Namespace, console: Console) -> int:
 
     claims = [(claim, names) for claim in _CLAIMS for names in getattr(args, claim)]
     if not claims:
-        raise VarhideError("there is nothing to check; give --shared or --separate")
+        raise VarhideError("there is nothing to check; give --shared, --separate or --overlap")
     analysis = read_analysis(args, console)
     outcome = status.SUCCESS
     for claim, names in claims:

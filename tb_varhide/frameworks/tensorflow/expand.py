@@ -26,6 +26,13 @@ _WRAPPING_OPS = frozenset(
 
 
 def expand(graph: Graph) -> Expansion:
+    try:
+        return _expand(graph)
+    except VarhideError as error:
+        return Expansion(graph, failure=str(error))
+
+
+def _expand(graph: Graph) -> Expansion:
     library = Library(graph.graph_def.library)
     candidates = (
         (node, library.call_of(graph.definition(node))) for node in graph.with_op(library.calling_ops)
@@ -55,6 +62,7 @@ class _Expander:
         self.inputs = [graph.tensors_into(node) for node in range(len(graph))]
         self.fresh = FreshNames([*graph.names, *graph.missing.values()])
         self.forwarded: dict[Tensor, Tensor] = {}
+        self.result_counts: dict[int, int] = {}
         self.result = Expansion(graph)
         self.body_nodes = list(graph.body_nodes)
         self.queue: list[tuple[int, Call, str, str]] = []  # with its name in its own body, and its scope
@@ -68,6 +76,9 @@ class _Expander:
         for node, call, own_name, scope in self.queue:
             self._expand(node, call, own_name, scope)
         self.result.graph = self._graph()
+        for node, ports in self.result_counts.items():
+            origins = (self._origin((node, port))[0] for port in range(ports))
+            self.result.returned[node] = [origin for origin in origins if origin != MISSING]
         return self.result
 
     def _enqueue(self, node: int, call: Call, own_name: str, outer_scope: str | None) -> None:
@@ -87,6 +98,7 @@ class _Expander:
             place = join(scope, label) if label else scope
             results.append(self._copy(self.library.body(function), node, place, own_name, arguments, branch))
         if call.kind == "call":
+            self.result_counts[node] = len(results[0])
             self.forwarded.update({(node, port): tensor for port, tensor in enumerate(results[0])})
         elif call.kind == "choice":
             own += [tensor for branch_results in results for tensor in branch_results]

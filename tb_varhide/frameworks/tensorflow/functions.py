@@ -18,7 +18,7 @@ from tb_varhide.model.graph import MISSING
 from tb_varhide.model.inputs import parse_body_input
 
 # op -> kind, the attrs that name its functions, and how many leading inputs the functions do not get.
-_CALLERS: dict[str, tuple[CallKind, tuple[str, ...], int]] = {
+CALLERS: dict[str, tuple[CallKind, tuple[str, ...], int]] = {
     "PartitionedCall": ("call", ("f",), 0),
     "StatefulPartitionedCall": ("call", ("f",), 0),
     "TPUPartitionedCall": ("call", ("f",), 0),
@@ -52,15 +52,18 @@ class Library:
 
     @property
     def calling_ops(self) -> set[str]:
-        return {*_CALLERS, *self._functions} if self._functions else set()
+        return {*CALLERS, *self._functions} if self._functions else set()
+
+    def __contains__(self, name: str) -> bool:
+        return name in self._functions
 
     def call_of(self, node: NodeDef) -> Call | None:
         """None unless `node` calls functions that are all in the library."""
         if node.op in self._functions:
             return Call("call", (("", node.op),), 0)
-        if node.op not in _CALLERS:
+        if node.op not in CALLERS:
             return None
-        kind, keys, skipped = _CALLERS[node.op]
+        kind, keys, skipped = CALLERS[node.op]
         if any(key not in node.attr for key in keys):
             return None
         if keys == ("branches",):
@@ -95,7 +98,7 @@ class Library:
         """The functions that `nodes` name, directly or through other functions."""
         queue, needed = list(nodes), set()
         for node in queue:
-            for name in _named_functions(node):
+            for name in named_functions(node):
                 if name in self._functions and name not in needed:
                     needed.add(name)
                     queue += self._functions[name].node_def
@@ -143,7 +146,7 @@ def _output_arguments() -> dict[str, str]:
     return table
 
 
-def _named_functions(node: NodeDef) -> Iterator[str]:
+def named_functions(node: NodeDef) -> Iterator[str]:
     yield node.op
     for value in node.attr.values():
         if value.HasField("func"):

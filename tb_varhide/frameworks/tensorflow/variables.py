@@ -1,35 +1,21 @@
-"""Which nodes are variables, and which nodes only carry one."""
+"""Which nodes are variables."""
 
 from __future__ import annotations
 
-import math
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 
 from tensorboard.compat.proto.node_def_pb2 import NodeDef
 
-from tb_varhide.analysis import ops
+from tb_varhide.frameworks.tensorflow import ops
 from tb_varhide.model.graph import Graph, walk
-from tb_varhide.model.stored import LAYER_ATTR, VariableFacts
+from tb_varhide.model.kinds import Kind
+from tb_varhide.model.stored import VariableFacts
 from tb_varhide.model.tensors import declared_shape, dtype_of, output_shape, text_attr
+from tb_varhide.model.variables import Variable
 
 # Every eagerly made variable has this shared name, which therefore shares nothing.
 _ANONYMOUS = "cd2c89b7-88b7-44c8-ad83-06c2a9158347"
-
-
-@dataclass(eq=False)
-class Variable:
-    name: str
-    nodes: list[int]  # several when handles share a name, or the variable is mirrored
-    facts: VariableFacts = field(default_factory=VariableFacts)
-    device: str | None = None
-    is_handle: bool = False  # an argument that stands for a variable made elsewhere
-    is_layer: bool = False  # a layer graph holds no variables: the layer object stands for its weights
-
-    @property
-    def size(self) -> int | None:
-        shape = self.facts.shape
-        return None if shape is None or min(shape, default=0) < 0 else math.prod(shape)
 
 
 def find_variables(graph: Graph, facts: Mapping[str, VariableFacts]) -> list[Variable]:
@@ -39,11 +25,17 @@ def find_variables(graph: Graph, facts: Mapping[str, VariableFacts]) -> list[Var
         if is_resource(graph.definition(node))
         and (graph.names[node] in facts or _used_as_variable(graph, node))
     ]
+    replicas = {
+        copy: graph.names[graph.inputs[node][0]]
+        for node in graph.with_op(ops.REPLICATED)
+        for copy in graph.inputs[node]
+    }
     found: dict[tuple[str, ...], Variable] = {}
     for node in sorted(graph.with_op(ops.VARIABLES) + handles):
         name, definition = graph.names[node], graph.definition(node)
         stated = facts.get(name, VariableFacts())
-        identity = _storage(definition) or (stated.copy_of or name,)
+        first_copy = stated.copy_of or replicas.get(node)
+        identity = (first_copy,) if first_copy else _storage(definition) or (name,)
         if identity in found:
             found[identity].nodes.append(node)
         else:
@@ -55,27 +47,22 @@ def find_variables(graph: Graph, facts: Mapping[str, VariableFacts]) -> list[Var
     return list(found.values())
 
 
-def find_layers(graph: Graph) -> list[Variable]:
-    """The layer objects of a layer graph, each with the nodes that are its calls."""
-    layers: dict[str, Variable] = {}
-    for node in range(len(graph)):
-        if name := text_attr(graph.definition(node), LAYER_ATTR):
-            layers.setdefault(name, Variable(name, [], is_layer=True)).nodes.append(node)
-    return list(layers.values())
+def relays_of(graph: Graph, variables: Iterable[Variable]) -> list[int]:
+    """The nodes that hand a variable's handle round a loop or out of a branch."""
 
+    def onward(node: int) -> list[int]:
+        if node < 0:
+            return [n for variable in variables for n in variable.nodes if graph.ops[n] not in ops.REFERENCES]
+        return [
+            consumer
+            for consumer in graph.consumers[node]
+            if graph.ops[consumer] in ops.RELAYS
+            or (ops.kind_of(graph.ops[consumer]) & (Kind.PASS | Kind.READ) == Kind.PASS)
+        ]
 
-def find_carriers(graph: Graph, variables: Iterable[Variable], *, relays: bool) -> dict[int, Variable]:
-    """Each variable's own nodes, and the nodes whose output is just its handle or its value."""
-    carriers = {node: v for v in variables if not v.is_layer for node in v.nodes if node < len(graph)}
-    queue = [(node, graph.ops[node] not in ("Variable", "VariableV2")) for node in carriers]
-    for node, is_handle in queue:
-        for consumer in graph.consumers[node]:
-            op = graph.ops[consumer]
-            forwards = op in ops.CARRIERS and graph.inputs[consumer][0] == node
-            if (forwards or (relays and is_handle and op in ops.RELAYS)) and consumer not in carriers:
-                carriers[consumer] = carriers[node]
-                queue.append((consumer, is_handle and op != "ReadVariableOp"))
-    return carriers
+    if not any(op in graph.by_op for op in ops.RELAYS):
+        return []
+    return [node for node in walk(-1, onward) if node >= 0 and graph.ops[node] in ops.RELAYS]
 
 
 def is_resource(definition: NodeDef) -> bool:
@@ -84,7 +71,7 @@ def is_resource(definition: NodeDef) -> bool:
 
 def _used_as_variable(graph: Graph, handle: int) -> bool:
     def onward(node: int) -> Iterable[int]:
-        passes = node == handle or graph.ops[node] in ops.CARRIERS or graph.ops[node] in ops.RELAYS
+        passes = node == handle or ops.kind_of(graph.ops[node]) & Kind.PASS or graph.ops[node] in ops.RELAYS
         return graph.consumers[node] if passes else ()
 
     return any(
@@ -97,7 +84,7 @@ def _only_reads(graph: Graph, node: int, handle: int) -> bool:
     """TensorFlow marks the variables that a call only reads, which tells when its body is absent."""
     attrs, inputs = graph.definition(node).attr, graph.inputs[node]
     key = "_read_only_resource_inputs"
-    if graph.ops[node] in ops.JUNCTIONS or key not in attrs:
+    if ops.kind_of(graph.ops[node]) & Kind.JUNCTION or key not in attrs:
         return False
     return any(0 <= position < len(inputs) and inputs[position] == handle for position in attrs[key].list.i)
 

@@ -1,0 +1,124 @@
+"""What each variable is for: a table over what it meets and what it is written from."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+
+from tb_varhide.analysis.flow import Flow, feeding
+from tb_varhide.analysis.layers import Layers
+from tb_varhide.analysis.uses import Use
+from tb_varhide.analysis.writes import Writes
+from tb_varhide.model.kinds import Kind
+from tb_varhide.model.program import Program
+from tb_varhide.model.scopes import ROOT
+from tb_varhide.model.stored import VariableKind
+from tb_varhide.model.variables import Variable
+
+
+@dataclass(frozen=True)
+class _Traits:
+    writes: Writes
+    meets_data: bool
+    feeds_model: bool  # where it meets data, the result is more than its own next value
+    feeds_training: bool
+    seeds_noise: bool
+    is_declared_weight: bool  # stated to be trainable, or to be held by a module
+    is_trainable: bool
+    is_integer: bool
+    is_scalar: bool  # or of unknown shape
+    written_in_layer: bool  # by a layer that has weights, or by the one that reads it
+    alone: bool  # no variable of the graph meets data
+
+    @property
+    def counts(self) -> bool:
+        """It is written from constants and its own value alone; or it is an integer that nothing writes."""
+        own = self.writes
+        if not own.updates:
+            return self.is_integer and self.is_scalar and not self.is_declared_weight
+        return not (own.steps or own.from_data or own.sources) and (self.is_scalar or self.is_integer)
+
+
+# The first row that fits decides.
+_TABLE: tuple[tuple[VariableKind, Callable[[_Traits], object]], ...] = (
+    ("weight", lambda v: v.writes.optimized or (v.meets_data and v.writes.steps)),
+    ("optimizer", lambda v: v.writes.steps and v.feeds_training),
+    ("weight", lambda v: v.writes.steps and (v.alone or v.is_trainable)),
+    ("weight", lambda v: v.is_trainable and v.feeds_model and not (v.counts or v.writes.from_data)),
+    ("state", lambda v: v.writes.updates and (v.seeds_noise or v.writes.from_product)),
+    ("state", lambda v: v.writes.from_data and (v.feeds_model or v.written_in_layer)),
+    ("metric", lambda v: v.writes.from_data or v.writes.steps),
+    ("state", lambda v: v.counts and v.written_in_layer),
+    (
+        "optimizer",
+        lambda v: v.counts and (v.feeds_training or v.meets_data or (v.is_integer and v.writes.updates)),
+    ),
+    ("metric", lambda v: v.counts and v.writes.updates),
+    ("weight", lambda v: v.meets_data),
+    ("optimizer", lambda v: v.feeds_training or v.writes.sources),
+    ("weight", lambda v: not v.counts and (v.is_declared_weight or v.alone)),
+)
+# A variable that is only copied from others which are no weights is what they are: the first of these.
+_INHERITED: tuple[VariableKind, ...] = ("state", "metric", "optimizer")
+
+
+def classify(
+    program: Program,
+    flow: Flow,
+    layers: Layers,
+    meetings: Mapping[Variable, list[Use]],
+    writes: Mapping[Variable, Writes],
+) -> dict[Variable, VariableKind]:
+    graph, carriers = program.graph, program.carriers
+    constant = ~flow.weight_made
+    steps = flow.gradient | graph.flags(node for own in writes.values() for node in own.steps)
+    trains = feeding(graph, steps & ~program.kinds.flags(Kind.WRITE), constant)
+    draws = feeding(graph, program.kinds.flags(Kind.RANDOM), constant)
+    fed = {source for own in writes.values() if own.steps for source in own.sources}
+    weight_layers = {
+        use.layer
+        for variable, own in writes.items()
+        if own.steps or not own.updates
+        for use in meetings[variable]
+    }
+    alone = not any(meetings.values())
+    # Only a read counts: a write takes the variable's handle too.
+    feeds_training = fed | {v for node, v in carriers.items() if trains[node] and not writes[v].steps}
+
+    def traits(variable: Variable) -> _Traits:
+        own, facts, uses = writes[variable], variable.facts, meetings[variable]
+        writers = {layers.of(node) for node in own.updates} - {ROOT}
+        around = (writers | set(map(layers.outside, writers))) - {ROOT}
+        feeds_model = any(flow.serves[use.node] for use in uses)
+        return _Traits(
+            own,
+            meets_data=bool(uses),
+            feeds_model=feeds_model,
+            feeds_training=variable in feeds_training,
+            seeds_noise=any(draws[node] for node in variable.nodes),
+            is_declared_weight=facts.module is not None,
+            is_trainable=bool(facts.trainable),
+            is_integer="int" in (facts.dtype or ""),
+            is_scalar=not facts.shape,
+            written_in_layer=bool(own.updates)
+            and variable not in fed
+            and (
+                not weight_layers
+                or not around.isdisjoint(weight_layers)
+                or (feeds_model and any(use.layer in writers for use in uses))
+            ),
+            alone=alone,
+        )
+
+    def looked_up(variable: Variable) -> VariableKind:
+        own = traits(variable)
+        return next((kind for kind, fits in _TABLE if fits(own)), "other")
+
+    table = {variable: variable.facts.kind or looked_up(variable) for variable in writes}
+    kinds = dict(table)
+    for variable, own in writes.items():
+        sources = {table[source] for source in own.sources}
+        is_copy = sources and not (own.steps or own.from_data or own.from_product or variable.facts.kind)
+        if is_copy and "weight" not in sources:
+            kinds[variable] = next((kind for kind in _INHERITED if kind in sources), table[variable])
+    return kinds
