@@ -35,14 +35,12 @@ def classes(keras):
             self.described, self.source = (lambda: layer), source
 
         def build(self, shape):
-            for var in self.described().variables:
-                setattr(
-                    self,
-                    var.role,
-                    self.add_weight(
-                        name=var.role, shape=self.described().shape(var.role), initializer="ones"
-                    ),
+            layer = self.described()
+            for _, role in layer.variables:
+                weight = self.add_weight(
+                    name=role, shape=layer.shape(role), initializer="ones", trainable=role != "u"
                 )
+                setattr(self, role, weight)
             self.built = True
 
         def call(self, x):
@@ -57,6 +55,14 @@ def classes(keras):
     class Normed(Custom):
         def product(self, x):
             return ops.matmul(x, self.gain * self.kernel / ops.sqrt(ops.sum(ops.square(self.kernel), 0)))
+
+    class Spectral(Custom):
+        def call(self, x, training=None):
+            image = ops.matmul(ops.matmul(self.u, ops.transpose(self.kernel)), self.kernel)
+            norm = ops.sqrt(ops.sum(ops.square(image)))
+            if training and self.trainable:
+                self.u.assign(image / norm)
+            return ops.matmul(x, self.kernel / norm) + self.bias
 
     class Gated(Custom):
         def product(self, x):
@@ -86,7 +92,7 @@ def classes(keras):
         def get_config(self):
             return {"name": self.name}
 
-    return {"normed": Normed, "gated": Gated, "tied": Tied, "chain": Chain}
+    return {"normed": Normed, "spectral": Spectral, "gated": Gated, "tied": Tied, "chain": Chain}
 
 
 class Networks:
