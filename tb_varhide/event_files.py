@@ -15,6 +15,7 @@ from functools import partial
 
 import google_crc32c
 from tensorboard.compat import tf
+from tensorboard.compat.proto.config_pb2 import RunMetadata
 from tensorboard.compat.proto.event_pb2 import Event
 from tensorboard.compat.proto.graph_pb2 import GraphDef
 from tensorboard.compat.proto.types_pb2 import DT_STRING
@@ -29,13 +30,24 @@ def op_graph_event(graph_def: GraphDef) -> Event:
     return Event(graph_def=graph_bytes(graph_def))
 
 
+def tagged_graph_event(graph_def: GraphDef, tag: str) -> Event:
+    """For a second op graph: of those without a tag, TensorBoard keeps only a run's newest."""
+    metadata = RunMetadata()
+    metadata.function_graphs.add().pre_optimization_graph.CopyFrom(graph_def)
+    return _summary_event(tag, "graph_run_metadata_graph", serialized(metadata))
+
+
 def layer_graph_event(model_json: str) -> Event:
+    return _summary_event("keras", "graph_keras_model", model_json.encode())
+
+
+def _summary_event(tag: str, plugin: str, data: bytes) -> Event:
     event = Event()
-    value = event.summary.value.add(tag="keras")
-    value.metadata.plugin_data.plugin_name = "graph_keras_model"
+    value = event.summary.value.add(tag=tag)
+    value.metadata.plugin_data.plugin_name = plugin
     value.metadata.plugin_data.content = b"1"  # the version of the format
     value.tensor.dtype = DT_STRING
-    value.tensor.string_val.append(model_json.encode())
+    value.tensor.string_val.append(data)
     return event
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import sys
 from collections.abc import Iterator, Sequence
 from importlib import import_module
 from types import ModuleType
@@ -38,7 +39,9 @@ def is_module(value: object) -> bool:
 
 def _framework_of(model: Any) -> str:
     """A function belongs to the framework of the modules that it refers to."""
-    return next(_claiming([model] if is_module(model) else list(within_reach(model))), _FALLBACK)
+    only_keras = "keras" in sys.modules and not sys.modules.get("tensorflow")
+    reached = [model] if is_module(model) else list(within_reach(model))
+    return next(_claiming(reached), "keras" if only_keras else _FALLBACK)
 
 
 def _claiming(values: list[Any]) -> Iterator[str]:

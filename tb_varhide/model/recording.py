@@ -34,6 +34,8 @@ class ModuleFacts:
     unlisted_weights: bool = False  # it may hold weights that the graph does not list
     also_holds: tuple[str, ...] = ()  # modules under another's path, and variables as "V:" and their name
     is_optimizer: bool = False  # its calls apply gradients; it is no part of the model
+    # What it holds that has its path under another module: modules by path, variables as "V:" + name.
+    also_holds: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)

@@ -33,6 +33,7 @@ class VariableFacts:
     kind: VariableKind | None = None
     read_elsewhere: bool | None = None  # only in a mode or a step that was not traced
     tracked: bool | None = None  # False: a call reads it, but the model does not hold it
+    read_elsewhere: bool | None = None  # True: that this graph does not read it is no fault
 
 
 @dataclass(frozen=True)

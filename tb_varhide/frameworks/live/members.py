@@ -6,11 +6,13 @@ import functools
 import inspect
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from types import SimpleNamespace
 from typing import Any
 
 from tb_varhide.frameworks.live.subjects import derives_from
 
 WRAPPED = ("function", "self")  # how `_attributes` names what a callable stands for
+_PLAIN = frozenset({str, bytes, int, float, bool, type(None)})
 
 
 @dataclass(frozen=True)
@@ -22,17 +24,23 @@ class Member:
 
 def members(value: Any) -> list[Member]:
     """Plain attributes come before the contents of containers, and public ones before private."""
-    found = [
-        member for name, item in _attributes(value).items() for member in _unpack(Member(item, name), ())
-    ]
+    attributes = (Member(item, name) for name, item in _attributes(value).items() if type(item) not in _PLAIN)
+    found = [member for attribute in attributes for member in _unpack(attribute, ())]
     return sorted(found, key=lambda member: (bool(member.keys), member.attribute.startswith("_")))
 
 
 def leads_on(member: Member, holder: Any) -> bool:
-    """Follow what a function wraps, is bound to or calls, but not into libraries."""
+    """Follow what a function wraps, is bound to or calls, and the user's own objects, but no library."""
     if member.attribute in WRAPPED or is_tf_function(member.value):
         return True
-    return inspect.isfunction(member.value) and member.value.__module__ == getattr(holder, "__module__", None)
+    value = member.value
+    if isinstance(value, type) or inspect.ismodule(value):
+        return False
+    if inspect.ismethod(value) or isinstance(value, functools.partial | SimpleNamespace):
+        return True
+    return (value if inspect.isfunction(value) else type(value)).__module__ == getattr(
+        holder, "__module__", None
+    )
 
 
 def within_reach(function: Any) -> Iterator[Any]:
@@ -87,6 +95,6 @@ def _unpack(member: Member, enclosing: tuple[int, ...]) -> Iterator[Member]:
         yield member
     elif id(value) not in enclosing:
         for key, item in value.items() if isinstance(value, dict) else enumerate(value):
-            if not isinstance(item, str | bytes | int | float):
+            if type(item) not in _PLAIN:
                 inner = Member(item, member.attribute, (*member.keys, str(key)))
                 yield from _unpack(inner, (*enclosing, id(value)))

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from functools import lru_cache
 from typing import Any
 
 from tb_varhide.errors import VarhideError
@@ -18,6 +19,7 @@ class Subject:
     model: Any
     example_inputs: Any = None  # as the user gave them
     name: str | None = None  # its key in a dict of models, which replaces its own name
+    is_step: bool = False  # a function that runs the train step of a model
 
     @property
     def title(self) -> str:
@@ -32,11 +34,13 @@ class Recorded:
 
 def derives_from(value: object, *classes: str) -> bool:
     """Each class is a top-level package and a class name, as in "torch.Module". Nothing is imported."""
-    return not _lineage(type(value)).isdisjoint(classes)
+    cls: Any = type(value)
+    return not _lineage(cls).isdisjoint(classes)
 
 
-def _lineage(cls: type) -> set[str]:
-    return {f"{str(base.__module__).partition('.')[0]}.{base.__name__}" for base in cls.__mro__}
+@lru_cache(maxsize=1024)
+def _lineage(cls: Any) -> frozenset[str]:
+    return frozenset(f"{str(base.__module__).partition('.')[0]}.{base.__name__}" for base in cls.__mro__)
 
 
 @contextmanager

@@ -7,11 +7,11 @@ import warnings
 from typing import Any
 
 from tb_varhide.frameworks.keras.files.document import SHARED_ID, JsonObject
-from tb_varhide.frameworks.keras.live.objects import keras_version
+from tb_varhide.frameworks.keras.live.objects import is_keras
 
 
 def has_layer_graph(model: object) -> bool:
-    return bool(keras_version(model, "Functional") or keras_version(model, "Sequential"))
+    return is_keras(model, "Functional") or is_keras(model, "Sequential")
 
 
 def layer_json(model: Any) -> str:

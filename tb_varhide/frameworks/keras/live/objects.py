@@ -1,32 +1,42 @@
-"""Questions about objects of either Keras version, asked without importing the other."""
+"""Questions about objects of either Keras version, asked without importing one."""
 
 from __future__ import annotations
 
+import sys
 from typing import Any
 
-import keras
+from tb_varhide.frameworks.live.subjects import derives_from
 
-_KERAS_3 = not keras.__version__.startswith("2.")
+PACKAGES = ("keras", "tf_keras")
+
+
+def is_keras(value: object, base: str = "Layer") -> bool:
+    """Whether `value` derives from the Keras class named `base`."""
+    return derives_from(value, f"keras.{base}", f"tf_keras.{base}")
 
 
 def keras_version(value: object, base: str = "Layer") -> int | None:
-    """2 or 3 where `value` derives from the Keras class named `base`."""
-    for cls in type(value).__mro__:
-        package = str(cls.__module__).partition(".")[0]
-        if cls.__name__ == base and package in ("keras", "tf_keras"):
-            return 3 if package == "keras" and _KERAS_3 else 2
-    return None
+    if derives_from(value, f"keras.{base}"):
+        return 3 if keras_3() else 2
+    return 2 if derives_from(value, f"tf_keras.{base}") else None
 
 
-def other_backend(model: object) -> str | None:
-    """The back end that the model runs on, unless that is TensorFlow."""
-    backend = keras.backend.backend() if keras_version(model) == 3 else "tensorflow"
-    return None if backend == "tensorflow" else str(backend)
+def keras_3() -> Any:
+    """The package, if it has been imported."""
+    keras = sys.modules.get("keras")
+    return None if keras is None or keras.__version__.startswith("2.") else keras
+
+
+def is_variable(value: object) -> bool:
+    """Of Keras 3. Those of Keras 2 are TensorFlow's."""
+    return derives_from(value, "keras.Variable", "keras.KerasVariable") and not derives_from(
+        value, "tensorflow.Variable"
+    )
 
 
 def symbolic_inputs(model: Any) -> Any:
     """The `Input` tensors of a Functional or built Sequential model, nested as it takes them; else None."""
-    if not (keras_version(model, "Model") and getattr(model, "inputs", None)):
+    if not (is_keras(model, "Model") and getattr(model, "inputs", None)):
         return None
     for attribute in ("_inputs_struct", "_nested_inputs"):
         if (inputs := getattr(getattr(model, "_functional", None) or model, attribute, None)) is not None:
@@ -34,9 +44,11 @@ def symbolic_inputs(model: Any) -> Any:
     return None
 
 
+def has_own(model: Any, method: str) -> bool:
+    """Whether the method is the user's rather than Keras's."""
+    return str(getattr(getattr(model, method), "__module__", None)).partition(".")[0] not in PACKAGES
+
+
 def has_forward_pass(model: Any) -> bool:
     """False for a model, such as a GAN, that only defines how it trains."""
-    return not (
-        model.call.__qualname__ in ("Layer.call", "Model.call")
-        and model.call.__module__.startswith(("keras.", "tf_keras."))
-    )
+    return has_own(model, "call") or model.call.__qualname__ not in ("Layer.call", "Model.call")

@@ -1,0 +1,1 @@
+"""Record Keras models that run on JAX."""

@@ -1,0 +1,228 @@
+"""Turn a jaxpr into nodes. The bodies of functions, loops and choices take the place of their calls."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+from tb_varhide.frameworks.jax import ops
+from tb_varhide.frameworks.jax.live.nodes import Call, Nodes, Scope, Tensor
+from tb_varhide.frameworks.live.holders import valid_name
+from tb_varhide.model.kinds import Kind
+
+RESULT = "varhide_result"  # the name under which a call's results pass through the `name` primitive
+
+_BODY_PARAMETERS = ("jaxpr", "call_jaxpr", "fun_jaxpr")
+_TELLING = Kind.APPLY | Kind.RANDOM | Kind.JUNCTION | Kind.OPAQUE
+
+
+@dataclass(frozen=True)
+class _Constant:
+    """It gets a node in each scope that uses it."""
+
+    aval: Any
+    value: Any = None
+
+
+@dataclass(eq=False)
+class Handle:
+    """A variable. It gets its node when it is first used."""
+
+    name: str
+    aval: Any
+    tensor: Tensor | None = None
+
+
+Value = Tensor | _Constant | Handle
+
+
+@dataclass(frozen=True)
+class _Place:
+    scope: Scope
+    is_backward: bool = False
+
+
+class Converter:
+    """`calls` are by the name of their `jax.named_scope`. `known` are variables, by the id of their value."""
+
+    def __init__(self, nodes: Nodes, calls: Mapping[str, Call], known: Mapping[int, Handle]) -> None:
+        self._nodes = nodes
+        self._calls = calls
+        self._known = known
+        self._forward: dict[Call, Scope] = {}
+        self._mirrors: dict[Scope, Scope] = {}
+
+    def convert(self, closed: Any, inputs: Sequence[Tensor], handles: Sequence[Handle]) -> list[Tensor]:
+        """`closed` takes the inputs and the variables, and gives their new values and its results."""
+        top = _Place(self._nodes.top)
+        results = self._body(closed, [*inputs, *handles], top)
+        for handle, value in zip(handles, results, strict=False):
+            if value is not handle:
+                operands = [self._tensor(handle, top), self._tensor(value, top)]
+                scope = operands[1].scope  # that of the optimizer or the layer that worked the value out
+                self._nodes.add(scope, scope.claim(ops.ASSIGN), ops.ASSIGN, operands, [])
+        return [self._tensor(value, top) for value in results[len(handles) :]]
+
+    def _body(self, body: Any, arguments: Sequence[Value], around: _Place) -> list[Value]:
+        jaxpr = getattr(body, "jaxpr", body)
+        values: dict[Any, Value] = dict(zip(jaxpr.invars, arguments, strict=True))
+        for variable, constant in zip(jaxpr.constvars, getattr(body, "consts", ()), strict=True):
+            values[variable] = self._known.get(id(constant)) or _Constant(variable.aval)
+
+        def value_of(atom: Any) -> Value:
+            return _Constant(atom.aval, atom.val) if hasattr(atom, "val") else values[atom]
+
+        for equation in jaxpr.eqns:
+            results = self._equation(
+                equation, list(map(value_of, equation.invars)), self._place(equation, around)
+            )
+            values.update(zip(equation.outvars, results, strict=True))
+        return list(map(value_of, jaxpr.outvars))
+
+    def _place(self, equation: Any, around: _Place) -> _Place:
+        stack = equation.source_info.name_stack.stack
+        calls = [self._calls[part.name] for part in stack if part.name in self._calls]
+        if around.is_backward or any(part.name == "transpose" and _is_transform(part) for part in stack):
+            forward = next((self._forward[call] for call in reversed(calls) if call in self._forward), None)
+            is_placed = forward is None and around.is_backward
+            return around if is_placed else _Place(self._mirror(forward or self._nodes.top), True)
+        scope = around.scope
+        for call in calls:
+            if call in scope.calls or all(outer.call is not call for outer in scope.lineage()):
+                scope = self._forward[call] = scope.of_call(call)
+        return _Place(scope)
+
+    def _mirror(self, scope: Scope) -> Scope:
+        """Gradients lie apart, in scopes that are named after those of the forward pass."""
+        if scope not in self._mirrors:
+            outer = self._nodes.top if scope.outer is None else self._mirror(scope.outer)
+            self._mirrors[scope] = outer.inner(scope.path.rpartition("/")[2] or "gradients")
+        return self._mirrors[scope]
+
+    def _equation(self, equation: Any, inputs: list[Value], place: _Place) -> Sequence[Value]:
+        op, parameters = equation.primitive.name, equation.params
+        if op == "name" and parameters["name"] == RESULT:
+            is_own = isinstance(inputs[0], Tensor) and place.scope in inputs[0].scope.lineage()
+            return inputs if is_own or place.is_backward else self._add(equation, ops.IDENTITY, inputs, place)
+        if op in ("scan", "while"):
+            return self._loop(equation, inputs, place)
+        if op == "cond":
+            return self._choice(equation, inputs, place)
+        body = _function_body(equation)
+        if body is None:
+            return self._add(equation, op, inputs, place, settings=parameters)
+        if "name" in parameters and (telling := self._as_one_op(body)) is not None:
+            name = valid_name(parameters["name"])
+            return self._add(equation, telling or name, inputs, place, name=place.scope.claim(name))
+        return self._body(body, inputs, place)
+
+    def _as_one_op(self, body: Any) -> str | None:
+        """A helper such as `relu` or `take` is one node, with the type of its only telling op if any."""
+        jaxpr, telling = getattr(body, "jaxpr", body), []
+        if len(jaxpr.outvars) != 1 or any(id(c) in self._known for c in getattr(body, "consts", ())):
+            return None
+        for equation in _all_equations(jaxpr):
+            if any(part.name in self._calls for part in equation.source_info.name_stack.stack):
+                return None
+            if (kind := ops.kind_of(equation.primitive.name)) & _TELLING:
+                telling.append(equation.primitive.name)
+            if kind & Kind.JUNCTION or len(telling) > 1:
+                return None
+        used = {id(atom) for equation in jaxpr.eqns for atom in equation.invars}
+        return "".join(telling) if jaxpr.eqns and used.issuperset(map(id, jaxpr.invars)) else None
+
+    def _loop(self, equation: Any, inputs: list[Value], place: _Place) -> Sequence[Value]:
+        """The loop's own node is where the results of its body meet."""
+        op, parameters = equation.primitive.name, equation.params
+        inside = replace(place, scope=place.scope.inner(op))
+        if op == "scan":
+            results, start = self._body(parameters["jaxpr"], inputs, inside), []
+        else:
+            tested, fixed = (
+                parameters["cond_nconsts"],
+                parameters["cond_nconsts"] + parameters["body_nconsts"],
+            )
+            start = self._body(parameters["cond_jaxpr"], inputs[:tested] + inputs[fixed:], inside)
+            results = self._body(parameters["body_jaxpr"], inputs[tested:], inside)
+        met = self._add(equation, op, [*results, *start], place, name=inside.scope.path)
+        # What the body only hands on, such as a weight, is still the same thing afterwards.
+        carried = (
+            inputs[parameters["num_consts"] :][: parameters["num_carry"]] if op == "scan" else inputs[fixed:]
+        )
+        same = {port: value for port, value in enumerate(carried) if results[port] is value}
+        return [same.get(port, tensor) for port, tensor in enumerate(met)]
+
+    def _choice(self, equation: Any, inputs: list[Value], place: _Place) -> Sequence[Value]:
+        """Each result has a node of its own, so that it depends on no more than it does."""
+        scope = place.scope.inner("cond")
+        ways = [
+            self._body(branch, inputs[1:], replace(place, scope=scope.inner(f"branch_{number}")))
+            for number, branch in enumerate(equation.params["branches"])
+        ]
+        results: list[Value] = []
+        inside = replace(place, scope=scope)
+        for variable, *options in zip(equation.outvars, *ways, strict=True):
+            if all(option is options[0] for option in options):
+                results.append(options[0])
+            else:
+                tensors = [self._tensor(value, inside) for value in (inputs[0], *options)]
+                results += self._nodes.add(
+                    scope, scope.claim("merge"), "cond", tensors, [variable.aval], _marks(place)
+                )
+        return results
+
+    def _add(
+        self,
+        equation: Any,
+        op: str,
+        inputs: Sequence[Value],
+        place: _Place,
+        name: str | None = None,
+        settings: Mapping[str, Any] | None = None,
+    ) -> list[Tensor]:
+        tensors = [self._tensor(value, place) for value in inputs]
+        plain = {key: value for key, value in (settings or {}).items() if not hasattr(value, "eqns")}
+        types = [variable.aval for variable in equation.outvars]
+        name = name or place.scope.claim(valid_name(op))
+        return self._nodes.add(place.scope, name, op, tensors, types, plain | _marks(place))
+
+    def _tensor(self, value: Value, place: _Place) -> Tensor:
+        if isinstance(value, Tensor):
+            return value
+        if isinstance(value, Handle):
+            top = self._nodes.top
+            value.tensor = (
+                value.tensor or self._nodes.add(top, top.claim(value.name), ops.VARIABLE, [], [value.aval])[0]
+            )
+            return value.tensor
+        settings = {"value": None if value.aval.shape else value.value} | _marks(place)
+        return self._nodes.add(
+            place.scope, place.scope.claim(ops.CONSTANT), ops.CONSTANT, [], [value.aval], settings
+        )[0]
+
+
+def _marks(place: _Place) -> dict[str, Any]:
+    return {ops.TRANSPOSED_ATTR: True} if place.is_backward else {}
+
+
+def _is_transform(part: Any) -> bool:
+    return type(part).__name__ == "Transform"
+
+
+def _function_body(equation: Any) -> Any:
+    """That of a `jit`, a `remat` or a function with its own derivative, which takes the equation's inputs."""
+    if ops.kind_of(equation.primitive.name) & (Kind.OPAQUE | Kind.JUNCTION):
+        return None
+    for body in (equation.params[key] for key in _BODY_PARAMETERS if key in equation.params):
+        jaxpr = getattr(body, "jaxpr", body)
+        if (len(jaxpr.invars), len(jaxpr.outvars)) == (len(equation.invars), len(equation.outvars)):
+            return body
+    return None
+
+
+def _all_equations(jaxpr: Any) -> Iterator[Any]:
+    for equation in jaxpr.eqns:
+        yield equation
+        if (body := _function_body(equation)) is not None:
+            yield from _all_equations(getattr(body, "jaxpr", body))

@@ -1,0 +1,137 @@
+"""Trace Keras code into a jaxpr. Variables are abstract inputs, so no weight is read or copied."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+import jax
+import keras
+from jax import export
+from jax.ad_checkpoint import checkpoint_name
+
+from tb_varhide.errors import VarhideError
+from tb_varhide.frameworks.jax import ops
+from tb_varhide.frameworks.jax.live.jaxprs import RESULT, Converter, Handle
+from tb_varhide.frameworks.jax.live.nodes import Call, Nodes
+from tb_varhide.frameworks.live.holders import valid_name
+from tb_varhide.frameworks.live.tracer import Input, Trace, Tracer
+
+# For code that cannot run on a size that is not known: one for the batch axis, and one for the others.
+_STAND_INS = (2, 32)
+_MOST_ROUNDS = 3
+
+Run = Callable[[list[Any]], list[Any]]
+
+
+class JaxTracer(Tracer):
+    framework = ops.FRAMEWORK
+    variable_op = ops.VARIABLE
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._calls: dict[str, Call] = {}
+
+    def trace(self, run: Run, inputs: Sequence[Input], variables: Sequence[Any]) -> Trace:
+        free = export.symbolic_shape("batch, size")
+        try:
+            return self._trace_with(free, run, inputs, variables, [])
+        except Exception:
+            if not any(None in (given.shape or ()) for given in inputs):
+                raise
+        note = "JAX needed every size, so a free batch size was traced as {} and any other as {}."
+        return self._trace_with(_STAND_INS, run, inputs, variables, [note.format(*_STAND_INS)])
+
+    @contextmanager
+    def call(self, module: int, names: Callable[[], Iterator[str]]) -> Iterator[None]:
+        # JAX traces some code twice and drops the first result, so the real names are given afterwards.
+        token = f"varhide_call_{id(self)}_{len(self._calls)}"
+        self._calls[token] = Call(module, names)
+        with jax.named_scope(token):
+            yield
+
+    def is_tensor(self, value: Any) -> bool:
+        """One from a trace that has ended, as when Keras builds a layer, is of no use."""
+        return isinstance(value, jax.core.Tracer) and getattr(value._trace, "is_valid", lambda: True)()
+
+    def passed_on(self, tensor: Any) -> Any:
+        """Only the jaxpr shows where a tensor was made, so the converter drops the needless copies."""
+        return checkpoint_name(tensor, RESULT)
+
+    def _trace_with(
+        self,
+        sizes: Sequence[Any],
+        run: Run,
+        inputs: Sequence[Input],
+        variables: Sequence[Any],
+        notes: list[str],
+    ) -> Trace:
+        types = [_input_type(given, sizes) for given in inputs]
+        variables = list(variables)
+        for _ in range(_MOST_ROUNDS):
+            with _State() as state:  # its exit gives new variables their values, which must not be traced
+                closed = state.jaxpr_of(run, types, variables)
+                self.made_variables |= any(variable._value is None for variable in state.others.values())
+            if not state.others:
+                return self._converted(closed, inputs, variables, notes)
+            variables += state.others.values()
+        raise VarhideError(
+            "the code makes new variables each time that it runs; make its layers once, outside it"
+        )
+
+    def _converted(
+        self, closed: Any, inputs: Sequence[Input], variables: list[Any], notes: list[str]
+    ) -> Trace:
+        nodes = Nodes()
+        top, types = nodes.top, iter(closed.in_avals)
+        tensors = [nodes.add(top, top.claim(given.name), ops.INPUT, [], [next(types)])[0] for given in inputs]
+        handles = [Handle(valid_name(variable.path), next(types)) for variable in variables]
+        pairs = list(zip(variables, handles, strict=True))
+        # Code that opens a stateless scope of its own gets the real values, which are then constants.
+        by_value = {id(variable._value): handle for variable, handle in pairs}
+        outputs = Converter(nodes, self._calls, by_value).convert(closed, tensors, handles)
+        used = [(variable, [handle.tensor.name]) for variable, handle in pairs if handle.tensor]
+        return Trace(nodes.graph_def, used, [tensor.name for tensor in outputs], notes)
+
+
+class _State(keras.StatelessScope):  # type: ignore[misc]
+    """Stands in for the values of the variables that it is given, and notes any others that are used."""
+
+    def __init__(self) -> None:
+        super().__init__(collect_losses=True)
+        self.others: dict[int, Any] = {}
+
+    def jaxpr_of(self, run: Run, types: list[Any], variables: list[Any]) -> Any:
+        def function(tensors: list[Any], values: list[Any]) -> list[Any]:
+            self.state_mapping.update(zip(map(id, variables), values, strict=True))
+            results = run(tensors)
+            return [*(self.state_mapping[id(variable)] for variable in variables), *results]
+
+        return jax.make_jaxpr(function)(
+            types, [_type(variable.shape, variable.dtype) for variable in variables]
+        )
+
+    def get_current_value(self, variable: Any) -> Any:
+        self._note(variable)
+        return super().get_current_value(variable)
+
+    def add_update(self, update: tuple[Any, Any]) -> None:
+        self._note(update[0])
+        super().add_update(update)
+
+    def _note(self, variable: Any) -> None:
+        if id(variable) not in self.state_mapping:
+            self.others[id(variable)] = variable
+
+
+def _input_type(given: Input, sizes: Sequence[Any]) -> Any:
+    if given.dtype == "string" or given.shape is None:
+        raise VarhideError(f"JAX cannot trace the input {given.name!r}, which is not an array of numbers")
+    return _type(
+        [sizes[axis > 0] if size is None else size for axis, size in enumerate(given.shape)], given.dtype
+    )
+
+
+def _type(shape: Sequence[Any], dtype: str) -> Any:
+    return jax.ShapeDtypeStruct(tuple(shape), jax.dtypes.canonicalize_dtype(jax.numpy.dtype(dtype)))

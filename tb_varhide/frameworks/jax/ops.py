@@ -1,0 +1,36 @@
+"""What JAX's primitives do. The capitalized ops are ours, for what a jaxpr has no primitive for."""
+
+from __future__ import annotations
+
+from tb_varhide.model.kinds import Kind
+
+FRAMEWORK = "jax"
+
+INPUT = "Input"
+VARIABLE = "Variable"
+CONSTANT = "Const"
+IDENTITY = "Identity"
+ASSIGN = "Assign"
+
+# On each op of the backward pass.
+TRANSPOSED_ATTR = "transposed"
+
+_OPS = {
+    Kind.INPUT: [INPUT],
+    Kind.CONSTANT: [CONSTANT, "iota", "dim_as_value"],
+    Kind.RANDOM: ["random_bits", "random_gamma", "rng_bit_generator", "rng_uniform"],
+    Kind.PASS: [IDENTITY, "copy", "device_put", "name", "sharding_constraint"],
+    Kind.JUNCTION: ["cond", "scan", "while"],
+    Kind.APPLY: ["dot_general", "conv_general_dilated", "gather", "ragged_dot_general"],
+    Kind.SUM: ["add", "add_any", "sub"],
+    Kind.REDUCE: ["reduce_sum", "reduce_max", "reduce_min", "reduce_prod"],
+    Kind.SLICE: ["slice", "dynamic_slice"],
+    Kind.SPLIT: ["split"],
+    Kind.OPAQUE: ["pure_callback", "io_callback", "call_tf", "call_exported", "ffi_call", "pallas_call"],
+    Kind.WRITE | Kind.ASSIGN: [ASSIGN],
+}
+_KINDS = {op: kind for kind, ops in _OPS.items() for op in ops}
+
+
+def kind_of(op: str) -> Kind:
+    return _KINDS.get(op, Kind.NONE)

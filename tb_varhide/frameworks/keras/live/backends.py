@@ -1,0 +1,30 @@
+"""Which tracer serves which back end of Keras 3."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from pkgutil import resolve_name
+
+from tb_varhide.frameworks.keras.live.library import KerasLibrary
+from tb_varhide.frameworks.keras.live.objects import keras_3, keras_version
+from tb_varhide.frameworks.live.members import within_reach
+from tb_varhide.frameworks.live.session import Stack
+from tb_varhide.frameworks.live.subjects import Subject
+
+# TensorFlow has modules of its own, and so a recorder of its own.
+TRACERS = {
+    "jax": "tb_varhide.frameworks.jax.live.tracer:JaxTracer",
+}
+
+
+def backend_of(subjects: Sequence[Subject]) -> str:
+    """Keras 2 runs on TensorFlow, whatever a Keras 3 beside it runs on."""
+    keras = keras_3()
+    if keras is None or (backend := str(keras.backend.backend())) == "tensorflow":
+        return "tensorflow"
+    versions = (keras_version(value) for subject in subjects for value in within_reach(subject.model))
+    return "tensorflow" if next(filter(None, versions), 3) == 2 else backend
+
+
+def stack_of(backend: str) -> Stack:
+    return Stack(resolve_name(TRACERS[backend]), keras_3().tree, [KerasLibrary()])

@@ -1,0 +1,139 @@
+"""Trace models, and state in the graph what their objects know."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+
+from tensorboard.compat.proto.graph_pb2 import GraphDef
+
+from tb_varhide.errors import VarhideError
+from tb_varhide.frameworks.live.holders import Holder, numbered, valid_name
+from tb_varhide.frameworks.live.session import Session, Stack
+from tb_varhide.frameworks.live.subjects import Recorded, Subject, explained
+from tb_varhide.frameworks.live.unread import other_reader, unread_weights
+from tb_varhide.frameworks.live.variables import Known, Variables, unique_names
+from tb_varhide.model.facts import VARIABLE_ATTR, encode_facts
+from tb_varhide.model.recording import ModuleFacts, NamedOutput, Recording, state_recording
+from tb_varhide.model.stored import ModelGraph, VariableFacts
+from tb_varhide.wording import listed
+
+
+def record_with(stack: Stack, subjects: Sequence[Subject]) -> Recorded:
+    titles = listed([subject.title for subject in subjects])
+    with explained(f"cannot trace {titles}"):
+        session = Session(subjects, stack)
+        if session.has_built:  # which leaves traces of its own in the graph, and may have made more layers
+            session = Session(subjects, stack)
+    if not session.trace.graph_def.node:
+        raise VarhideError(f"tracing {titles} gave no op; it computes nothing from a tensor or a variable")
+    return _stated(session)
+
+
+def state_variables(graph_def: GraphDef, nodes: Mapping[str, VariableFacts]) -> None:
+    for node in graph_def.node:
+        if node.name in nodes:
+            node.attr[VARIABLE_ATTR].s = encode_facts(nodes[node.name])
+
+
+def _stated(session: Session) -> Recorded:
+    trace, calls = session.trace, session.calls
+    models = [session.holders.get(subject.model) for subject in session.subjects]
+    variables = Variables(session.holders, complete=all(models))
+    nodes = {variables.find(variable): own for variable, own in trace.variables}
+    unread = unread_weights(variables, nodes, calls.run_whole)
+    readers = _other_readers(session, variables, [known for known in unread if not known.is_buffer])
+    every = [*nodes, *unread]
+    for known, name in zip(every, unique_names(every), strict=True):
+        known.facts = replace(known.facts, name=name, **calls.tracer.flags(known.variable))
+    for known in unread:
+        is_excused = known.is_buffer or known in readers
+        known.facts = replace(known.facts, kind="weight", read_elsewhere=is_excused or None)
+    nodes |= _add_nodes(trace.graph_def, unread, calls.tracer.variable_op)
+
+    facts = {
+        node: replace(known.facts, copy_of=own[0] if node != own[0] else None)
+        for known, own in nodes.items()
+        for node in own
+    }
+    state_variables(trace.graph_def, facts)
+    modules = [*calls.numbers, *(h for h in session.holders if h.role == "module" and h not in calls.numbers)]
+    notes = [*trace.notes, *_reader_notes(readers)]
+    if len(models) == 1 and models[0]:
+        notes += models[0].library.notes(models[0].value, [known.facts for known in every])
+    has_mode = any("training" in signature.keywords for signature in session.signatures)
+    recording = Recording(
+        framework=calls.tracer.framework,
+        modules=_module_facts(modules, every),
+        mode="training" if calls.is_training else "inference" if has_mode else None,
+        outputs=tuple(map(NamedOutput, trace.outputs, session.output_names)),
+        notes=tuple(notes),
+    )
+    state_recording(trace.graph_def, recording)
+    return Recorded(ModelGraph(trace.graph_def, variables=facts), {h.path: h.value for h in modules})
+
+
+def _other_readers(session: Session, variables: Variables, unread: list[Known]) -> dict[Known, str]:
+    """Says, of the weights that are not simply unused, what reads them."""
+    readers = {
+        known: f"{method}() may read"
+        for known in unread
+        if (method := other_reader(known, session.calls.run_whole))
+    }
+    if len(readers) < len(unread) and any("training" in own.keywords for own in session.signatures):
+        try:
+            with explained("cannot trace the training mode"):
+                trace = Session(session.subjects, session.stack, training=True).trace
+        except VarhideError:
+            return dict.fromkeys(unread, "training, which cannot be traced, may read") | readers
+        read = {variables.find(variable) for variable, _ in trace.variables}
+        readers |= {known: "training reads" for known in unread if known in read}
+    return readers
+
+
+def _reader_notes(readers: Mapping[Known, str]) -> list[str]:
+    places: dict[str, dict[str, None]] = defaultdict(dict)
+    for known, reader in readers.items():
+        assert known.owner is not None
+        places[reader][known.owner.path] = None
+    return [
+        f"This graph does not use weights of {listed(list(own))} that {why}." for why, own in places.items()
+    ]
+
+
+def _add_nodes(graph_def: GraphDef, unread: Sequence[Known], op: str) -> dict[Known, Sequence[str]]:
+    taken = {node.name for node in graph_def.node} if unread else set()
+    nodes: dict[Known, Sequence[str]] = {}
+    for known in unread:
+        wanted = "/".join(map(valid_name, known.object_path.split("/")))
+        name = next(name for name in numbered(wanted) if name not in taken)
+        taken.add(name)
+        graph_def.node.add(name=name, op=op)
+        nodes[known] = [name]
+    return nodes
+
+
+def _module_facts(modules: Sequence[Holder], variables: Sequence[Known]) -> tuple[ModuleFacts, ...]:
+    borrowed: dict[Holder | None, list[str]] = defaultdict(list)
+    for known in variables:
+        for holder in dict.fromkeys(holding.holder for holding in known.holdings):
+            if holder is not known.owner and known.facts.kind in (None, "weight"):
+                borrowed[holder].append(f"V:{known.facts.name}")
+    facts = []
+    for holder in modules:
+        # A layer's reference to a model around it does not make that model a part of the layer.
+        around = set(holder.lineage())
+        parts = (part for _, part in holder.held if part.role == "module" and part not in around)
+        elsewhere = dict.fromkeys(part.path for part in parts if part.parent is not holder)
+        trainable = getattr(holder.value, "trainable", None)
+        facts.append(
+            ModuleFacts(
+                holder.path,
+                type(holder.value).__name__,
+                trainable=trainable if isinstance(trainable, bool) else None,
+                is_optimizer=holder.role == "optimizer",
+                also_holds=() if holder.role == "optimizer" else (*elsewhere, *borrowed[holder]),
+            )
+        )
+    return tuple(facts)

@@ -1,0 +1,107 @@
+"""Run the subjects under a tracer, and leave them as they were."""
+
+from __future__ import annotations
+
+import random
+import threading
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import ExitStack
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from tb_varhide.frameworks.live.arguments import Arguments, leaf_names
+from tb_varhide.frameworks.live.calls import Calls
+from tb_varhide.frameworks.live.holders import Holders
+from tb_varhide.frameworks.live.library import Library, Signature
+from tb_varhide.frameworks.live.subjects import Subject, explained
+from tb_varhide.frameworks.live.tracer import Nest, Trace, Tracer
+
+_ONE_TRACE = threading.RLock()  # two threads would undo each other's replacements out of order
+_OUTPUT = "output"
+
+
+@dataclass(frozen=True)
+class Stack:
+    """All that one kind of live model is recorded with."""
+
+    new_tracer: Callable[[], Tracer]
+    nest: Nest
+    libraries: Sequence[Library]
+
+
+class Session:
+    """One trace. `training` overrides the mode of the subjects that have one."""
+
+    def __init__(self, subjects: Sequence[Subject], stack: Stack, training: bool = False) -> None:
+        self.subjects = subjects
+        self.stack = stack
+        self.holders = Holders(subjects, stack.libraries)
+        self.calls = Calls(self.holders, stack.new_tracer(), stack.nest)
+        self.signatures = [self._signature(subject.model) for subject in subjects]
+        self.output_names: list[str] = []
+        self._overrides = {"training": True} if training else {}
+        before = _state(self.holders)
+        python_state, numpy_state = random.getstate(), np.random.get_state()
+        try:
+            self.trace = self._trace()
+        finally:
+            after = _state(Holders(subjects, stack.libraries))
+            self.has_built = after != before
+            # The draws for new weights stand, or the next model would repeat them.
+            if after.variables == before.variables and not self.calls.tracer.made_variables:
+                random.setstate(python_state)
+                np.random.set_state(numpy_state)
+
+    def _signature(self, model: Any) -> Signature:
+        known = (library.signature(model) for library in self.stack.libraries)
+        return next(filter(None, known), Signature(model))
+
+    def _trace(self) -> Trace:
+        tracer, nest = self.calls.tracer, self.stack.nest
+        pairs = list(zip(self.subjects, self.signatures, strict=True))
+        arguments = [Arguments(subject, signature, tracer, nest) for subject, signature in pairs]
+
+        def run(tensors: list[Any]) -> list[Any]:
+            remaining, results = iter(tensors), []
+            for (subject, signature), own in zip(pairs, arguments, strict=True):
+                with explained(f"cannot trace {subject.title}"):
+                    results += self._run(subject, signature, own.filled(remaining))
+            self.output_names = [name for name, _ in results]
+            return [tensor for _, tensor in results]
+
+        inputs = [one for own in arguments for one in own.inputs]
+        variables = {id(holding.member.value): holding.member.value for holding in self.holders.holdings}
+        with _ONE_TRACE, ExitStack() as watches:
+            for library in self.stack.libraries:
+                watches.enter_context(library.watching(self.calls))
+            return tracer.trace(run, inputs, list(variables.values()))
+
+    def _run(self, subject: Subject, signature: Signature, arguments: Any) -> list[tuple[str, Any]]:
+        tracer, nest = self.calls.tracer, self.stack.nest
+        self.calls.losses.clear()
+        keywords = {key: self._overrides.get(key, value) for key, value in signature.keywords.items()}
+        result = tracer.converted(subject.model)(*arguments, **keywords)
+        leaves, names = nest.flatten(result), leaf_names(result, _OUTPUT, nest)
+        if isinstance(result, Mapping) or hasattr(result, "_fields"):
+            names = [name.removeprefix(f"{_OUTPUT}_") for name in names]
+        elif len(signature.output_names) == len(leaves) > 1:
+            names = list(signature.output_names)
+        named = list(zip(names, leaves, strict=True))
+        if self.holders.get(subject.model):  # a function returns the losses that it cares for
+            named += [("added_loss", loss) for loss in self.calls.losses]
+        return [(name, leaf) for name, leaf in named if tracer.is_tensor(leaf)]
+
+
+@dataclass(frozen=True)
+class _State:
+    variables: frozenset[int]
+    built: tuple[bool, ...]
+
+
+def _state(holders: Holders) -> _State:
+    return _State(
+        frozenset(id(holding.member.value) for holding in holders.holdings),
+        tuple(getattr(holder.value, "built", None) is True for holder in holders),
+    )
