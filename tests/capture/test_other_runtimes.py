@@ -4,11 +4,6 @@ import os
 import subprocess
 import sys
 
-import pytest
-from tensorboard.backend.event_processing.plugin_event_accumulator import EventAccumulator
-
-from tb_varhide.frameworks.keras.files import from_json
-
 MIRRORED = """
 import importlib.util, sys
 import numpy as np, tensorflow as tf
@@ -50,22 +45,6 @@ for name in filter(importlib.util.find_spec, ["keras", "tf_keras"]):
     outer.fit(x, x, verbose=0, callbacks=[GraphLogger(f"{sys.argv[1]}/{name}")])
 """
 
-WITHOUT_TENSORFLOW = """
-import sys, warnings
-sys.modules["tensorflow"] = None
-import keras, numpy as np
-from tb_varhide.capture import GraphLogger, model_graph
-
-x, dense = keras.Input((3,), name="x"), keras.layers.Dense(3, name="dense")
-model = keras.Model(x, dense(dense(x)))
-model.compile("sgd", "mse")
-with warnings.catch_warnings(record=True) as caught:
-    warnings.simplefilter("always")
-    assert model_graph(model).kind == "layers"
-    model.fit(np.ones((4, 3)), np.ones((4, 3)), verbose=0, callbacks=[GraphLogger(sys.argv[1])])
-assert sum("Keras runs on jax" in str(warning.message) for warning in caught) == 2, caught
-"""
-
 
 def run(script, logdir, **environment):
     command = [sys.executable, "-c", script, str(logdir)]
@@ -77,12 +56,3 @@ def run(script, logdir, **environment):
 def test_mirrored_variables_are_one_variable(tmp_path):
     run(MIRRORED, tmp_path)
     assert list(tmp_path.glob("keras/events.out.tfevents.*"))
-
-
-def test_another_back_end_logs_the_layer_graph_without_tensorflow(tmp_path):
-    pytest.importorskip("keras", minversion="3")
-    run(WITHOUT_TENSORFLOW, tmp_path, KERAS_BACKEND="jax", JAX_PLATFORMS="cpu")
-    events = EventAccumulator(str(tmp_path)).Reload()
-    graph = from_json(events.Tensors("keras")[0].tensor_proto.string_val[0])
-    assert [node.name for node in graph.graph_def.node] == ["x", "dense", "dense_1"]
-    assert not events.Tags()["graph"]

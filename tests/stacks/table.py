@@ -38,7 +38,7 @@ STACKS = {
     "keras-3.3": Stack(KERAS_TESTS, packages=("tensorflow==2.16.*", "keras==3.3.*", OLD_SETUPTOOLS)),
     "keras-3.15": Stack(KERAS_TESTS, packages=("tensorflow==2.22.*", "keras==3.15.*")),
     "jax": Stack(
-        tests=("tests/stacks/jax_backend",),
+        tests=("tests/stacks/jax_backend", "tests/capture/any_backend"),
         packages=("keras==3.16.*", "jax>=0.6,<0.11"),
         variables={"KERAS_BACKEND": "jax", "JAX_PLATFORMS": "cpu"},
     ),

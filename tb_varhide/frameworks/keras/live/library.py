@@ -53,8 +53,9 @@ class KerasLibrary(Library):
         if holder.role != "module":
             return self.role(member.value) == holder.role
         # A Sequential runs its layers through a Functional model that the user never sees.
-        return member.value is not vars(holder.value).get("_functional") and not is_keras(
-            member.value, "InputLayer"
+        is_hidden = member.value is vars(holder.value).get("_functional")
+        return not (
+            is_hidden or derives_from(member.value, *_of_keras("InputLayer"), "tensorflow.Checkpoint")
         )
 
     def label(self, member: Member) -> str:
