@@ -4,16 +4,13 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Iterator
-from itertools import combinations
+from itertools import combinations, permutations
 from typing import NamedTuple
 
 import tb_varhide
 from tests.oracle.description import Noise, Var, networks_of
 from tests.oracle.truth import Truth, is_trainable
 from tests.oracle.views import View
-
-# The frameworks open scopes of these names too, so in a bare graph a claim on one may mean theirs.
-_TAKEN_SCOPES = ("cond", "while", "gradients", "gradient_tape", "save", "init", "Adam", "Identity")
 
 
 class Fault(NamedTuple):
@@ -63,7 +60,8 @@ class Judge:
     def sharing(self) -> Iterator[str]:
         for var, item in self.items.items():
             uses = self.truth.uses[var]
-            if not self._fits(item["computations"], uses) or item["shared"] != (item["computations"] > 1):
+            is_counted = self._fits(item["computations"], uses) if uses else item["computations"] < 2
+            if not is_counted or item["shared"] != (item["computations"] > 1):
                 yield f"{_named(var)} has {item['computations']} uses (shared: {item['shared']}), not {uses}"
 
     def calls(self) -> Iterator[str]:
@@ -172,31 +170,35 @@ class Judge:
             yield from (f"{spot['scope']}: {spot['reason']}" for spot in self.facts.get("blind_spots", ()))
 
     def claims(self) -> Iterator[str]:
-        keys = [key for key in self.truth.networks if self._can_be_named(key)]
-        claims = [("shared", key) for key in keys]
+        """In a bare graph `model_1` may be the second call of `model`, so there the report's names are used."""
+        names = {key: name for key, name in self._module_names().items() if key in self.truth.networks}
+        if self.view.states_modules:
+            names = {key: self.program.name(key) for key in self.truth.networks}
+        claims = [("shared", key) for key in names]
         claims += [
-            (claim, *pair) for pair in combinations(keys, 2) for claim in ("shared", "separate", "overlap")
+            (claim, *pair) for pair in combinations(names, 2) for claim in ("shared", "separate", "overlap")
         ]
-        for claim, *pair in claims:
-            names, true = [self.program.name(key) for key in pair], self.truth.claim(claim, *pair)
+        for claim, *keys in claims:
+            words, true = " ".join([claim, *map(names.get, keys)]), self.truth.claim(claim, *keys)
             try:
-                getattr(tb_varhide, f"assert_{claim}")(self.report, *names)
+                getattr(tb_varhide, f"assert_{claim}")(self.report, *map(names.get, keys))
             except AssertionError:
                 if true:
-                    yield f"{claim} {' '.join(names)} fails, but is true"
+                    yield f"{words} fails, but is true"
             except tb_varhide.VarhideError as error:
-                if not self.is_blind:
-                    yield f"{claim} {' '.join(names)} is not judged: {error}"
+                if not (self.is_blind or self._may_be_refused(keys)):
+                    yield f"{words} is not judged: {error}"
             else:
                 if not true:
-                    yield f"{claim} {' '.join(names)} holds, but is false"
+                    yield f"{words} holds, but is false"
 
-    def _can_be_named(self, key: str) -> bool:
-        """In a bare graph `model_1` may be the second call of `model`, and `cond` a conditional."""
-        has_namesake = any(
-            self.truth.are_namesakes(key, other) for other in self.truth.networks if other != key
-        )
-        return self.view.states_modules or not (has_namesake or self.program.name(key) in _TAKEN_SCOPES)
+    def _may_be_refused(self, keys: list[str]) -> bool:
+        """One holds the other, so both may name one call; or a name may be that of another's later call."""
+        parts = self.program.parts
+        if any(parts[inner] in self.program.within(outer) for inner, outer in permutations(keys, 2)):
+            return True
+        pairs = ((key, other) for key in keys for other in self.truth.networks if other != key)
+        return not self.view.states_modules and any(self.truth.are_namesakes(*pair) for pair in pairs)
 
 
 def _named(var: Var | str) -> str:

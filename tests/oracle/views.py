@@ -28,7 +28,7 @@ def by_node(nodes: Mapping[str, Var]) -> Identify:
 
 
 def by_layer_name(program: Program, roles: Mapping[str, str] | None = None) -> Identify:
-    """For names that end in the layer's and the role: `maker/fc0/kernel`. `roles` translates the latter."""
+    """Where a module's name ends in the layer's, and a variable's in the role, as `roles` translates it."""
     holders = {
         key: network.key
         for network in program.called
@@ -39,11 +39,8 @@ def by_layer_name(program: Program, roles: Mapping[str, str] | None = None) -> I
     loose = {"total": Var(METER, "total"), "count": Var(METER, "count"), "ticks": Var(CLOCK, "ticks")}
 
     def identify(item):
-        *path, last = re.split("[/.]", item["name"])
-        path, role = (
-            re.split("[/.]", item["module"]) if item["module"] else path,
-            (roles or {}).get(last, last),
-        )
+        path, last = re.split("[/.]", item["module"] or ""), re.split("[/.]", item["name"])[-1]
+        role = (roles or {}).get(last, last)
         found = [layer for layer in layers if [program.name(layer.key)] == path[-1:]]
         if len(found) > 1:
             found = [layer for layer in found if program.name(holders[layer.key]) in path]
