@@ -142,6 +142,7 @@ class Calls:
             return
         weights = self._weights_under(own[0])
         sites = {*own, *self._like[stem(self._scopes.leaves[own[0]]), weights]}
+        sites = {s for s in sites if sites.isdisjoint(self._scopes.chain(self._scopes.parents[s]))}
         module.sites = {s: 0 if s in self._reentries else self.entries(s) for s in sorted(sites)}
         module.calls = self._bounded(sum(module.sites.values()), weights)
 

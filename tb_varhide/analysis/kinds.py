@@ -22,6 +22,7 @@ class _Traits:
     meets_data: bool
     feeds_model: bool  # where it meets data, the result is more than its own next value
     feeds_training: bool
+    feeds_step: bool  # a gradient's write of another variable is made from it
     seeds_noise: bool
     is_declared_weight: bool  # stated to be trainable, or to be held by a module
     is_trainable: bool
@@ -41,8 +42,10 @@ class _Traits:
 
 # The first row that fits decides.
 _TABLE: tuple[tuple[VariableKind, Callable[[_Traits], object]], ...] = (
-    ("weight", lambda v: v.writes.optimized or (v.meets_data and v.writes.steps)),
-    ("optimizer", lambda v: v.writes.steps and v.feeds_training),
+    ("weight", lambda v: v.writes.steps and (v.meets_data or v.is_declared_weight)),
+    ("optimizer", lambda v: v.writes.steps and v.feeds_step),
+    ("weight", lambda v: v.writes.optimized),
+    ("optimizer", lambda v: v.writes.steps and v.feeds_training and not v.alone),
     ("weight", lambda v: v.writes.steps and (v.alone or v.is_trainable)),
     ("weight", lambda v: v.is_trainable and v.feeds_model and not (v.counts or v.writes.from_data)),
     ("state", lambda v: v.writes.updates and (v.seeds_noise or v.writes.from_product)),
@@ -71,10 +74,14 @@ def classify(
 ) -> dict[Variable, VariableKind]:
     graph, carriers = program.graph, program.carriers
     constant = ~flow.weight_made
-    steps = flow.gradient | graph.flags(node for own in writes.values() for node in own.steps)
-    trains = feeding(graph, steps & ~program.kinds.flags(Kind.WRITE), constant)
+    trains = feeding(graph, flow.gradient & ~program.kinds.flags(Kind.WRITE), constant)
     draws = feeding(graph, program.kinds.flags(Kind.RANDOM), constant)
-    fed = {source for own in writes.values() if own.steps for source in own.sources}
+    fed = {
+        s
+        for own in writes.values()
+        for s, nodes in own.sources.items()
+        if not set(nodes).isdisjoint(own.steps)
+    }
     weight_layers = {
         use.layer
         for variable, own in writes.items()
@@ -82,8 +89,7 @@ def classify(
         for use in meetings[variable]
     }
     alone = not any(meetings.values())
-    # Only a read counts: a write takes the variable's handle too.
-    feeds_training = fed | {v for node, v in carriers.items() if trains[node] and not writes[v].steps}
+    feeds_training = fed | {v for node, v in carriers.items() if trains[node]}
 
     def traits(variable: Variable) -> _Traits:
         own, facts, uses = writes[variable], variable.facts, meetings[variable]
@@ -95,6 +101,7 @@ def classify(
             meets_data=bool(uses),
             feeds_model=feeds_model,
             feeds_training=variable in feeds_training,
+            feeds_step=variable in fed,
             seeds_noise=any(draws[node] for node in variable.nodes),
             is_declared_weight=facts.module is not None,
             is_trainable=bool(facts.trainable),

@@ -25,6 +25,7 @@ class Structure:
         self.root = Module("")
         self.modules = {"": self.root}
         self.owner_of: dict[Variable, Module] = {}
+        self._optimizers: dict[Module, list[str]] = {}
         self._stated = {facts.path: facts for facts in analysis.program.recording.modules}
 
         for scope in sorted(analysis.stated_calls):
@@ -52,6 +53,11 @@ class Structure:
     @cached_property
     def blind_spots(self) -> BlindSpots:
         return BlindSpots(self.analysis, self.paths)
+
+    def optimizers_of(self, module: Module) -> list[str]:
+        if module not in self._optimizers:
+            self._optimizers[module] = self.training.optimizers_of(module.variables)
+        return self._optimizers[module]
 
     def held_by(self, module: Module) -> tuple[list[Module], list[Variable]]:
         """With itself: also what it is stated to hold, though that has its path under another module."""

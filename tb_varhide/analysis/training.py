@@ -5,10 +5,11 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 
 from tb_varhide.analysis import Analysis
 from tb_varhide.analysis.uses import Role
+from tb_varhide.model.kinds import Kind
 from tb_varhide.model.modules import Module
 from tb_varhide.model.names import leaf, outwards, stem
 from tb_varhide.model.scopes import ROOT
@@ -67,30 +68,44 @@ class Training:
     @cached_property
     def optimizers(self) -> dict[Variable, list[str]]:
         """By weight, for those that any optimizer writes."""
-        analysis, scopes = self._analysis, self._analysis.scopes
-        stated = {scope: leaf(m.path) for scope, m in analysis.program.calls.items() if m.is_optimizer}
-        foreign = scopes.count(analysis.computes & analysis.flow.weighted | (analysis.roles == Role.GRADIENT))
+        analysis, program, scopes = self._analysis, self._analysis.program, self._analysis.scopes
+        stated = {scope: leaf(m.path) for scope, m in program.calls.items() if m.is_optimizer}
+        model = analysis.computes & analysis.flow.weighted
+        foreign = scopes.count(model | (analysis.roles == Role.GRADIENT))
+        updates = analysis.roles == Role.UPDATE
+        updating = set(scopes.holding(updates & ~analysis.kinds.flags(Kind.CONSTANT | Kind.WAIT)))
+        updating |= {s for s in scopes.holding(updates) if program.namesake(s) is not None}
 
-        def scope_of(write: int) -> int:
-            """The stated call, or else the outermost scope that holds nothing of the model."""
-            around = list(scopes.chain(scopes.of_node[write]))
-            own = [s for s in around if s in stated]
-            own = own or [s for s in around if not (foreign[s] or analysis.layers.is_op_scope(s))]
+        @cache
+        def applier(scope: int) -> int:
+            """The stated call, or else the outermost scope that has ops of its own and none of the model's."""
+            around = list(scopes.chain(scope))
+            own = [s for s in around if s in stated] or [
+                s
+                for s in around
+                if s in updating and not foreign[s] and program.namesake(s) not in program.expansion.calls
+            ]
             return own[-1] if own else ROOT
+
+        def scope_of(node: int) -> int:
+            return applier(scopes.of_node[node])
 
         written: dict[int, set[Variable]] = defaultdict(set)
         for variable, usage in analysis.usage.items():
-            for write in usage.writes.updates if usage.kind == "optimizer" else ():
+            for write in usage.writes.updates if usage.kind == "optimizer" else usage.writes.steps:
                 written[scope_of(write)].add(variable)
-        # One optimizer that is applied twice has two scopes, which write the same counter and slots.
+            for tap in analysis.finder.taps(variable) if usage.kind == "optimizer" else ():
+                if analysis.kinds.has(tap, Kind.OPTIMIZE):
+                    written[scope_of(tap)].add(variable)
+        # One optimizer that is applied twice has two scopes, which write the same weights, counter and slots.
         first: dict[tuple[str, frozenset[Variable]], str] = {}
         names = {ROOT: UNNAMED_OPTIMIZER}
         for scope in sorted(written.keys() - {ROOT}, key=scopes.paths.__getitem__):
-            key = stem(scopes.paths[scope]), frozenset(written[scope])
+            key = stem(scopes.leaves[scope]), frozenset(written[scope])
             names[scope] = first.setdefault(key, scopes.paths[scope])
         names |= stated
         return {
-            variable: sorted({names.get(s, scopes.paths[s]) for s in map(scope_of, usage.writes.steps)})
+            variable: sorted({names[s] for s in map(scope_of, usage.writes.steps)})
             for variable, usage in analysis.usage.items()
             if usage.kind == "weight" and usage.trained
         }

@@ -90,7 +90,9 @@ def _follow_slots(writes: dict[Variable, Writes], is_applied: Callable[[Variable
             takers[source].append(variable)
     queue = [variable for variable, own in writes.items() if own.steps]
     for slot in queue:
-        for taker in () if is_applied(slot) or writes[slot].optimized else takers[slot]:
+        for taker in () if is_applied(slot) else takers[slot]:
+            if writes[slot].optimized and not is_applied(taker):
+                continue  # an average of a weight; a master copy is what the model's weight is written from
             own = writes[taker]
             queue += [taker] * (not own.steps)
             own.steps = list(dict.fromkeys(own.steps + own.sources[slot]))

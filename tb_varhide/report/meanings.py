@@ -39,12 +39,13 @@ class Meanings:
             return meaning
         path = name.strip("/")
         for spelling in dict.fromkeys([path, path.replace(".", "/")] if path else []):
-            for is_whole in (True, False):
-                if found := self._distinct(self._candidates(spelling, is_whole)):
-                    if len(found) > 1:
-                        labels = listed([meaning.label for meaning in found], 5)
-                        raise VarhideError(f"cannot tell: {name!r} could be any of {labels}")
-                    return found[0]
+            shown = list(self._shown(spelling, is_whole=True)) or list(self._shown(spelling, is_whole=False))
+            found = self._distinct([*shown, *self._variables(spelling)])
+            if len(found) > 1:
+                labels = listed([meaning.label for meaning in found], 5)
+                raise VarhideError(f"cannot tell: {name!r} could be any of {labels}")
+            if found:
+                return found[0]
         raise VarhideError(f"cannot tell: {self._why_unknown(exact if kind in ('M', 'V') else path)}")
 
     def _exact(self, kind: str, name: str) -> Meaning | None:
@@ -52,21 +53,26 @@ class Meanings:
             return self._of_variables(name, [v for v in self._analysis.usage if v.name == name])
         return self._of_module(self._structure.modules[name]) if name in self._structure.modules else None
 
-    def _candidates(self, path: str, is_whole: bool) -> Iterator[Meaning | None]:
+    def _shown(self, path: str, *, is_whole: bool) -> Iterator[Meaning]:
         """Modules come first, so that their calls add no meaning."""
 
         def fits(known: str) -> bool:
             return known == path if is_whole else known.endswith("/" + path)
 
         structure, paths = self._structure, self._scopes.paths
-        yield from (self._of_module(module) for known, module in structure.modules.items() if fits(known))
-        for scope in self._analysis.holdings:
-            if fits(paths[scope]) or fits(structure.paths.folded(scope)):
-                yield self._meaning(f"the scope {paths[scope]!r}", [scope], [], [])
-        named = [v for v, owner in structure.owner_of.items() if v.facts.module is None and v.facts.name]
-        yield self._of_variables(path, [v for v in named if is_whole and is_within(v.name, path)])
-        for variable in structure.owner_of:
-            if variable.facts.name and fits(variable.name.replace(".", "/")):
+        modules = (module for known, module in structure.modules.items() if fits(known))
+        yield from filter(None, map(self._of_module, modules))
+        scopes = (s for s in self._analysis.holdings if fits(paths[s]) or fits(structure.paths.folded(s)))
+        yield from filter(None, (self._meaning(f"the scope {paths[s]!r}", [s], [], []) for s in scopes))
+
+    def _variables(self, path: str) -> Iterator[Meaning | None]:
+        """A variable itself; or those that were made under the name, unless their module is stated."""
+        named = [variable for variable in self._structure.owner_of if variable.facts.name]
+        yield self._of_variables(
+            path, [v for v in named if v.facts.module is None and is_within(v.name, path)]
+        )
+        for variable in named:
+            if ("/" + variable.name.replace(".", "/")).endswith("/" + path):
                 yield self._of_variables(variable.name, [variable])
 
     def _distinct(self, candidates: Iterable[Meaning | None]) -> list[Meaning]:

@@ -41,8 +41,10 @@ def training_note(contents: Contents, owner: Module) -> str:
         parts.append("frozen")
     elif totals.trainable_parameters is not None and any(map(structure.is_frozen, weights)):
         parts.append(f"{totals.trainable_parameters:,} trainable")
-    if structure.training.has_several_optimizers and (names := structure.training.optimizers_of(weights)):
-        parts.append(f"updated by {listed(names)}")
+    if structure.training.has_several_optimizers and (names := structure.optimizers_of(owner)):
+        outer = structure.modules[parent(owner.path)]
+        if not outer.path or len(names) < len(structure.optimizers_of(outer)):
+            parts.append(f"updated by {listed(names)}")
     return ", ".join(parts)
 
 

@@ -8,6 +8,7 @@ import networkx as nx
 
 from tb_varhide.analysis.structure import Structure
 from tb_varhide.model.modules import Holding
+from tb_varhide.model.names import is_within
 from tb_varhide.report.findings.finding import MOST_EVIDENCE, Finding, like_siblings, sorted_names
 from tb_varhide.wording import listed
 
@@ -18,7 +19,13 @@ def partial_sharing(structure: Structure) -> Iterator[Finding]:
         links = nx.Graph((scope, weight) for scope, own in weights.items() for weight in own)
         for part in nx.connected_components(links):
             group = sorted(scope for scope in part if isinstance(scope, int))
-            if len({weights[scope] for scope in group}) > 1:
+            common = frozenset.intersection(*(weights[scope] for scope in group))
+            # What escapes reuse is made within a call. A variable from elsewhere is just its argument.
+            if len(group) > 1 and any(
+                is_within(structure.owner(weight).path, structure.paths.module(scope))
+                for scope in group
+                for weight in weights[scope] - common
+            ):
                 yield _finding({paths[scope]: weights[scope] for scope in group})
 
 
