@@ -23,6 +23,7 @@ class _Traits:
     feeds_model: bool  # where it meets data, the result is more than its own next value
     feeds_training: bool
     feeds_step: bool  # a gradient's write of another variable is made from it
+    is_scheduled: bool  # a number that is set from outside while other variables train
     seeds_noise: bool
     is_declared_weight: bool  # stated to be trainable, or to be held by a module
     is_trainable: bool
@@ -47,6 +48,7 @@ _TABLE: tuple[tuple[VariableKind, Callable[[_Traits], object]], ...] = (
     ("weight", lambda v: v.writes.optimized),
     ("optimizer", lambda v: v.writes.steps and v.feeds_training and not v.alone),
     ("weight", lambda v: v.writes.steps and (v.alone or v.is_trainable)),
+    ("optimizer", lambda v: v.is_scheduled),
     ("weight", lambda v: v.is_trainable and v.feeds_model and not (v.counts or v.writes.from_data)),
     ("state", lambda v: v.writes.updates and (v.seeds_noise or v.writes.from_product)),
     ("state", lambda v: v.writes.from_data and (v.feeds_model or v.written_in_layer)),
@@ -88,6 +90,7 @@ def classify(
         if own.steps or not own.updates
         for use in meetings[variable]
     }
+    trains_any = any(own.steps for own in writes.values())
     alone = not any(meetings.values())
     feeds_training = fed | {v for node, v in carriers.items() if trains[node]}
 
@@ -102,6 +105,9 @@ def classify(
             feeds_model=feeds_model,
             feeds_training=variable in feeds_training,
             feeds_step=variable in fed,
+            is_scheduled=trains_any
+            and facts.shape == ()
+            and any(flow.active[node] for node in own.initializers),
             seeds_noise=any(draws[node] for node in variable.nodes),
             is_declared_weight=facts.module is not None,
             is_trainable=bool(facts.trainable),
