@@ -7,3 +7,7 @@ class VarhideError(ValueError):
 
 class NotFoundError(VarhideError):
     """A run or graph that does not exist."""
+
+
+class OutdatedError(VarhideError):
+    """A request about a graph that another has replaced."""

@@ -2,6 +2,9 @@
 
 MAX_BYTES = 2**31 - 1  # after decompression; protobuf cannot hold a larger message
 MAX_UPLOAD_BYTES = 512 * 2**20
+CACHE_BYTES = 2**30  # of analysed graphs, in the plugin
+KEPT_DROPS = 32
+KEPT_DROP_BYTES = 2**31  # on disk
 MAX_NODES = 5_000_000
 MAX_NESTING = 100  # of messages, JSON values and Keras models
 MAX_SCOPE_DEPTH = 256

@@ -1,4 +1,3 @@
-import { useState } from "preact/hooks";
 import { Stage } from "./canvas/Stage";
 import { Breadcrumbs } from "./panels/Breadcrumbs";
 import { DetailsPanel } from "./panels/DetailsPanel";
@@ -7,15 +6,11 @@ import { Search } from "./panels/Search";
 import { SharingPanel } from "./panels/SharingPanel";
 import { Sidebar } from "./panels/Sidebar";
 import { StatusLine } from "./panels/StatusLine";
-import { highlight } from "./state/actions";
-import { settings } from "./state/store";
+import { showSharing } from "./state/actions";
+import { isSharingOpen } from "./state/store";
 
 export function App() {
-  const [sharingOpen, setSharingOpen] = useState(() => settings.peek().highlight !== null);
-  const closeSharing = () => {
-    setSharingOpen(false);
-    if (settings.value.highlight !== null) highlight(null);
-  };
+  const sharingOpen = isSharingOpen.value;
   return (
     <div class="app">
       <Sidebar />
@@ -23,16 +18,12 @@ export function App() {
         <div class="toolbar">
           <Search />
           <Breadcrumbs />
-          <button
-            class="sharing-toggle"
-            aria-pressed={sharingOpen}
-            onClick={sharingOpen ? closeSharing : () => setSharingOpen(true)}
-          >
+          <button class="sharing-toggle" aria-pressed={sharingOpen} onClick={() => showSharing(!sharingOpen)}>
             Sharing
           </button>
         </div>
         <Stage>
-          {sharingOpen && <SharingPanel onClose={closeSharing} />}
+          {sharingOpen && <SharingPanel onClose={() => showSharing(false)} />}
           <DetailsPanel />
         </Stage>
         <StatusLine />

@@ -1,8 +1,22 @@
 /** Requests to the plugin's routes. */
+import { signal } from "@preact/signals";
 import type { Failure } from "./protocol";
 import { changedViewState, type Settings } from "./state/settings";
+import type { Shown } from "./state/store";
 
 type Query = Record<string, string | null>;
+
+// Proxies commonly refuse a request line above 8 kB.
+const LONGEST_URL = 7000;
+const OUTDATED = 409;
+
+export class Unanswered extends Error {}
+
+/** The run holds another graph than the one that was asked about. */
+export class Outdated extends Error {}
+
+/** Counts the requests that found no server. */
+export const silences = signal(0);
 
 export function routeUrl(route: string, query: Query = {}): string {
   const url = new URL(`../${route}`, import.meta.url);
@@ -18,18 +32,31 @@ export function stateUrl(route: string, settings: Settings, query: Query = {}): 
   return routeUrl(route, { run: settings.run, graph: settings.graph, state, ...query });
 }
 
+/** The URL of a route that answers for the very graph of a picture, or not at all. */
+export function pictureUrl(route: string, { settings, picture }: Shown, query: Query = {}): string {
+  return stateUrl(route, settings, { content: picture.view.content, ...query });
+}
+
 async function causeOf(response: Response): Promise<string> {
   // A proxy, or TensorBoard itself, may fail with a body that is not ours.
   const body = (await response.json().catch(() => null)) as Partial<Failure> | null;
   return body?.error ?? `TensorBoard answered ${response.status} ${response.statusText}.`;
 }
 
+function send(url: string, init: RequestInit): Promise<Response> {
+  if (url.length <= LONGEST_URL || init.body) return fetch(url, init);
+  const { origin, pathname, searchParams } = new URL(url);
+  return fetch(origin + pathname, { ...init, method: "POST", body: searchParams });
+}
+
 export async function request(url: string, init: RequestInit = {}): Promise<Response> {
-  const response = await fetch(url, init).catch((cause: unknown) => {
-    throw new Error("TensorBoard does not answer. Is it still running?", { cause });
+  const response = await send(url, init).catch((cause: unknown) => {
+    init.signal?.throwIfAborted();
+    silences.value += 1;
+    throw new Unanswered("TensorBoard does not answer. Is it still running?", { cause });
   });
-  if (!response.ok) throw new Error(await causeOf(response));
-  return response;
+  if (response.ok) return response;
+  throw new (response.status === OUTDATED ? Outdated : Error)(await causeOf(response));
 }
 
 export async function requestJson<T>(url: string, init?: RequestInit): Promise<T> {

@@ -1,5 +1,6 @@
 import { render as mount } from "preact";
 import { App } from "./App";
+import { keepViewpointCurrent } from "./canvas/following";
 import { startLayoutWorker } from "./layout/workerClient";
 import { watchRuns } from "./state/runs";
 import { followParentTheme } from "./state/theme";
@@ -19,6 +20,7 @@ export async function render(): Promise<void> {
   document.documentElement.lang = "en";
   followParentTheme();
   keepUrlCurrent();
+  keepViewpointCurrent();
   // The view, Graphviz and the styles load side by side: all three hold up the first picture.
   watchRuns();
   startLayoutWorker();

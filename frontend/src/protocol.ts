@@ -1,6 +1,7 @@
 /**
  * What the plugin's routes take and give. Routes are relative to the bundle's own URL, which is
  * `<prefix>/data/plugin/varhide/static/index.js`. A failure is a 4xx or 500 with a `Failure` body.
+ * A query too long for a URL may be POSTed as a form.
  */
 import type { ValuesOf } from "./state/fieldKinds";
 import type { VIEW_SWITCHES } from "./switches";
@@ -17,9 +18,9 @@ export interface Failure {
 
 /** GET runs. Reads no graph. `version` changes when the run logs a graph again. */
 export interface RunList {
-  runs: { name: string; version: string }[];
+  runs: { name: string; version: string; dropped: boolean }[];
   /** The graph that `tb-varhide show` or `demo` asks the tab to open on. */
-  start: { run: string; graph: string | null } | null;
+  start: { run: string; graph: string | null; foldScopes: ScopeFold[] } | null;
 }
 
 /** GET graphs?run=. The default graph is first. */
@@ -28,9 +29,16 @@ export interface GraphList {
   warnings: string[];
 }
 
-/** POST upload?name=<file name> with the file as the body. The run is then listed by `runs`. */
+/**
+ * POST upload?name=<file name> with the file as the body; or with a multipart form whose `file` parts are named
+ * by their paths within the drop. The runs are then listed by `runs`.
+ */
 export interface Uploaded {
+  /** The first of `runs`. */
   run: string;
+  runs: string[];
+  /** Why files or folders were left out. */
+  problems: string[];
 }
 
 /**
@@ -135,6 +143,13 @@ export interface Arrow {
 /** GET view */
 export interface View {
   graph: string;
+  /**
+   * Identifies what the run holds. Sent back as the parameter `content`, it spares the server reading the run, and
+   * details, search, sharing and download then fail with 409 sooner than answer for another graph.
+   */
+  content: string;
+  /** As in `RunList`. */
+  version: string;
   boxes: Box[];
   arrows: Arrow[];
   /** The key of the box that stands for the selection now. */
@@ -174,9 +189,16 @@ export interface Hits {
   atLeast: boolean;
 }
 
-/** GET sharing?run=&graph=: the report of `tb-varhide inspect`, worded for the panel. */
+/**
+ * GET sharing?run=&graph=: the report of `tb-varhide inspect`, worded for the panel. With `filter=<text>` or
+ * `shared=true` it has only the rows that pass, and with `limit=<n>` at most that many rows and findings.
+ */
 export interface Sharing {
   summary: string[];
+  /** What the analysis cannot see into. */
+  blindSpots: string[];
+  /** Before `limit`: all rows, those that pass, and all findings. */
+  counts: { rows: number; matches: number; findings: number };
   findings: { title: string; evidence: string[] }[];
   /** A tree in reading order. `key` goes into `highlight`. */
   rows: {

@@ -4,21 +4,29 @@ from __future__ import annotations
 
 import logging
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from tensorboard.plugins import base_plugin
 
 if TYPE_CHECKING:
     from tb_varhide.sources import Source
 
-Start = tuple[str, "str | None"]  # a run, and one of its graphs
+
+class Start(NamedTuple):
+    """What the tab opens on."""
+
+    run: str
+    graph: str | None
+    fold_scopes: tuple[tuple[str, str], ...] = ()
 
 
 class VarhideLoader(base_plugin.TBLoader):  # type: ignore[misc]
     """`sources` are offered beside the logdir's runs, under their labels. The tab opens on `start`."""
 
-    def __init__(self, sources: Mapping[str, Source] | None = None, start: Start | None = None) -> None:
-        self._sources, self._start = sources or {}, start
+    def __init__(
+        self, sources: Mapping[str, Source] | None = None, start: Start | tuple[str, str | None] | None = None
+    ) -> None:
+        self._sources, self._start = sources or {}, Start(*start) if start else None
 
     def load(self, context: Any) -> Any:
         try:

@@ -3,23 +3,26 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
+from pathlib import PurePosixPath
 from typing import Any
 
 from tensorboard import plugin_util
 from werkzeug import Request, Response
 
 from tb_varhide import limits
-from tb_varhide.errors import VarhideError
+from tb_varhide.errors import OutdatedError, VarhideError
 from tb_varhide.model.binary_form import graph_bytes
 from tb_varhide.plugin import Start
-from tb_varhide.plugin.catalog import Catalog, Logdir
-from tb_varhide.report.contents import Contents
-from tb_varhide.report.panel import sharing_panel
+from tb_varhide.plugin.catalog import Catalog
+from tb_varhide.plugin.drops import Drop
+from tb_varhide.plugin.lane import Client
+from tb_varhide.plugin.runs import Run
+from tb_varhide.plugin.shelf import AnalysedGraph, Shelf
 from tb_varhide.rewriting import rewrite_analyzed
 from tb_varhide.sources import Source
 from tb_varhide.sources.provider import ProviderSource
 from tb_varhide.sources.writing import graph_text
-from tb_varhide.view import Viewer, ViewState
+from tb_varhide.view import ViewState
 from tb_varhide.view.model import to_json
 from tb_varhide.view.state import parse_state
 
@@ -27,70 +30,120 @@ from tb_varhide.view.state import parse_state
 class Routes:
     def __init__(self, context: Any, sources: Mapping[str, Source], start: Start | None) -> None:
         self._provider, self._multiplexer, self._start = context.data_provider, context.multiplexer, start
-        self._catalog = Catalog(sources)
+        self._catalog, self._shelf = Catalog(sources), Shelf()
 
     def runs(self, request: Request) -> object:
-        versions = self._catalog.versions(self._logdir(request))
+        runs, start = self._catalog.runs(self._logdir(request)), self._start
         return {
-            "runs": [{"name": name, "version": version} for name, version in versions.items()],
-            "start": self._start and {"run": self._start[0], "graph": self._start[1]},
+            "runs": [{"name": run.name, "version": run.version, "dropped": run.dropped} for run in runs],
+            "start": start and {"run": start.run, "graph": start.graph, "foldScopes": start.fold_scopes},
         }
 
     def graphs(self, request: Request) -> object:
-        found = self._catalog.graphs(self._logdir(request), _required(request, "run"))
+        found = self._shelf.parsed(self._run(request), request.values.get("content"), Client(request.environ))
         graphs = [
             {"name": entry.name, "kind": entry.kind, "nodes": entry.node_count} for entry in found.entries
         ]
         return {"graphs": graphs, "warnings": found.warnings}
 
     def view(self, request: Request) -> object:
-        state = _state(request)
-        name, viewer = self._viewer(request)
-        return {"graph": name, **to_json(viewer.view(state))}
+        state, run = _state(request), self._run(request)
+        graph = self._current_graph(request, run)
+        with graph.turn_of(Client(request.environ)) as viewer:
+            view = viewer.view(state)
+        return {"graph": graph.name, "content": graph.content, "version": run.version, **to_json(view)}
 
     def details(self, request: Request) -> object:
-        return to_json(self._viewer(request)[1].details(_state(request)))
+        with self._drawn_graph(request).turn_of(Client(request.environ)) as viewer:
+            return to_json(viewer.details(_state(request)))
 
     def search(self, request: Request) -> object:
-        return to_json(self._viewer(request)[1].search(_state(request), _required(request, "query")))
+        with self._drawn_graph(request).turn_of(Client(request.environ)) as viewer:
+            return to_json(viewer.search(_state(request), _required(request, "query")))
 
     def sharing(self, request: Request) -> object:
-        return sharing_panel(Contents(self._viewer(request)[1].structure))
+        graph, given = self._drawn_graph(request), request.values
+        with graph.turn_of(Client(request.environ)):
+            report = graph.sharing
+        return report.part(
+            given.get("filter", ""), given.get("shared") == "true", given.get("limit", type=int)
+        )
 
     def download(self, request: Request) -> Response:
-        extension = request.args.get("format", "pbtxt")
+        extension = request.values.get("format", "pbtxt")
         if extension not in ("pb", "pbtxt"):
             raise VarhideError(f"the format is pb or pbtxt, not {extension!r}")
-        viewer = self._viewer(request)[1]
-        graph_def = rewrite_analyzed(viewer.analysis, viewer.options(_state(request))).graph_def
-        content = graph_bytes(graph_def) if extension == "pb" else graph_text(graph_def)
+        graph = self._drawn_graph(request)
+        options = graph.viewer.options(_state(request))
+
+        def write() -> bytes:
+            graph_def = rewrite_analyzed(graph.viewer.analysis, options).graph_def
+            return graph_bytes(graph_def) if extension == "pb" else graph_text(graph_def)
+
+        content = self._shelf.queue(graph.size, (graph, options, extension), write, Client(request.environ))
         headers = {"Content-Disposition": f"attachment; filename=graph.varhide.{extension}"}
         return Response(content, mimetype="application/octet-stream", headers=headers)
 
     def upload(self, request: Request) -> object:
-        name = _required(request, "name")
-        if (request.content_length or 0) > limits.MAX_UPLOAD_BYTES:
-            raise VarhideError(
-                f"{name}: a dropped file can be up to {limits.MAX_UPLOAD_BYTES >> 20} MiB; "
-                "open a larger one with tb-varhide show"
-            )
-        return {"run": self._catalog.upload(name, request.stream.read(limits.MAX_UPLOAD_BYTES))}
+        drop, client = _received(request), Client(request.environ)
+        runs: list[Run] = []
+        problems: list[str] = []
+        for candidates in self._shelf.queue(drop.size, drop, drop.candidates, client):
+            failures = []
+            for run in candidates:
+                try:
+                    self._shelf.parsed(run, None, client)
+                    runs.append(run)
+                except VarhideError as error:
+                    failures.append(str(error))
+            if len(failures) == len(candidates):  # a logdir often has runs without a graph, too
+                problems += failures[:1]
+        if not runs:
+            raise VarhideError(problems[0] if problems else "no file was sent")
+        self._catalog.keep_drop(drop.content, drop.size, runs)
+        return {"run": runs[0].name, "runs": [run.name for run in runs], "problems": problems}
 
-    def _logdir(self, request: Request) -> Logdir:
+    def _logdir(self, request: Request) -> ProviderSource:
         context, experiment = plugin_util.context(request.environ), plugin_util.experiment_id(request.environ)
-        return lambda warn: ProviderSource(self._provider, context, experiment, warn, self._multiplexer)
+        return ProviderSource(self._provider, context, experiment, multiplexer=self._multiplexer)
 
-    def _viewer(self, request: Request) -> tuple[str, Viewer]:
-        return self._catalog.viewer(
-            self._logdir(request), _required(request, "run"), request.args.get("graph")
+    def _run(self, request: Request) -> Run:
+        return self._catalog.run(self._logdir(request), _required(request, "run"))
+
+    def _current_graph(self, request: Request, run: Run) -> AnalysedGraph:
+        given = request.values
+        return self._shelf.analysed(run, given.get("graph"), given.get("content"), Client(request.environ))
+
+    def _drawn_graph(self, request: Request) -> AnalysedGraph:
+        """What stands beside a picture must speak of the graph in that picture."""
+        run = self._run(request)
+        graph = self._current_graph(request, run)
+        if request.values.get("content", graph.content) != graph.content:
+            raise OutdatedError(f"run {run.name!r} holds another graph by now")
+        return graph
+
+
+def _received(request: Request) -> Drop:
+    is_form = request.mimetype == "multipart/form-data"
+    name = request.args.get("name", "the drop" if is_form else None)  # `values` would read the body
+    if name is None:
+        raise VarhideError("the request lacks the parameter 'name'")
+    if (request.content_length or 0) > limits.MAX_UPLOAD_BYTES:
+        raise VarhideError(
+            f"{name}: a dropped file can be up to {limits.MAX_UPLOAD_BYTES >> 20} MiB; "
+            "open a larger one with tb-varhide show"
         )
+    request.max_content_length = limits.MAX_UPLOAD_BYTES  # for a body that does not state its length
+    if is_form:
+        return Drop((file.filename or name, file.stream) for file in request.files.getlist("file"))
+    return Drop([(PurePosixPath(name).name or "file", request.stream)])
 
 
 def _required(request: Request, name: str) -> str:
-    if name not in request.args:
+    if name not in request.values:
         raise VarhideError(f"the request lacks the parameter {name!r}")
-    return request.args[name]
+    return request.values[name]
 
 
 def _state(request: Request) -> ViewState:
-    return parse_state(request.args.get("state", "{}"))
+    return parse_state(request.values.get("state", "{}"))

@@ -15,7 +15,8 @@ from tensorboard.plugins import base_plugin
 from werkzeug import Request, Response
 from werkzeug.exceptions import HTTPException
 
-from tb_varhide.errors import NotFoundError, VarhideError
+from tb_varhide.errors import NotFoundError, OutdatedError, VarhideError
+from tb_varhide.interruption import Abandoned
 
 if TYPE_CHECKING:
     from tb_varhide.plugin import Start
@@ -26,9 +27,12 @@ Application = Callable[[dict[str, Any], Any], Iterable[bytes]]
 
 _STATIC = Path(__file__).with_name("static")
 _CONTENT_TYPES = {".js": "text/javascript", ".css": "text/css", ".txt": "text/plain"}
-_METHODS = {"upload": "POST"} | dict.fromkeys(
-    ("runs", "graphs", "view", "details", "search", "sharing", "download"), "GET"
+_GET = ("GET", "HEAD")
+# A state that is too long for a URL comes as a form.
+_METHODS: dict[str, tuple[str, ...]] = {"upload": ("POST",)} | dict.fromkeys(
+    ("runs", "graphs", "view", "details", "search", "sharing", "download"), (*_GET, "POST")
 )
+_STATUSES = {NotFoundError: 404, OutdatedError: 409}
 _NOT_BUILT = """export function render() {
   document.body.textContent = "tb-varhide's front end is not built. Install Node.js, then reinstall.";
 }"""
@@ -55,13 +59,13 @@ class VarhidePlugin(base_plugin.TBPlugin):  # type: ignore[misc]
     def get_plugin_apps(self) -> dict[str, Application]:
         # Each file has a route of its own, so no request ever names a path.
         files = {path.name: path for path in _STATIC.glob("*") if path.suffix in _CONTENT_TYPES}
-        apps = {f"/static/{name}": _application("GET", _file_handler(path)) for name, path in files.items()}
+        apps = {f"/static/{name}": _application(_GET, _file_handler(path)) for name, path in files.items()}
         apps.setdefault(
             "/static/index.js",
-            _application("GET", lambda _: Response(_NOT_BUILT, mimetype="text/javascript")),
+            _application(_GET, lambda _: Response(_NOT_BUILT, mimetype="text/javascript")),
         )
         return apps | {
-            f"/{name}": _application(method, self._handler(name)) for name, method in _METHODS.items()
+            f"/{name}": _application(methods, self._handler(name)) for name, methods in _METHODS.items()
         }
 
     def _loaded_routes(self) -> Routes:
@@ -84,15 +88,17 @@ class VarhidePlugin(base_plugin.TBPlugin):  # type: ignore[misc]
         return handle
 
 
-def _application(method: str, handle: Callable[[Request], Response]) -> Application:
+def _application(methods: tuple[str, ...], handle: Callable[[Request], Response]) -> Application:
     def application(environ: dict[str, Any], start_response: Any) -> Iterable[bytes]:
         request = Request(environ)
         try:
-            if request.method not in (method, "HEAD" if method == "GET" else method):
-                raise VarhideError(f"this route takes {method}, not {request.method}")
+            if request.method not in methods:
+                raise VarhideError(f"this route takes {methods[0]}, not {request.method}")
             response = handle(request)
         except VarhideError as error:
-            response = _json({"error": str(error)}, 404 if isinstance(error, NotFoundError) else 400)
+            response = _json({"error": str(error)}, _STATUSES.get(type(error), 400))
+        except Abandoned:
+            response = _json({"error": "the connection was closed before the answer was ready"}, 400)
         except HTTPException as error:
             response = _json({"error": error.description}, 400)
         except Exception as error:
@@ -100,6 +106,8 @@ def _application(method: str, handle: Callable[[Request], Response]) -> Applicat
             response = _json(
                 {"error": f"tb-varhide failed: {error!r}. TensorBoard's log has the details."}, 500
             )
+        finally:
+            request.close()
         response.headers["X-Content-Type-Options"] = "nosniff"
         response.headers["Cache-Control"] = "no-cache"
         return response(environ, start_response)

@@ -53,9 +53,8 @@ class ProviderSource(Source):
         return sorted(self._blobs())
 
     def graphs(self, run: str) -> list[GraphEntry]:
-        blobs = self._blobs_of(run)
         problems: list[str] = []
-        return run_entries(run, self._logged(run, blobs, problems.append), problems, self._warn)
+        return run_entries(run, self.logged(run, problems.append), problems, self._warn)
 
     def version(self, run: str) -> str:
         return _version(self._blobs_of(run))
@@ -96,8 +95,9 @@ class ProviderSource(Source):
                             _Blob(point.wall_time, point.step, kind, tag, point.values[0].blob_key, newest),
                         )
 
-    def _logged(self, run: str, blobs: list[_Blob], report: Warn) -> Iterator[LoggedGraph]:
-        for blob in blobs:
+    def logged(self, run: str, report: Warn) -> Iterator[LoggedGraph]:
+        """The run's graphs as bytes, oldest first."""
+        for blob in self._blobs_of(run):
             tag = None if blob.kind == RUN_GRAPH else blob.tag
             place = f"run {run!r}" if tag is None else f"run {run!r}, tag {tag!r}"
             try:

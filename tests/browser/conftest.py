@@ -33,6 +33,7 @@ def address(tmp_path_factory):
     logs.write_run(logdir / "pipeline", logs.pipeline())
     logs.write_run(logdir / "series", logs.series())
     logs.write_run(logdir / "tall", logs.tall())
+    logs.write_run(logdir / "blocks", logs.blocks())
     logs.write_run(logdir / "hub", logs.hub())
     logs.write_run(logdir / "awkward", logs.chain(f"{name}/{name}" for name in logs.AWKWARD_NAMES))
     logs.write_run(logdir / "corrupt", logs.pipeline().SerializeToString()[:-3])

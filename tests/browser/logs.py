@@ -51,12 +51,24 @@ def pipeline() -> GraphDef:
 
 
 def series() -> GraphDef:
-    return chain(["x", "step", *(f"step_{index}" for index in range(1, SERIES_LENGTH))])
+    graph = chain(["x", "step", *(f"step_{index}" for index in range(1, SERIES_LENGTH))])
+    graph.node[1].op = "Cast"
+    return graph
 
 
 def tall() -> GraphDef:
     """Far higher than a screen, with no numbered names that could be stacked."""
     return chain(first + second for first in "abcd" for second in "klmnopqrst")
+
+
+def blocks() -> GraphDef:
+    """As tall, but each step is a scope of two ops, or a Cast between two of them."""
+    graph = GraphDef(node=[node("x", "Placeholder")])
+    for index, step in enumerate(tall().node):
+        parts = [(f"block_{step.name}/{op}", op) for op in ("Abs", "Exp")] if index % 2 == 0 else []
+        for name, op in parts or [(f"cast_{step.name}", "Cast")]:
+            graph.node.append(node(name, op, graph.node[-1].name))
+    return graph
 
 
 def hub() -> GraphDef:

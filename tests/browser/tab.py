@@ -137,6 +137,19 @@ class Tab:
         self.search(query).first.click()
         self.settle()
 
+    def run(self) -> str:
+        return self.root.get_by_label("Run", exact=True).input_value()
+
+    def drop(self, *paths: Path) -> None:
+        """Drop files or folders, as from a file manager."""
+        session = self.page.context.new_cdp_session(self.page)
+        x, y = self.sight().centre
+        data = {"items": [], "files": [str(path) for path in paths], "dragOperationsMask": 1}
+        with self.page.expect_request("**/upload?*"):
+            for step in ("dragEnter", "dragOver", "drop"):
+                session.send("Input.dispatchDragEvent", {"type": step, "x": x, "y": y, "data": data})
+        self.settle()
+
     def download(self, button: str) -> Path:
         with self.page.expect_download() as started:
             self.press(button)

@@ -113,6 +113,8 @@ def test_an_empty_logdir_says_how_to_log_and_then_follows_what_is_logged(page, t
             "tb_varhide.log_model(model, logdir)",
             "tb_varhide.GraphLogger(logdir)",
             "tf.summary.graph",
+            'tb_varhide.log_model(module, "logs", example)',
+            "add_graph",
         ):
             expect(tab.root.get_by_text(way)).to_be_visible()
         assert tab.serious_accessibility_findings() == []

@@ -1,4 +1,5 @@
-import { effect, signal } from "@preact/signals";
+import { effect } from "@preact/signals";
+import type { RefObject } from "preact";
 import { useLayoutEffect, useRef } from "preact/hooks";
 import { classNames } from "../classNames";
 import { FONT_FAMILY } from "../layout/text";
@@ -6,16 +7,13 @@ import { runs, selectedBox, shown, trouble, type Shown } from "../state/store";
 import { tasks } from "../state/tasks";
 import { ArrowShape } from "./ArrowShape";
 import { BoxShape, SELECTED_ID } from "./BoxShape";
-import { camera, sight } from "./camera";
+import { camera } from "./camera";
 import { clickBackground, doubleClick } from "./clicks";
 import { colouring } from "./colours";
+import { drawn, noteDrawn } from "./following";
 import { listenForGestures } from "./gestures";
 import { handleKey } from "./keyboard";
-import { moveBoxes, placeWorld } from "./motion";
-import { continuePicture, enterPicture, isContinuation } from "./viewpoint";
-
-/** What the DOM holds, which lags `shown` until Preact has rendered. */
-const drawn = signal<Shown | null>(null);
+import { placeWorld } from "./motion";
 
 function isBusy(): boolean {
   const waitingForRuns = runs.value === null && trouble.value === null && shown.value === null;
@@ -49,14 +47,8 @@ function Scene({ picture, settings }: Shown) {
   );
 }
 
-function follow(world: SVGGElement, before: Shown | null, after: Shown): void {
-  if (!before || !isContinuation(before, after)) enterPicture(after);
-  else if (before.picture.boxes !== after.picture.boxes) {
-    moveBoxes(world, before.picture, after.picture, continuePicture(before, after));
-  }
-}
-
-export function Canvas({ measureSight }: { measureSight: () => typeof sight.value }) {
+/** `room` is the part of the canvas that no panel covers. */
+export function Canvas({ room }: { room: RefObject<HTMLElement | null> }) {
   const canvasRef = useRef<SVGSVGElement>(null);
   const worldRef = useRef<SVGGElement>(null);
   const current = shown.value;
@@ -79,11 +71,7 @@ export function Canvas({ measureSight }: { measureSight: () => typeof sight.valu
   useLayoutEffect(() => {
     // The same change may open a panel, which renders after this but still before the next paint.
     queueMicrotask(() => {
-      if (current && worldRef.current) {
-        sight.value = measureSight();
-        follow(worldRef.current, drawn.value, current);
-      }
-      drawn.value = current;
+      if (worldRef.current && room.current) noteDrawn(current, worldRef.current, room.current);
     });
   }, [current]);
 

@@ -1,12 +1,10 @@
 import type { TargetedPointerEvent } from "preact";
 import { classNames } from "../classNames";
-import { clamp, grow } from "../geometry";
+import { clamp } from "../geometry";
 import type { Shown } from "../state/store";
-import { camera, centredOn, moveTo, steered, visibleRect } from "./camera";
+import { camera, centredOn, sight, steerTo, visibleRect } from "./camera";
 import { colouring } from "./colours";
-
-const SIDE = { least: 48, most: 132 };
-const MARGIN = 24;
+import { mappedArea, minimapSize } from "./navigator";
 
 // A component of its own, so that panning draws this one rectangle again and not the boxes.
 function SightMarker() {
@@ -14,8 +12,7 @@ function SightMarker() {
 }
 
 export function Minimap({ picture, settings }: Shown) {
-  const area = grow(picture.bounds, MARGIN);
-  const scale = SIDE.most / Math.max(area.width, area.height);
+  const area = mappedArea(picture.bounds);
   const colours = colouring(picture.view, settings.colourBy);
 
   const steer = (event: TargetedPointerEvent<SVGSVGElement>) => {
@@ -25,18 +22,15 @@ export function Minimap({ picture, settings }: Shown) {
     const { left, top, width, height } = map.getBoundingClientRect();
     const x = area.x + clamp((event.clientX - left) / width, 0, 1) * area.width;
     const y = area.y + clamp((event.clientY - top) / height, 0, 1) * area.height;
-    steered.value = true;
-    moveTo(centredOn({ x, y }, camera.value.zoom), false);
+    steerTo(centredOn({ x, y }, camera.value.zoom), false);
   };
 
-  // A very long graph is stretched across, or its map would be a hairline.
   return (
     <svg
       class="minimap card"
       role="img"
       aria-label="Minimap"
-      width={Math.max(SIDE.least, area.width * scale)}
-      height={Math.max(SIDE.least, area.height * scale)}
+      {...minimapSize(picture.bounds, sight.value)}
       viewBox={`${area.x} ${area.y} ${area.width} ${area.height}`}
       preserveAspectRatio="none"
       onPointerDown={steer}

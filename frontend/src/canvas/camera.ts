@@ -1,7 +1,8 @@
 /** Which part of the picture is on screen. */
 import { signal } from "@preact/signals";
-import { centre, clamp, grow, union, type Point, type Rect, type Size } from "../geometry";
+import { centre, clamp, contains, grow, overlap, union, type Point, type Rect, type Size } from "../geometry";
 import type { Picture } from "../layout/picture";
+import { minimapSize, navigatorRect } from "./navigator";
 
 /** A point `p` of the picture is drawn at `p * zoom + (x, y)`. */
 export interface Camera extends Point {
@@ -31,10 +32,15 @@ export function moveTo({ x, y, zoom }: Camera, glide: boolean): void {
   camera.value = { x, y, zoom, glide };
 }
 
+/** A move that leaves the overview behind. */
+export function steerTo(to: Camera, glide: boolean): void {
+  steered.value = true;
+  moveTo(to, glide);
+}
+
 export function panBy(dx: number, dy: number): void {
   const { x, y, zoom } = camera.value;
-  steered.value = true;
-  moveTo({ x: x + dx, y: y + dy, zoom }, false);
+  steerTo({ x: x + dx, y: y + dy, zoom }, false);
 }
 
 /** Zooms around a point of the canvas; without one, glides around the middle. */
@@ -43,17 +49,20 @@ export function zoomBy(factor: number, around?: Point): void {
   const { x, y, zoom } = camera.value;
   const next = clamp(zoom * factor, ZOOM.least, ZOOM.most);
   const scaled = (from: number, to: number) => from + ((to - from) * next) / zoom;
-  steered.value = true;
-  moveTo({ x: scaled(pivot.x, x), y: scaled(pivot.y, y), zoom: next }, around === undefined);
+  steerTo({ x: scaled(pivot.x, x), y: scaled(pivot.y, y), zoom: next }, around === undefined);
 }
 
 /** The part of the picture that is in sight. */
-export function visibleRect(): Rect {
-  const { x, y, zoom } = camera.value;
+export function visibleRect({ x, y, zoom }: Camera = camera.value): Rect {
   return { x: -x / zoom, y: -y / zoom, width: sight.value.width / zoom, height: sight.value.height / zoom };
 }
 
-export function centredOn(point: Point, zoom: number): Camera {
+export function isAllInSight(bounds: Rect, from: Camera = camera.value): boolean {
+  return contains(visibleRect(from), bounds);
+}
+
+export function centredOn(point: Point, wantedZoom: number): Camera {
+  const zoom = clamp(wantedZoom, ZOOM.least, ZOOM.most);
   return { x: sight.value.width / 2 - point.x * zoom, y: sight.value.height / 2 - point.y * zoom, zoom };
 }
 
@@ -63,8 +72,7 @@ function zoomToFit({ width, height }: Rect): number {
 }
 
 export function fit(rect: Rect): void {
-  steered.value = true;
-  moveTo(centredOn(centre(rect), zoomToFit(rect)), true);
+  steerTo(centredOn(centre(rect), zoomToFit(rect)), true);
 }
 
 /** The zoom that shows as much of `rect` as stays readable, and is no closer than the present one. */
@@ -80,6 +88,36 @@ export function including(from: Camera, rect: Rect): Camera {
     return clamp(from[axis], Math.min(startInSight, endInSight), Math.max(startInSight, endInSight));
   };
   return { x: slide("x", "width"), y: slide("y", "height"), zoom: from.zoom };
+}
+
+function onScreen({ x, y, zoom }: Camera, rect: Rect): Rect {
+  return { x: x + rect.x * zoom, y: y + rect.y * zoom, width: rect.width * zoom, height: rect.height * zoom };
+}
+
+/** With all of the picture in sight, there is no minimap. */
+function coveredCorner(from: Camera, bounds: Rect): Rect {
+  return navigatorRect(sight.value, isAllInSight(bounds, from) ? null : minimapSize(bounds, sight.value));
+}
+
+/** Whether all of `rect` is in sight, with nothing over it, in a picture of these `bounds`. */
+export function isInTheClear(from: Camera, rect: Rect, bounds: Rect): boolean {
+  return contains(visibleRect(from), rect) && !overlap(onScreen(from, rect), coveredCorner(from, bounds));
+}
+
+/** The least move that brings `rect` into sight and out from under the minimap. */
+export function uncovering(from: Camera, rect: Rect, bounds: Rect): Camera {
+  if (isInTheClear(from, rect, bounds)) return from;
+  const fitting = zoomToFit(rect);
+  const isTooLarge =
+    rect.width * from.zoom > sight.value.width || rect.height * from.zoom > sight.value.height;
+  const inSight = isTooLarge ? centredOn(centre(rect), fitting) : including(from, rect);
+  if (isInTheClear(inSight, rect, bounds)) return inSight;
+  // The move itself may bring the minimap up.
+  const corner = grow(navigatorRect(sight.value, minimapSize(bounds, sight.value)), MARGIN / 2);
+  const { x, y, width, height } = onScreen(inSight, rect);
+  const [left, up] = [x + width - corner.x, y + height - corner.y];
+  const goesLeft = left <= x && (left <= up || up > y);
+  return goesLeft ? { ...inSight, x: inSight.x - left } : { ...inSight, y: inSight.y - Math.min(up, y) };
 }
 
 /** All of the picture if its text stays readable, and otherwise its beginning. */

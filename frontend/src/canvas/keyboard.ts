@@ -4,8 +4,10 @@ import { centre, distance, type Point } from "../geometry";
 import { ancestors, type Picture } from "../layout/picture";
 import { faceRect, type PlacedBox } from "../layout/placedBox";
 import { activate, focusOn, hideBox, select, toggleTrace, turnPage } from "../state/actions";
-import { selectedBox, shown } from "../state/store";
-import { camera, fit, including, moveTo, panBy, visibleRect, zoomBy, ZOOM_STEP } from "./camera";
+import { selectedBox, settings, shown } from "../state/store";
+import { fit, isAllInSight, panBy, visibleRect, zoomBy, ZOOM_STEP } from "./camera";
+import { boxOf, centralBox } from "./place";
+import { keepInView } from "./viewpoint";
 
 export const KEY_HELP: [keys: string, effect: string][] = [
   ["Arrows", "Select a neighbour"],
@@ -33,9 +35,9 @@ const HEADINGS = new Map<string, Point>([
 const middleOf = (box: PlacedBox) => centre(faceRect(box));
 
 function goTo(box: PlacedBox | undefined): void {
-  if (!box) return;
+  if (!box || !shown.value) return;
+  keepInView(box, shown.value);
   select(box.box.key);
-  moveTo(including(camera.value, faceRect(box)), true);
 }
 
 function neighbour({ boxes }: Picture, from: PlacedBox | undefined, heading: Point): PlacedBox | undefined {
@@ -51,9 +53,10 @@ function neighbour({ boxes }: Picture, from: PlacedBox | undefined, heading: Poi
   });
 }
 
-function inOrder({ boxes }: Picture, from: PlacedBox | undefined, step: number): PlacedBox | undefined {
-  const all = [...boxes.values()];
-  return from ? all.at((all.indexOf(from) + step) % all.length) : all[0];
+function inOrder(picture: Picture, from: PlacedBox | undefined, step: number): PlacedBox | undefined {
+  const all = [...picture.boxes.values()];
+  if (from) return all.at((all.indexOf(from) + step) % all.length);
+  return isAllInSight(picture.bounds) ? all[0] : centralBox(picture);
 }
 
 function commandsOnSelection(picture: Picture, { box }: PlacedBox): [string, () => void][] {
@@ -75,7 +78,8 @@ function commandsOnSelection(picture: Picture, { box }: PlacedBox): [string, () 
 }
 
 function commandFor(event: KeyboardEvent, picture: Picture): (() => void) | undefined {
-  const selected = selectedBox.value;
+  // With a trace on, the picture's selection lags by a request, and keys may come faster than that.
+  const selected = boxOf(picture, settings.value.selected) ?? selectedBox.value;
   const heading = HEADINGS.get(event.key);
   if (heading && event.shiftKey) return () => panBy(-heading.x * PAN_STEP, -heading.y * PAN_STEP);
   if (heading) return () => goTo(neighbour(picture, selected, heading));

@@ -1,5 +1,5 @@
 import { useState } from "preact/hooks";
-import { stateUrl } from "../api";
+import { pictureUrl } from "../api";
 import { classNames } from "../classNames";
 import type { Box, Details, ViewState } from "../protocol";
 import { focusOn, hideBox, reveal, select, setOpHidden, toggle, toggleTrace } from "../state/actions";
@@ -99,5 +99,5 @@ function isStandIn({ kind }: Box, { hideVariables, highlight }: ViewState): bool
 export function DetailsPanel() {
   const box = selectedBox.value?.box;
   if (!box || !shown.value || isStandIn(box, shown.value.settings)) return null;
-  return <SelectionDetails box={box} url={stateUrl("details", shown.value.settings)} />;
+  return <SelectionDetails box={box} url={pictureUrl("details", shown.value)} />;
 }

@@ -1,9 +1,10 @@
 import { useLayoutEffect, useState } from "preact/hooks";
-import { openFile } from "../state/files";
+import { droppedFiles, nameOf } from "../state/dropped";
+import { openFiles } from "../state/files";
 
 const carriesFiles = (event: DragEvent) => event.dataTransfer?.types.includes("Files") ?? false;
 
-/** Makes the whole tab a target for a dropped file. */
+/** Makes the whole tab a target for dropped files and folders. */
 export function DropZone() {
   // Each element that a drag crosses is entered before the last one is left.
   const [entered, setEntered] = useState(0);
@@ -22,12 +23,11 @@ export function DropZone() {
     on("dragover");
     on("drop", (event) => {
       setEntered(0);
-      const file = event.dataTransfer?.files[0];
-      if (file) openFile(file);
+      if (event.dataTransfer) openFiles(nameOf(event.dataTransfer.files), droppedFiles(event.dataTransfer));
     });
     return () => listening.abort();
   }, []);
   return entered > 0 ? (
-    <div class="drop-zone">Drop a graph, an event file or a saved model to draw it</div>
+    <div class="drop-zone">Drop a graph, a saved model or a run's folder to draw it</div>
   ) : null;
 }

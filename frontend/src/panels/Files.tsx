@@ -1,5 +1,6 @@
 import { useRef } from "preact/hooks";
-import { download, openFile, type Format } from "../state/files";
+import { chosenFiles, nameOf } from "../state/dropped";
+import { download, openFiles, type Format } from "../state/files";
 import { shown } from "../state/store";
 
 const FORMATS: [Format, text: string, label: string][] = [
@@ -12,16 +13,24 @@ const FORMATS: [Format, text: string, label: string][] = [
 export function Files() {
   const picker = useRef<HTMLInputElement>(null);
   const current = shown.value;
+  const pick = (folder: boolean) => {
+    picker.current?.toggleAttribute("webkitdirectory", folder);
+    picker.current?.click();
+  };
   return (
     <section>
-      <button onClick={() => picker.current?.click()}>Open file</button>
+      <div class="openers">
+        <button onClick={() => pick(false)}>Open file</button>
+        <button onClick={() => pick(true)}>Open folder</button>
+      </div>
       <input
         ref={picker}
         type="file"
+        multiple
         hidden
         onChange={({ currentTarget }) => {
-          const file = currentTarget.files?.[0];
-          if (file) openFile(file);
+          const files = [...(currentTarget.files ?? [])];
+          if (files.length > 0) openFiles(nameOf(files), chosenFiles(files));
           // Otherwise choosing the same file again is no change.
           currentTarget.value = "";
         }}

@@ -12,10 +12,12 @@ function describe({ name, kind, nodes }: GraphList["graphs"][number]): string {
 export function Pickers() {
   const { run, graph } = settings.value;
   const names = runs.value?.map(({ name }) => name) ?? [];
-  const listed = run !== null && names.includes(run);
+  const listed = runs.value?.find(({ name }) => name === run);
   // The list waits for the picture, so that the two do not compete for the server.
-  const drawn = shown.value?.settings.run === run;
-  const url = listed && (drawn || trouble.value || graph !== null) ? routeUrl("graphs", { run }) : null;
+  const content = shown.value?.settings.run === run ? shown.value.picture.view.content : null;
+  // Without a picture only the version tells that the list is worth asking for again.
+  const query = { run, content, version: content === null ? (listed?.version ?? null) : null };
+  const url = listed && (content !== null || trouble.value) ? routeUrl("graphs", query) : null;
   const answer = useAnswer<GraphList>(url);
   const list = answer.pending ? undefined : answer.value;
   return (

@@ -1,5 +1,5 @@
 import { useLayoutEffect, useRef, useState } from "preact/hooks";
-import { stateUrl } from "../api";
+import { pictureUrl } from "../api";
 import type { Hits, Link } from "../protocol";
 import { reveal } from "../state/actions";
 import { NO_BOXES_CHOSEN } from "../state/settings";
@@ -14,14 +14,11 @@ const COMBOBOX: object = { role: "combobox" };
 const hitId = (index: number) => `search-hit-${index}`;
 
 function searchUrl(query: string): string | null {
-  const settings = shown.value?.settings;
-  if (!settings || query === "") return null;
+  if (!shown.value || query === "") return null;
   // What is open or selected changes no hit, so going to one must not start the search again.
-  return stateUrl(
-    "search",
-    { ...settings, ...NO_BOXES_CHOSEN, hiddenBoxes: settings.hiddenBoxes, foldScopes: settings.foldScopes },
-    { query },
-  );
+  const { hiddenBoxes, foldScopes } = shown.value.settings;
+  const settings = { ...shown.value.settings, ...NO_BOXES_CHOSEN, hiddenBoxes, foldScopes };
+  return pictureUrl("search", { ...shown.value, settings }, { query });
 }
 
 function summary({ value, error, pending }: Answer<Hits>): string {

@@ -3,13 +3,14 @@ import { routeUrl } from "../api";
 import { SHARED_MARK } from "../layout/face";
 import type { Sharing } from "../protocol";
 import { highlight } from "../state/actions";
-import { settings, shown } from "../state/store";
+import { settings, shown, type Shown } from "../state/store";
 import { Checkbox } from "./fields";
 import { Name } from "./Name";
 import { Panel } from "./Panel";
 import { useAnswer } from "./useAnswer";
 
 const ROWS_AT_A_TIME = 200;
+const TYPING_PAUSE_MS = 80;
 const INDENT_PX = 12;
 
 function Row({ row, flat }: { row: Sharing["rows"][number]; flat: boolean }) {
@@ -30,16 +31,32 @@ function Row({ row, flat }: { row: Sharing["rows"][number]; flat: boolean }) {
   );
 }
 
-function Rows({ rows }: { rows: Sharing["rows"] }) {
-  const [filter, setFilter] = useState("");
-  const [onlyShared, setOnlyShared] = useState(false);
-  const [limit, setLimit] = useState(ROWS_AT_A_TIME);
-  const wanted = filter.trim().toLowerCase();
-  const matches = rows.filter(
-    ({ name, note, shared }) => (shared || !onlyShared) && `${name} ${note}`.toLowerCase().includes(wanted),
+interface Query {
+  filter: string;
+  onlyShared: boolean;
+  limit: number;
+}
+
+const FIRST_QUERY: Query = { filter: "", onlyShared: false, limit: ROWS_AT_A_TIME };
+
+interface PartProps {
+  report: Sharing;
+  query: Query;
+  ask: (change: Partial<Query>) => void;
+}
+
+function ShowMore({ left, query, ask }: Omit<PartProps, "report"> & { left: number }) {
+  if (left <= 0) return null;
+  return (
+    <button onClick={() => ask({ limit: query.limit + ROWS_AT_A_TIME })}>
+      Show more ({left.toLocaleString("en")} left)
+    </button>
   );
+}
+
+function Rows({ report: { rows, counts }, query, ask }: PartProps) {
   // Without its parents a row's short label says too little, so a filtered list shows full names.
-  const flat = matches.length < rows.length;
+  const flat = counts.matches < counts.rows;
   return (
     <>
       <div class="filter">
@@ -47,29 +64,47 @@ function Rows({ rows }: { rows: Sharing["rows"] }) {
           type="search"
           aria-label="Filter modules and variables"
           placeholder="Filter modules and variables"
-          value={filter}
-          onInput={(event) => setFilter(event.currentTarget.value)}
+          value={query.filter}
+          onInput={(event) => ask({ filter: event.currentTarget.value })}
         />
-        <Checkbox label="Shared only" checked={onlyShared} onChange={setOnlyShared} />
+        <Checkbox
+          label="Shared only"
+          checked={query.onlyShared}
+          onChange={(onlyShared) => ask({ onlyShared })}
+        />
       </div>
       <ul class="rows">
-        {matches.slice(0, limit).map((row) => (
+        {rows.map((row) => (
           <Row key={`${row.kind} ${row.key}`} row={row} flat={flat} />
         ))}
       </ul>
-      {matches.length === 0 && <p class="muted">Nothing matches</p>}
-      {matches.length > limit && (
-        <button onClick={() => setLimit(limit + ROWS_AT_A_TIME)}>
-          Show more ({(matches.length - limit).toLocaleString("en")} left)
-        </button>
-      )}
+      {rows.length === 0 && <p class="muted">Nothing matches</p>}
+      <ShowMore left={counts.matches - rows.length} query={query} ask={ask} />
     </>
   );
 }
 
-function Report({ summary, findings, rows }: Sharing) {
+/** It stands first, because all that follows holds only for the rest of the model. */
+function BlindSpots({ spots }: { spots: string[] }) {
+  if (spots.length === 0) return null;
+  return (
+    <section class="blind-spots warning" aria-label="Blind spots">
+      <h3>Cannot tell for part of this model</h3>
+      <ul tabindex={0}>
+        {spots.map((spot) => (
+          <li>{spot}</li>
+        ))}
+      </ul>
+      <p>Weights may be shared, or wrongly apart, in there. The report below covers only the rest.</p>
+    </section>
+  );
+}
+
+function Report(props: PartProps) {
+  const { summary, findings, counts, blindSpots } = props.report;
   return (
     <>
+      <BlindSpots spots={blindSpots} />
       {summary.map((line) => (
         <p>{line}</p>
       ))}
@@ -83,21 +118,34 @@ function Report({ summary, findings, rows }: Sharing) {
           </ul>
         </details>
       ))}
-      {rows.length > 0 && <Rows rows={rows} />}
+      <ShowMore left={counts.findings - findings.length} {...props} />
+      {counts.rows > 0 && <Rows {...props} />}
     </>
   );
 }
 
+function GraphReport({ settings: { run, graph }, picture }: Shown) {
+  const [query, setQuery] = useState(FIRST_QUERY);
+  const filter = query.filter.trim();
+  const part = { filter, shared: String(query.onlyShared), limit: String(query.limit) };
+  const url = routeUrl("sharing", { run, graph, content: picture.view.content, ...part });
+  const { value, error, pending } = useAnswer<Sharing>(url, filter === "" ? 0 : TYPING_PAUSE_MS);
+  if (value)
+    return <Report report={value} query={query} ask={(change) => setQuery({ ...query, ...change })} />;
+  return pending ? <p class="muted">Finding who uses each variable…</p> : <p class="warning">{error}</p>;
+}
+
 export function SharingPanel({ onClose }: { onClose: () => void }) {
-  const drawn = shown.value?.settings;
-  const url = drawn ? routeUrl("sharing", { run: drawn.run, graph: drawn.graph }) : null;
-  const { value, error, pending } = useAnswer<Sharing>(url);
+  const current = shown.value;
+  const view = current?.picture.view;
   return (
     <Panel name="Sharing" title="Sharing" onClose={onClose}>
-      {url === null && <p class="muted">No graph is drawn.</p>}
-      {pending && <p class="muted">Finding who uses each variable…</p>}
-      {!pending && error && <p class="warning">{error}</p>}
-      {!pending && value && <Report {...value} />}
+      {/* The key drops one graph's report at the moment that another is drawn. */}
+      {current ? (
+        <GraphReport key={`${view?.content} ${view?.graph}`} {...current} />
+      ) : (
+        <p class="muted">No graph is drawn.</p>
+      )}
     </Panel>
   );
 }

@@ -1,5 +1,5 @@
 import { update } from "../state/drawing";
-import { shown } from "../state/store";
+import { offline, shown, trouble } from "../state/store";
 
 const LAYOUT_NOTES = {
   full: [],
@@ -43,6 +43,9 @@ export function StatusLine() {
           </button>
         ))}
       </div>
+      {offline.value && !trouble.value && (
+        <p class="notes">TensorBoard does not answer, so this picture may be out of date.</p>
+      )}
       <Notes notes={[...LAYOUT_NOTES[effort], ...view.notes]} />
     </section>
   );

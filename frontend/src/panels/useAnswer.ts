@@ -1,6 +1,7 @@
 import { useLayoutEffect, useState } from "preact/hooks";
-import { messageOf, requestJson } from "../api";
-import { revision } from "../state/store";
+import { messageOf, Outdated, requestJson } from "../api";
+import { redraw } from "../state/drawing";
+import { recoveries } from "../state/store";
 
 export interface Answer<T> {
   value?: T;
@@ -9,7 +10,7 @@ export interface Answer<T> {
   pending: boolean;
 }
 
-/** The server's answer for a URL, asked again whenever a run is logged again. null asks nothing. */
+/** The server's answer for a URL, asked again when a server that was away is back. null asks nothing. */
 export function useAnswer<T>(url: string | null, delayMs = 0): Answer<T> {
   const [answer, setAnswer] = useState<{ url?: string; value?: T; error?: string }>({});
   useLayoutEffect(() => {
@@ -20,7 +21,9 @@ export function useAnswer<T>(url: string | null, delayMs = 0): Answer<T> {
       requestJson<T>(url, { signal }).then(
         (value) => setAnswer({ url, value }),
         (error: unknown) => {
-          if (!signal.aborted) setAnswer({ url, error: messageOf(error) });
+          if (signal.aborted) return;
+          setAnswer({ url, error: messageOf(error) });
+          if (error instanceof Outdated) redraw();
         },
       );
     }, delayMs);
@@ -28,6 +31,6 @@ export function useAnswer<T>(url: string | null, delayMs = 0): Answer<T> {
       clearTimeout(timer);
       controller.abort();
     };
-  }, [url, revision.value]);
+  }, [url, recoveries.value]);
   return url === null ? { pending: false } : { ...answer, pending: answer.url !== url };
 }

@@ -2,13 +2,33 @@
 import { batch } from "@preact/signals";
 import { withItem } from "../collections";
 import { ancestors } from "../layout/picture";
-import type { Box, BoxKey, ViewState } from "../protocol";
+import type { Box, BoxKey, View, ViewState } from "../protocol";
 import { update } from "./drawing";
-import { NO_BOXES_CHOSEN } from "./settings";
-import { settings, shown } from "./store";
+import { NO_BOXES_CHOSEN, type Settings } from "./settings";
+import { settings, shown, start } from "./store";
+import { doubtContent } from "./views";
 
 export function openGraph(run: string, graph: string | null): void {
-  update({ run, graph, ...NO_BOXES_CHOSEN });
+  const foldScopes = start.value?.run === run ? start.value.foldScopes : [];
+  doubtContent();
+  update({ run, graph, ...NO_BOXES_CHOSEN, foldScopes }, { to: "viewpoint", viewpoint: null });
+}
+
+/** Makes a change that alters no box or arrow, so that the server need not be asked. */
+function changeInPlace(change: Partial<Settings>, view: Partial<View> = {}): void {
+  const current = shown.value;
+  const isAtRest = settings.value === current?.settings;
+  batch(() => {
+    settings.value = { ...settings.value, ...change };
+    if (!isAtRest) return;
+    const picture = { ...current.picture, view: { ...current.picture.view, ...view } };
+    shown.value = { picture, settings: settings.value, attention: null };
+  });
+}
+
+export function showSharing(sharing: boolean): void {
+  if (!sharing && settings.value.highlight !== null) update({ sharing, highlight: null });
+  else changeInPlace({ sharing });
 }
 
 /** Selects a box that is drawn, or nothing. */
@@ -17,14 +37,7 @@ export function select(key: BoxKey | null): void {
   if (!current || key === settings.value.selected) return;
   if (settings.value.trace !== null || settings.value !== current.settings) {
     update(key === null ? { selected: null, trace: null } : { selected: key });
-    return;
-  }
-  // Without a trace, the selection changes no box or arrow, so the server need not be asked.
-  const picture = { ...current.picture, view: { ...current.picture.view, selected: key } };
-  batch(() => {
-    settings.value = { ...settings.value, selected: key };
-    shown.value = { picture, settings: settings.value, attention: null };
-  });
+  } else changeInPlace({ selected: key }, { selected: key });
 }
 
 /** Selects a box wherever it is, opens those around it, and centres it. */
@@ -60,8 +73,18 @@ export function activate(box: Box): void {
   else toggle(box);
 }
 
+/** A selection within the new focus stays. Stepping back out with none selects the box that is left. */
 export function focusOn(key: BoxKey | null): void {
-  update({ focus: key, selected: null, trace: null });
+  const picture = shown.value?.picture;
+  if (!picture) return;
+  const { breadcrumbs, selected } = picture.view;
+  const isOutwards = key === null || breadcrumbs.some((crumb) => crumb.key === key);
+  const isInside = isOutwards
+    ? selected !== null && picture.boxes.get(selected)?.box.kind !== "outside"
+    : ancestors(picture, selected).some((box) => box.key === key);
+  const left = isOutwards ? breadcrumbs.at(-1)?.key : undefined;
+  if (key === (breadcrumbs.at(-1)?.key ?? null)) return;
+  update(isInside ? { focus: key } : { focus: key, selected: left ?? null, trace: null });
 }
 
 export function hideBox(key: BoxKey): void {
@@ -77,5 +100,5 @@ export function toggleTrace(trace: NonNullable<ViewState["trace"]>): void {
 }
 
 export function highlight(key: BoxKey | null): void {
-  update({ highlight: key, trace: null }, key === null ? null : { to: "lit" });
+  update({ highlight: key, trace: null, sharing: true }, key === null ? null : { to: "lit" });
 }

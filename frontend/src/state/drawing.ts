@@ -1,38 +1,43 @@
 /** From a change of settings to the next picture: fetch the view, lay it out, show it. */
 import { batch } from "@preact/signals";
-import { requestJson, stateUrl } from "../api";
+import { Unanswered } from "../api";
+import { landmarkToKeep } from "../canvas/place";
 import { withItem } from "../collections";
 import { ancestors, composePicture, type Picture } from "../layout/picture";
-import type { View } from "../protocol";
-import { RecentCache } from "../RecentCache";
-import type { Settings } from "./settings";
-import { revision, settings, shown, trouble, type Attention } from "./store";
+import type { Box, BoxKey, View } from "../protocol";
+import { isSameDestination, type Settings } from "./settings";
+import { settings, shown, trouble, viewpoint, type Attention } from "./store";
 import { startTask, tasks, type Task } from "./tasks";
+import { doubtContent, fetchView, isContentVouchedFor } from "./views";
 
-const views = new RecentCache<View>(32);
 const pictures = { down: new WeakMap<View, Picture>(), right: new WeakMap<View, Picture>() };
 let drawing: Task | undefined;
 
-async function fetchView(wanted: Settings, signal: AbortSignal): Promise<View> {
-  const url = stateUrl("view", wanted);
-  const cacheKey = `${revision.value} ${url}`;
-  const view = views.get(cacheKey) ?? (await requestJson<View>(url, { signal }));
-  views.set(cacheKey, view);
-  return view;
-}
-
-/** Records the boxes and pages that the selection opened, so that they stay when it moves on. */
-function keepRevealed(wanted: Settings, picture: Picture, before: Picture | undefined): Settings {
+/** Records which of `boxes` were opened or turned since `earlier`, so that they stay that way. */
+function keepOpen(wanted: Settings, boxes: Box[], earlier: (key: BoxKey) => Box | undefined): Settings {
   let { opened, closed, pages } = wanted;
-  for (const { key, page } of ancestors(picture, picture.view.selected)) {
-    const earlier = before?.boxes.get(key)?.box;
-    if (!earlier?.open || closed.includes(key)) {
+  for (const { key, page } of boxes) {
+    if (!earlier(key)?.open || closed.includes(key)) {
       opened = withItem(opened, key, true);
       closed = withItem(closed, key, false);
     }
-    if (page && page.index !== earlier?.page?.index) pages = { ...pages, [key]: page.index };
+    if (page && page.index !== earlier(key)?.page?.index) pages = { ...pages, [key]: page.index };
   }
   return { ...wanted, opened, closed, pages };
+}
+
+/** The settings as the picture has made them: what the selection opened stays, and absent op types go. */
+function settled(wanted: Settings, picture: Picture): Settings {
+  const { selected, opTypes } = picture.view;
+  const earlier = (key: BoxKey) => shown.value?.picture.boxes.get(key)?.box;
+  const hiddenOps = wanted.hiddenOps.filter((hidden) => opTypes.some(({ op }) => op === hidden));
+  return { ...keepOpen(wanted, ancestors(picture, selected), earlier), hiddenOps };
+}
+
+/** A stand-in such as "30 more" is no part of the graph, so the server cannot select it. */
+function withSelection(picture: Picture, { selected }: Settings): Picture {
+  const isStandIn = picture.view.selected === null && selected !== null && picture.boxes.has(selected);
+  return isStandIn ? { ...picture, view: { ...picture.view, selected } } : picture;
 }
 
 function isOutOfFocus(view: View, wanted: Settings): boolean {
@@ -40,28 +45,48 @@ function isOutOfFocus(view: View, wanted: Settings): boolean {
   return wanted.focus !== null && (!selected || selected.kind === "outside");
 }
 
+/** A change may rename or bury what the user is looking at. The server finds it, as it finds a selection. */
+async function recoverLandmark(wanted: Settings, view: View, signal: AbortSignal) {
+  const from =
+    shown.value && isSameDestination(shown.value.settings, wanted) && landmarkToKeep(shown.value, view);
+  const plain = new Map(view.boxes.map((box) => [box.key, box]));
+  if (!from || plain.has(from)) return undefined;
+  const { boxes, selected: to } = await fetchView({ ...wanted, selected: from, trace: null }, signal);
+  if (to === null) return undefined;
+  const open = boxes.filter((box) => box.open);
+  return { wanted: keepOpen(wanted, open, (key) => plain.get(key)), from, to };
+}
+
 async function draw(wanted: Settings, attention: Attention, task: Task): Promise<void> {
   const { signal } = task.controller;
   const view = await fetchView(wanted, signal);
-  signal.throwIfAborted();
   if (attention?.to === "selection" && isOutOfFocus(view, wanted)) {
     return draw({ ...wanted, focus: null }, attention, task);
   }
+  const found = attention ? undefined : await recoverLandmark(wanted, view, signal);
+  if (found) return draw(found.wanted, { to: "landmark", was: found.from, key: found.to }, task);
   task.stage.value = `Laying out ${view.boxes.length.toLocaleString("en")} boxes`;
   const composed = pictures[wanted.direction];
   const picture = composed.get(view) ?? (await composePicture(view, wanted.direction, signal));
   composed.set(view, picture);
   signal.throwIfAborted();
   batch(() => {
-    settings.value = keepRevealed(wanted, picture, shown.value?.picture);
-    shown.value = { picture, settings: settings.value, attention };
+    settings.value = { ...settled(wanted, picture), sharing: settings.value.sharing };
+    shown.value = { picture: withSelection(picture, wanted), settings: settings.value, attention };
   });
 }
 
 export function update(change: Partial<Settings>, attention: Attention = null): void {
-  const wanted = (settings.value = { ...settings.value, ...change });
+  const wanted = { ...settings.value, ...change };
+  batch(() => {
+    if (attention?.to === "viewpoint") viewpoint.value = attention.viewpoint;
+    else if (settings.value.run !== null && !isSameDestination(settings.value, wanted))
+      viewpoint.value = null;
+    settings.value = wanted;
+  });
   if (wanted.run === null) return;
-  drawing?.controller.abort();
+  if (!shown.value) attention ??= { to: "viewpoint", viewpoint: viewpoint.value };
+  stopDrawing();
   trouble.value = null;
   const failure = { title: `Cannot draw ${wanted.run}`, retry: true };
   drawing = startTask("Reading the graph", failure, async (task) => {
@@ -70,20 +95,29 @@ export function update(change: Partial<Settings>, attention: Attention = null): 
     } catch (error) {
       // Another graph's picture must not pass for the one that failed.
       const last = shown.value?.settings;
-      const sameGraph = last?.run === wanted.run && last.graph === wanted.graph;
+      const sameName = last?.run === wanted.run && last.graph === wanted.graph;
+      const sameGraph = sameName && (isContentVouchedFor() || error instanceof Unanswered);
       if (!task.controller.signal.aborted && !sameGraph) shown.value = null;
       throw error;
     }
   });
 }
 
+export function stopDrawing(): void {
+  drawing?.controller.abort();
+}
+
+/** Draws whatever the run holds now. */
 export function redraw(): void {
+  doubtContent();
   update({});
 }
 
 /** Stops all work, and goes back to the settings of the picture on screen. */
 export function cancel(): void {
   for (const task of tasks.value) task.controller.abort();
+  // Unless it is the picture of a graph that has been replaced.
+  if (shown.value?.settings.run === settings.value.run && !isContentVouchedFor()) shown.value = null;
   if (shown.value) settings.value = shown.value.settings;
   else trouble.value = { title: "Cancelled", cause: "Nothing was drawn.", retry: true };
 }

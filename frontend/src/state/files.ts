@@ -1,8 +1,9 @@
 /** Files in and out. */
-import { request, requestJson, routeUrl, stateUrl } from "../api";
+import { pictureUrl, request, requestJson, routeUrl } from "../api";
 import { pictureAsPng, pictureAsSvg } from "../canvas/snapshot";
 import type { Uploaded } from "../protocol";
 import { openGraph } from "./actions";
+import type { NamedFile } from "./dropped";
 import { refreshRuns } from "./runs";
 import { trouble, type Shown } from "./store";
 import { startTask } from "./tasks";
@@ -11,22 +12,31 @@ export type Format = "svg" | "png" | "pbtxt" | "pb";
 
 const DOWNLOAD_START_MS = 60_000;
 
-export function openFile(file: File): void {
+/** `name` is what the user would call all of `files`. */
+export function openFiles(name: string, files: NamedFile[] | Promise<NamedFile[]>): void {
   trouble.value = null;
-  startTask(`Reading ${file.name}`, { title: `Cannot open ${file.name}`, retry: false }, async (task) => {
+  startTask(`Reading ${name}`, { title: `Cannot open ${name}`, retry: false }, async (task) => {
     const { signal } = task.controller;
-    const url = routeUrl("upload", { name: file.name });
-    const { run } = await requestJson<Uploaded>(url, { method: "POST", body: file, signal });
+    const body = new FormData();
+    for (const { path, file } of await files) body.append("file", file, path);
+    if (!body.has("file")) throw new Error("It holds no event file, saved model or graph.");
+    const uploaded = await requestJson<Uploaded>(routeUrl("upload", { name }), {
+      method: "POST",
+      body,
+      signal,
+    });
     await refreshRuns();
     signal.throwIfAborted();
-    openGraph(run, null);
+    openGraph(uploaded.run, null);
+    if (uploaded.problems.length === 0) return;
+    trouble.value = { title: "Some files were left out", cause: uploaded.problems.join("\n"), retry: false };
   });
 }
 
-async function contents(format: Format, { picture, settings }: Shown, signal: AbortSignal): Promise<Blob> {
-  if (format === "svg") return pictureAsSvg(picture.bounds);
-  if (format === "png") return pictureAsPng(picture.bounds);
-  return (await request(stateUrl("download", settings, { format }), { signal })).blob();
+async function contents(format: Format, current: Shown, signal: AbortSignal): Promise<Blob> {
+  if (format === "svg") return pictureAsSvg(current.picture.bounds);
+  if (format === "png") return pictureAsPng(current.picture.bounds);
+  return (await request(pictureUrl("download", current, { format }), { signal })).blob();
 }
 
 export function download(format: Format, current: Shown): void {

@@ -1,50 +1,83 @@
-/** Keeps the list of runs current, and draws again when the chosen run is logged again. */
-import { messageOf, requestJson, routeUrl } from "../api";
+/** Keeps the list of runs current, and the picture true to what the chosen run holds. */
+import { messageOf, requestJson, routeUrl, silences, Unanswered } from "../api";
 import type { RunList } from "../protocol";
-import { redraw, update } from "./drawing";
-import { revision, runs, settings, trouble } from "./store";
+import { openGraph } from "./actions";
+import { redraw, stopDrawing, update } from "./drawing";
+import { goneRun, offline, recoveries, runs, settings, shown, start, trouble } from "./store";
+import { tasks } from "./tasks";
 
 const POLL_MS = 3000;
 // TensorBoard answers before it has read its logdir, so a run that is missing is often about to come.
 const POLL_WHILE_MISSING_MS = 500;
 
-function accept({ runs: listed, start }: RunList): void {
-  const known = runs.value;
+const isSame = (a: unknown, b: unknown) => JSON.stringify(a) === JSON.stringify(b);
+
+function followChosenRun(before: RunList["runs"] | null, listed: RunList["runs"]): void {
   const { run } = settings.value;
-  const first = start ?? (listed[0] && { run: listed[0].name, graph: null });
-  if (run === null && first) update(first);
-  if (JSON.stringify(known) === JSON.stringify(listed)) return;
-  runs.value = listed;
-  if (known === null) {
-    if (settings.value.run === null) trouble.value = null;
-    return;
+  const [was, now] = [before, listed].map((list) => list?.find(({ name }) => name === run));
+  const view = shown.value?.picture.view;
+  if (now) {
+    const isAtRest = tasks.value.length === 0 && trouble.value === null;
+    const hasChanged = before !== null && was?.version !== now.version;
+    if (hasChanged || (isAtRest && view && view.version !== now.version)) redraw();
+  } else if (was) {
+    stopDrawing();
+    goneRun.value = was;
+    shown.value = null;
   }
-  const before = new Map(known.map(({ name, version }) => [name, version]));
-  const changed = listed.filter(({ name, version }) => before.get(name) !== version);
-  const chosenChanged = changed.some(({ name }) => name === run);
-  if (chosenChanged || changed.some(({ name }) => before.has(name))) revision.value += 1;
-  if (chosenChanged) redraw();
 }
+
+function accept({ runs: listed, start: asked }: RunList): void {
+  const before = runs.value;
+  const isNewStart = !isSame(start.value, asked);
+  if (isNewStart) start.value = asked;
+  if (!isSame(before, listed)) runs.value = listed;
+  if (before === null && trouble.value?.retry === false) trouble.value = null;
+  const first = asked ?? (listed[0] && { run: listed[0].name, graph: null });
+  if (settings.value.run === null && first) update(first);
+  // `tb-varhide show` was started again, on something else.
+  else if (before !== null && asked && isNewStart) openGraph(asked.run, asked.graph);
+  else followChosenRun(before, listed);
+}
+
+let latestRequest = 0;
 
 export async function refreshRuns(): Promise<void> {
-  accept(await requestJson<RunList>(routeUrl("runs")));
+  const number = ++latestRequest;
+  const list = await requestJson<RunList>(routeUrl("runs"));
+  if (number === latestRequest) accept(list);
 }
 
-async function poll(): Promise<void> {
+function recover(): void {
+  offline.value = false;
+  recoveries.value += 1;
+  if (!trouble.value?.unanswered) return;
+  if (trouble.value.retry) redraw();
+  else trouble.value = null;
+}
+
+/** `unmended` is how many requests had found no server a pause ago, so that a message stays to be read. */
+async function poll(mended: number, unmended: number): Promise<void> {
   try {
-    if (runs.value === null || !document.hidden) await refreshRuns();
+    if (runs.value === null || !document.hidden) {
+      await refreshRuns();
+      if (unmended > mended) recover();
+      mended = unmended;
+    }
   } catch (error) {
     // Once there is a list, a restarting server is no reason to cover the picture.
-    if (runs.value === null) {
-      trouble.value ??= { title: "Cannot list the runs", cause: messageOf(error), retry: false };
-    }
+    const unanswered = error instanceof Unanswered;
+    if (runs.value !== null) offline.value = unanswered;
+    else
+      trouble.value ??= { title: "Cannot list the runs", cause: messageOf(error), retry: false, unanswered };
   }
   const missing = runs.value?.every(({ name }) => name !== settings.value.run);
-  setTimeout(() => void poll(), missing ? POLL_WHILE_MISSING_MS : POLL_MS);
+  const soFar = silences.value;
+  setTimeout(() => void poll(mended, soFar), missing ? POLL_WHILE_MISSING_MS : POLL_MS);
 }
 
 export function watchRuns(): void {
-  void poll();
+  void poll(0, 0);
   // A run that the URL names need not wait for the list.
   redraw();
 }

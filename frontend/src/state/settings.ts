@@ -65,6 +65,11 @@ export const NO_BOXES_CHOSEN = initialValues<ValuesOf<typeof BOX_FIELDS>>(BOX_FI
 export const DEFAULT_VIEW_STATE = initialValues(VIEW_FIELDS);
 export const DEFAULT_SETTINGS = initialValues(FIELDS);
 
+/** Whether the two show the same part of the same graph, whatever their switches. */
+export function isSameDestination(a: Settings, b: Settings): boolean {
+  return a.run === b.run && a.graph === b.graph && a.focus === b.focus;
+}
+
 /** The fields of `defaults` to which `values` gives another value. */
 export function changedFields<T extends object>(values: T, defaults: T): [string, unknown][] {
   return (Object.keys(defaults) as (keyof T & string)[])

@@ -1,6 +1,6 @@
 /** Work that takes time: it shows its progress, can be cancelled, and names the cause of a failure. */
 import { signal, type Signal } from "@preact/signals";
-import { messageOf } from "../api";
+import { messageOf, Unanswered } from "../api";
 import { trouble, type Trouble } from "./store";
 
 export interface Task {
@@ -20,7 +20,8 @@ export function startTask(
   tasks.value = [...tasks.value, task];
   void work(task)
     .catch((error: unknown) => {
-      if (!task.controller.signal.aborted) trouble.value = { ...failure, cause: messageOf(error) };
+      if (task.controller.signal.aborted) return;
+      trouble.value = { ...failure, cause: messageOf(error), unanswered: error instanceof Unanswered };
     })
     .finally(() => (tasks.value = tasks.value.filter((other) => other !== task)));
   return task;

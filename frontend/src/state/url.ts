@@ -1,47 +1,39 @@
-/** The settings live in the fragment of TensorBoard's URL: `#varhide&vh.run=train&vh.fold=false`. */
+/** Keeps the browser's address and history in step with the tab. */
 import { effect } from "@preact/signals";
+import { readAddress, withAddress, type Address } from "./address";
 import { update } from "./drawing";
-import { changedFields, DEFAULT_SETTINGS, FIELDS, type Settings } from "./settings";
-import { settings } from "./store";
+import { isSameDestination } from "./settings";
+import { settings, viewpoint } from "./store";
 
-const PREFIX = "vh.";
+const currentAddress = (): Address => ({ settings: settings.value, viewpoint: viewpoint.value });
 
-function readSettings(): Settings {
-  const parameters = new URLSearchParams(window.parent.location.hash.slice(1));
-  const fields = Object.entries(FIELDS).flatMap(([field, { read }]) => {
-    const text = parameters.get(PREFIX + field);
-    const value = text === null ? undefined : read(text);
-    return value === undefined ? [] : [[field, value] as const];
-  });
-  return { ...DEFAULT_SETTINGS, ...Object.fromEntries(fields) };
-}
-
-function writeSettings(current: Settings): void {
+/** Another run, graph or focus is another page of the history, so that Back returns from it. */
+function write(address: Address): void {
   const { history, location } = window.parent;
-  const theirs = location.hash
-    .slice(1)
-    .split("&")
-    .filter((part) => !part.startsWith(PREFIX));
-  const ours = changedFields(current, DEFAULT_SETTINGS).map(([field, value]) => {
-    const text = typeof value === "string" ? value : JSON.stringify(value);
-    return `${PREFIX}${field}=${encodeURIComponent(text).replaceAll("%2F", "/")}`;
-  });
   const url = new URL(location.href);
-  url.hash = [...theirs, ...ours].join("&");
+  url.hash = withAddress(location.hash, address);
+  if (url.href === location.href) return;
+  const written = readAddress(location.hash).settings;
+  const isNewPage = written.run !== null && !isSameDestination(written, address.settings);
   try {
-    history.replaceState(history.state, "", url);
+    history[isNewPage ? "pushState" : "replaceState"](history.state, "", url);
   } catch {
     // Safari refuses more than a few calls a second, as when a key is held. The next change catches up.
   }
 }
 
+/** Back, Forward and a link pasted over the address of an open tab change the fragment and reload nothing. */
+function follow(): void {
+  const linked = readAddress(window.parent.location.hash);
+  if (linked.settings.run === null) write(currentAddress());
+  else if (withAddress("", linked) !== withAddress("", currentAddress())) {
+    update(linked.settings, { to: "viewpoint", viewpoint: linked.viewpoint });
+  }
+}
+
 export function keepUrlCurrent(): void {
-  settings.value = readSettings();
-  effect(() => writeSettings(settings.value));
-  // A link pasted over the address of an open tab changes the fragment and reloads nothing.
-  window.parent.addEventListener("hashchange", () => {
-    const linked = readSettings();
-    if (linked.run === null) writeSettings(settings.value);
-    else if (changedFields(linked, settings.value).length > 0) update(linked);
-  });
+  ({ settings: settings.value, viewpoint: viewpoint.value } = readAddress(window.parent.location.hash));
+  effect(() => write(currentAddress()));
+  // The first comes at once, before anything can write over the new address; a script's change gives only the second.
+  for (const event of ["popstate", "hashchange"]) window.parent.addEventListener(event, follow);
 }
