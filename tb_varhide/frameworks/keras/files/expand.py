@@ -102,6 +102,7 @@ class _Expansion:
         inputs = _outputs(feed.first) + feed.others
         self._edges += len(inputs)
         _check_cost(self._edges)
+        self.graph.begin_call(name, layer)
         if layer.children is None:
             self.graph.add_call(name, layer, inputs, constants)
             return _AllOutputs(name)

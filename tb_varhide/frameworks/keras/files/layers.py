@@ -7,6 +7,7 @@ from typing import Any
 
 from tensorboard.compat.proto.node_def_pb2 import NodeDef
 
+from tb_varhide.frameworks.keras.classes import INPUT_LAYER, Nature, nature_of
 from tb_varhide.frameworks.keras.files.attrs import config_node, fingerprint, set_attr
 from tb_varhide.frameworks.keras.files.calls import Shape, read_shape
 from tb_varhide.frameworks.keras.files.document import (
@@ -17,8 +18,6 @@ from tb_varhide.frameworks.keras.files.document import (
     shared_id,
 )
 from tb_varhide.frameworks.keras.files.wiring import Wiring, read_wiring
-
-INPUT_LAYER = "InputLayer"
 
 _Identity = tuple[int | str | None, str, str]
 
@@ -33,6 +32,7 @@ class Layer:
     input_shape: Shape | None = None  # what it was built for
     children: dict[str, Layer] | None = None
     wiring: Wiring | None = None
+    nature: Nature = Nature.WEIGHTLESS
     mentions: int = 1
     cost: int = field(default=1, repr=False)  # the calls and arguments that one call of it expands to
 
@@ -66,6 +66,13 @@ def _read_layer(entry: JsonObject, by_id: dict[_Identity, Layer]) -> Layer:
         layer = _read_nested(entry, by_id)
     else:
         layer = Layer(_name(entry), config_node(class_name, config), fingerprint(entry), _input_shape(entry))
+        module = entry.get("module")
+        layer.nature = nature_of(
+            class_name,
+            module if isinstance(module, str) else None,
+            layer.name,
+            has_trainable="trainable" in config,
+        )
     if key[0] is not None:
         by_id[key] = layer
     return layer

@@ -1,0 +1,40 @@
+"""A Keras layer graph, in which each node is one call of a layer, or a weight."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+from tb_varhide.frameworks.keras.classes import INPUT_LAYER
+from tb_varhide.frameworks.keras.unrecorded import leaf_calls, model_calls
+from tb_varhide.frameworks.recorded import recorded_program
+from tb_varhide.model.graph import Graph
+from tb_varhide.model.kinds import Kind
+from tb_varhide.model.program import Program, with_calls
+from tb_varhide.model.recording import Recording
+from tb_varhide.model.stored import LAYER_ATTR, ModelGraph
+
+FRAMEWORK = "keras"
+
+
+def recognizes(graph: Graph, recording: Recording | None) -> bool:
+    if recording is not None:
+        return recording.framework == FRAMEWORK
+    return any(LAYER_ATTR in graph.definition(nodes[0]).attr for nodes in graph.by_op.values())
+
+
+def read(source: ModelGraph, graph: Graph, recording: Recording | None) -> Program:
+    # A layer graph that was written to a file is a plain GraphDef when it is read again.
+    source = replace(source, kind="layers")
+    if recording is not None:
+        return recorded_program(source, graph, recording, _kind_of)
+    leaves, blind_spots = leaf_calls(graph)
+    by_path = model_calls(leaves) | leaves
+    modules = tuple(dict.fromkeys(by_path.values()))
+    derived = Recording(FRAMEWORK, modules, blind_spots=tuple(blind_spots))
+    scopes, calls = with_calls(graph.names, by_path.items())
+    return replace(recorded_program(source, graph, derived, _kind_of), scopes=scopes, calls=calls)
+
+
+def _kind_of(class_name: str) -> Kind:
+    # A file may leave out a model's input, and its first layer computes all the same.
+    return Kind.INPUT if class_name == INPUT_LAYER else Kind.APPLY | Kind.LAYER
