@@ -45,5 +45,4 @@ class ModelGraph:
     variables: Mapping[str, VariableFacts] = field(default_factory=dict)  # by top-level node name
     outputs: tuple[str, ...] = ()  # a signature's tensors; only what they need is shown
     fold_scopes: tuple[tuple[str, str], ...] = ()  # the folds that its rewrite was asked for
-    scope_classes: Mapping[str, str] = field(default_factory=dict)  # nested Keras models, by scope
     may_be_annotated: bool = True  # False spares a search of the nodes for our attrs

@@ -7,6 +7,7 @@ import tensorflow as tf
 
 from tb_varhide.errors import VarhideError
 from tb_varhide.frameworks.keras.files import from_archive, from_json, from_metadata, is_metadata
+from tb_varhide.model.recording import read_recording
 from tb_varhide.model.stored import LAYER_ATTR
 
 
@@ -56,7 +57,7 @@ def test_each_call_of_a_nested_model_is_a_scope(keras):
     graph = from_json(keras.Model(x, encoder(encoder(x))).to_json())
     assert edges(graph) == {"x": [], "encoder/dense": ["x"], "encoder_1/dense": ["encoder/dense"]}
     assert set(first_calls(graph).values()) == {"encoder/dense"}
-    assert graph.scope_classes == {"encoder": "Sequential", "encoder_1": "Sequential"}
+    assert read_recording(graph.graph_def).modules[0].class_name == "Sequential"
 
 
 def test_tensors_in_keyword_arguments_and_several_outputs(keras):

@@ -5,6 +5,7 @@ from collections import Counter
 import pytest
 
 from demo_models.random_keras import WIDTH, random_model
+from tb_varhide.frameworks import read_program
 from tb_varhide.frameworks.keras.files import from_archive, from_json
 from tb_varhide.model.stored import LAYER_ATTR
 
@@ -49,7 +50,7 @@ def test_calls_are_joined_and_grouped_as_in_the_live_model(keras, seed):
         layer.name: count for layer, count in sample.call_counts.items()
     }
     scopes = {node.name.rpartition("/")[0] for node in graph.graph_def.node} - {""}
-    assert scopes <= graph.scope_classes.keys()
+    assert scopes <= {read_program(graph).scopes.paths[call] for call in read_program(graph).calls}
     for node in graph.graph_def.node:
         for shape in node.attr["_output_shapes"].list.shape:
             assert [dim.size for dim in shape.dim] == [-1, WIDTH]

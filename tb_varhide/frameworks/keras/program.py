@@ -15,6 +15,10 @@ from tb_varhide.model.stored import LAYER_ATTR, ModelGraph
 
 FRAMEWORK = "keras"
 
+# A file may leave out a model's input, and its first layer computes all the same.
+_LAYER = Kind.APPLY | Kind.LAYER
+_KINDS = {INPUT_LAYER: Kind.INPUT, "Subtract": _LAYER | Kind.DIFFERENCE, "Dot": _LAYER | Kind.DIFFERENCE}
+
 
 def recognizes(graph: Graph, recording: Recording | None) -> bool:
     if recording is not None:
@@ -36,5 +40,4 @@ def read(source: ModelGraph, graph: Graph, recording: Recording | None) -> Progr
 
 
 def _kind_of(class_name: str) -> Kind:
-    # A file may leave out a model's input, and its first layer computes all the same.
-    return Kind.INPUT if class_name == INPUT_LAYER else Kind.APPLY | Kind.LAYER
+    return _KINDS.get(class_name, _LAYER)

@@ -32,7 +32,6 @@ class Output(NamedTuple):
 
 class GraphBuilder:
     def __init__(self) -> None:
-        self.scope_classes: dict[str, str] = {}
         self._graph_def = GraphDef()
         self._shapes: defaultdict[str, dict[int, Shape]] = defaultdict(dict)
         self._first_calls: dict[Layer, str] = {}
@@ -96,7 +95,7 @@ class GraphBuilder:
         if self._graph_def.node:
             spots = tuple(BlindSpot(*item) for item in self._blind.items())
             state_recording(self._graph_def, Recording(FRAMEWORK, tuple(self._modules), blind_spots=spots))
-        return ModelGraph(self._graph_def, kind="layers", scope_classes=self.scope_classes)
+        return ModelGraph(self._graph_def, kind="layers")
 
     def _count_bytes(self, count: int) -> None:
         self._bytes += count

@@ -106,7 +106,6 @@ class _Expansion:
         if layer.children is None:
             self.graph.add_call(name, layer, inputs, constants)
             return _AllOutputs(name)
-        self.graph.scope_classes[name] = layer.node.op
         return self.run_model(layer, f"{name}/", feed, shapes_hold)
 
     def _add_input(self, name: str, layer: Layer) -> Output:
