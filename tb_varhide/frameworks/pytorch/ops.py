@@ -13,7 +13,14 @@ OUTPUT = "Output"
 CONSTANT = "Constant"
 PARAMETER = "Parameter"
 BUFFER = "Buffer"
+GRADIENT = "gradient"  # a tensor's `grad`
+CHOICE = "choice"  # of a Keras conditional, whose branches meet in a JOIN
+JOIN = "join"
 TO_PYTHON = "to_python"  # `item`, `tolist` or a test of truth, whose result may decide anything
+
+ARGUMENTS_ATTR = "arguments"  # those that are no tensors, as text
+BRANCH_ATTR = "branch"  # the CHOICE nodes around a node, and which way of each it lies on
+BACKWARD = ("backward", "grad")
 
 LOGGED_IO = "IO Node"
 GET_ATTR = "prim::GetAttr"
@@ -37,10 +44,14 @@ _NAMES = {
         rnn_relu_cell multi_head_attention_forward native_multi_head_attention transformer_encoder_layer_fwd
         Conv ConvTranspose Gemm BatchNormalization LSTM GRU RNN""",
     Kind.LAYER: TO_PYTHON,
-    Kind.SUM: "add add_ sub sub_ rsub",
+    Kind.SUM: "add add_ Add",
+    Kind.SUM | Kind.DIFFERENCE: "sub sub_ subtract rsub Sub",
+    Kind.DIFFERENCE: """pairwise_distance cosine_similarity cdist dist triplet_margin_loss
+        cosine_embedding_loss""",
     Kind.REDUCE: "sum mean norm linalg_norm linalg_vector_norm vector_norm",
     Kind.SLICE: "getitem select slice narrow",
     Kind.SPLIT: "split split_with_sizes chunk unsafe_chunk tensor_split unbind",
+    Kind.JUNCTION: JOIN,
     Kind.OPAQUE: "If Loop CallMethod CallFunction PythonOp",
 }
 _KINDS = {name: kind for kind, names in _NAMES.items() for name in names.split()}

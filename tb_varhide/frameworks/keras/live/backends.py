@@ -14,6 +14,7 @@ from tb_varhide.frameworks.live.subjects import Subject
 # TensorFlow has modules of its own, and so a recorder of its own.
 TRACERS = {
     "jax": "tb_varhide.frameworks.jax.live.tracer:JaxTracer",
+    "torch": "tb_varhide.frameworks.pytorch.live.keras_tracer:TorchTracer",
 }
 
 

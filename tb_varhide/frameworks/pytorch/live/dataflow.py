@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+import threading
 import weakref
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
@@ -40,13 +41,31 @@ class Dataflow:
         self._written: set[int] = set()  # the storages that the current op writes to
         self._variables: set[Node] = set()
         self._has_met_meta = False
+        self._backward: Node | None = None  # the latest
+        self._thread: int | None = None  # that is being recorded
+        self.is_muted = False
         self.paused: Callable[[], AbstractContextManager[None]] = nullcontext
 
     @contextmanager
     def recording(self) -> Iterator[None]:
         with intercepted(self._run, self._before_write) as interceptor:
-            self.paused = interceptor.paused
+            self.paused, self._thread = interceptor.paused, threading.get_ident()
+            try:
+                yield
+            finally:
+                self._thread = None
+
+    def is_recording(self) -> bool:
+        return self._thread == threading.get_ident() and not self.is_muted
+
+    @contextmanager
+    def muted(self) -> Iterator[None]:
+        """The ops run meanwhile are undone like any, but get no nodes."""
+        was_muted, self.is_muted = self.is_muted, True
+        try:
             yield
+        finally:
+            self.is_muted = was_muted
 
     def input(self, name: str, example: torch.Tensor) -> torch.Tensor:
         """A tensor of its own for each input, even if one example serves for two."""
@@ -109,16 +128,33 @@ class Dataflow:
             self._guard.keep_generator(generator)
         self._written.clear()
         result = self._apply(function, args, kwargs, taken)
+        if self.is_muted:
+            return result
         if _TO_PYTHON.fullmatch(name) and not isinstance(result, torch.Tensor):
             self._tape.add(ops.TO_PYTHON, list(map(self.value_of, taken)), [], ops.short_name(name))
-            return result
+        elif name == "backward":
+            self._backward = self._tape.add(name, list(map(self.value_of, taken)), [])
+        elif name == ops.GRADIENT:
+            if self._backward and result is not None and self.known(result) is None:
+                self.bind(result, Value(self._tape.add(name, [Value(self._backward)], [shape_of(result)])))
+        elif name.startswith("_foreach_"):  # one op for each place in its lists, as optimizers use it
+            for place, made in enumerate(result or args[0]):
+                own = tuple(arg[place] if isinstance(arg, list | tuple) else arg for arg in args)
+                self._note_result(name.removeprefix("_foreach_"), own, kwargs, tensors_among(own), made)
+        else:
+            return self._note_result(name, args, kwargs, taken, result)
+        return result
+
+    def _note_result(
+        self, name: str, args: Arguments, kwargs: Keywords, taken: list[torch.Tensor], result: Any
+    ) -> Any:
         changed = [t for t in taken if storage_of(unwrapped(t)) in self._written] if self._written else []
         if name == "set_data":
             changed = taken[:1]
         if name in _TAKE_A_TEMPLATE:
             taken = taken[:1]
         made = tensors_among((result,)) or changed
-        if not made or name == "grad_of":
+        if not made or name == "_base":
             return result
         if not changed and any(result is tensor for tensor in taken):
             if "dropout" not in name:
@@ -157,7 +193,7 @@ class Dataflow:
             op += "_"
         node = self._tape.add(op, inputs, list(map(shape_of, made)))
         if arguments := _arguments_text(args, kwargs):
-            node.definition.attr["arguments"].s = arguments.encode(errors="replace")
+            node.definition.attr[ops.ARGUMENTS_ATTR].s = arguments.encode(errors="replace")
         for port, tensor in enumerate(made):
             before = self.known(tensor)
             if not (before and before.node in self._variables):
@@ -181,7 +217,7 @@ def _name_of(function: Any) -> str:
         attribute = str(getattr(function.__self__, "__name__", "property"))
         if name == "__set__":
             return f"set_{attribute}"
-        return "grad_of" if attribute in ("grad", "_grad", "_base") else attribute
+        return ops.GRADIENT if attribute in ("grad", "_grad") else attribute
     return name.partition(".")[0]
 
 

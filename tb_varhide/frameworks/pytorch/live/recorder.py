@@ -84,7 +84,12 @@ class _Recorder:
         return Recorded(graph, {module.path: module.module for module in held})
 
     def _facts(self, held: HeldModule) -> ModuleFacts:
-        return ModuleFacts(held.path, getattr(held.module, "original_name", type(held.module).__name__))
+        modules = (child.path for keys, child in held.children if child.keys != (*held.keys, *keys))
+        tensors = (f"V:{t.name}" for t in self._variables.held_by(held) if t.owner is not held)
+        class_name = type(held.module).__name__
+        if isinstance(held.module, torch.jit.RecursiveScriptModule):
+            class_name = held.module.original_name
+        return ModuleFacts(held.path, class_name, also_holds=(*modules, *tensors))
 
     def _take_stock(self) -> None:
         for held in self._holdings.modules.values():

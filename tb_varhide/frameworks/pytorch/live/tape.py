@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -12,6 +14,7 @@ from tensorboard.compat.proto.node_def_pb2 import NodeDef
 from tb_varhide import limits
 from tb_varhide.errors import VarhideError
 from tb_varhide.frameworks.pytorch.naming import distinct
+from tb_varhide.frameworks.pytorch.ops import BRANCH_ATTR
 from tb_varhide.model.inputs import format_input
 from tb_varhide.model.names import join
 from tb_varhide.model.recording import mark_call
@@ -27,6 +30,10 @@ class Scope:
     parent: Scope | None = None
     children: list[Scope] = field(default_factory=list)
     nodes: list[Node] = field(default_factory=list)
+    taken: set[str] = field(default_factory=set)  # the names that its children want
+
+    def is_within(self, outer: Scope) -> bool:
+        return self is outer or (self.parent is not None and self.parent.is_within(outer))
 
 
 @dataclass(eq=False)
@@ -36,6 +43,7 @@ class Node:
     scope: Scope
     inputs: list[Value]
     definition: NodeDef
+    branches: tuple[tuple[Node, int], ...]
     is_consumed: bool = False
 
 
@@ -52,15 +60,25 @@ class Tape:
         self.root = self.scope = Scope("")
         self._graph_def = GraphDef()
         self._nodes: list[Node] = []
+        self._branches: tuple[tuple[Node, int], ...] = ()
 
     def enter(self, name: str, module: int | None) -> Scope:
         scope = Scope(name, module, self.scope)
         self.scope.children.append(scope)
+        self.scope.taken.add(name)
         self.scope = scope
         return scope
 
     def leave(self) -> None:
         self.scope = self.scope.parent or self.root
+
+    @contextmanager
+    def branch(self, choice: Node, way: int) -> Iterator[None]:
+        self._branches += ((choice, way),)
+        try:
+            yield
+        finally:
+            self._branches = self._branches[:-1]
 
     def add(
         self, op: str, inputs: list[Value], shapes: list[Shape], name: str = "", scope: Scope | None = None
@@ -72,7 +90,7 @@ class Tape:
             dims = definition.attr["_output_shapes"].list.shape.add().dim
             for size in shape:
                 dims.add(size=size)
-        node = Node(name or op, len(self._nodes), scope or self.scope, inputs, definition)
+        node = Node(name or op, len(self._nodes), scope or self.scope, inputs, definition, self._branches)
         node.scope.nodes.append(node)
         self._nodes.append(node)
         for value in inputs:
@@ -95,6 +113,8 @@ class Tape:
         for node in self._nodes:
             node.definition.name = node.name
             node.definition.input.extend(map(str, node.inputs))
+            for choice, way in node.branches if node.inputs else ():
+                node.definition.attr[BRANCH_ATTR].list.s.append(format_input(choice.name, way).encode())
         self._mark_calls(scopes)
         return self._graph_def
 

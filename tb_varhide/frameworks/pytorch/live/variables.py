@@ -54,7 +54,7 @@ class Variables:
         node = self._tape.add(
             "view" if covers(tensor, whole.tensor) else "slice", [value], [shape_of(tensor)]
         )
-        node.definition.attr["arguments"].s = f"{tensor.storage_offset()}, {shape_of(tensor)}".encode()
+        node.definition.attr[ops.ARGUMENTS_ATTR].s = f"{tensor.storage_offset()}, {shape_of(tensor)}".encode()
         return Value(node)
 
     def place(self, first_calls: dict[tuple[str, ...], Scope]) -> None:

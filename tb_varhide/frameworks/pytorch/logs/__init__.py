@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator
+from functools import partial
 
 from tb_varhide.frameworks.pytorch import ops
 from tb_varhide.frameworks.pytorch.logs.calls import split_calls
@@ -41,7 +42,16 @@ def logged_program(source: ModelGraph, graph: Graph) -> Program:
         scopes,
         Recording(ops.FRAMEWORK, tuple(modules.values()), blind_spots=tuple(_blind_spots(log, places))),
         calls,
+        bounds=partial(_bounds, graph),
     )
+
+
+def _bounds(graph: Graph, node: int) -> Hashable:
+    """The constants that say which part an op takes. Each item of a list is a node of its own."""
+    if len(graph.inputs[node]) == 1:
+        return graph.consumers[graph.inputs[node][0]].index(node)
+    further = graph.inputs[node][1:]
+    return tuple(n if graph.inputs[n] else text_attr(graph.definition(n), "attr") for n in further)
 
 
 def _variables(log: Log) -> list[Variable]:
