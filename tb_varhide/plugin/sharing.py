@@ -13,8 +13,7 @@ class SharingReport:
     def __init__(self, viewer: Viewer) -> None:
         self._report = sharing_panel(Contents(viewer.structure))
         self._texts = [
-            "\n".join([row["name"], row["note"], *row["borrowers"]]).lower()
-            for row in self._report["rows"]
+            "\n".join([row["name"], row["note"], *row["borrowers"]]).lower() for row in self._report["rows"]
         ]
 
     def part(self, wanted: str, only_shared: bool, limit: int | None) -> dict[str, Any]:

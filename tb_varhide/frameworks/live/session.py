@@ -6,7 +6,7 @@ import random
 import threading
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import ExitStack
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -16,10 +16,11 @@ from tb_varhide.frameworks.live.calls import Calls
 from tb_varhide.frameworks.live.holders import Holders
 from tb_varhide.frameworks.live.library import Library, Signature
 from tb_varhide.frameworks.live.subjects import Subject, explained
-from tb_varhide.frameworks.live.tracer import Nest, Trace, Tracer
+from tb_varhide.frameworks.live.tracer import Input, Nest, Trace, Tracer
 
 _ONE_TRACE = threading.RLock()  # two threads would undo each other's replacements out of order
 _OUTPUT = "output"
+_STAND_INS = (2, 32)  # for a free size of the first axis, and of any other
 
 
 @dataclass(frozen=True)
@@ -34,7 +35,7 @@ class Stack:
 class Session:
     """One trace. `training` overrides the mode of the subjects that have one."""
 
-    def __init__(self, subjects: Sequence[Subject], stack: Stack, training: bool = False) -> None:
+    def __init__(self, subjects: Sequence[Subject], stack: Stack, *, training: bool = False) -> None:
         self.subjects = subjects
         self.stack = stack
         self.holders = Holders(subjects, stack.libraries)
@@ -72,11 +73,22 @@ class Session:
             return [tensor for _, tensor in results]
 
         inputs = [one for own in arguments for one in own.inputs]
+        try:
+            return self._watch(run, inputs)
+        except Exception:
+            if not any(map(_is_free, inputs)):
+                raise
+        self.calls = Calls(self.holders, self.stack.new_tracer(), nest)
+        trace = self._watch(run, list(map(_with_stand_ins, inputs)))
+        note = "The model needs every size, so a free batch size was traced as {} and any other as {}."
+        return replace(trace, notes=[*trace.notes, note.format(*_STAND_INS)])
+
+    def _watch(self, run: Callable[[list[Any]], list[Any]], inputs: list[Input]) -> Trace:
         variables = {id(holding.member.value): holding.member.value for holding in self.holders.holdings}
         with _ONE_TRACE, ExitStack() as watches:
             for library in self.stack.libraries:
                 watches.enter_context(library.watching(self.calls))
-            return tracer.trace(run, inputs, list(variables.values()))
+            return self.calls.tracer.trace(run, inputs, list(variables.values()))
 
     def _run(self, subject: Subject, signature: Signature, arguments: Any) -> list[tuple[str, Any]]:
         tracer, nest = self.calls.tracer, self.stack.nest
@@ -92,6 +104,17 @@ class Session:
         if self.holders.get(subject.model):  # a function returns the losses that it cares for
             named += [("added_loss", loss) for loss in self.calls.losses]
         return [(name, leaf) for name, leaf in named if tracer.is_tensor(leaf)]
+
+
+def _is_free(given: Input) -> bool:
+    return None in (given.shape or ())
+
+
+def _with_stand_ins(given: Input) -> Input:
+    if not _is_free(given):
+        return given
+    shape = (_STAND_INS[axis > 0] if size is None else size for axis, size in enumerate(given.shape or ()))
+    return replace(given, shape=tuple(shape), example=None)
 
 
 @dataclass(frozen=True)

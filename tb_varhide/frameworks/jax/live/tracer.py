@@ -18,9 +18,7 @@ from tb_varhide.frameworks.jax.live.nodes import Call, Nodes
 from tb_varhide.frameworks.live.holders import valid_name
 from tb_varhide.frameworks.live.tracer import Input, Trace, Tracer
 
-# For code that cannot run on a size that is not known: one for the batch axis, and one for the others.
-_STAND_INS = (2, 32)
-_MOST_ROUNDS = 3
+_MOST_ROUNDS = 3  # one may build the model, and one find the variables that no attribute leads to
 
 Run = Callable[[list[Any]], list[Any]]
 
@@ -35,13 +33,15 @@ class JaxTracer(Tracer):
 
     def trace(self, run: Run, inputs: Sequence[Input], variables: Sequence[Any]) -> Trace:
         free = export.symbolic_shape("batch, size")
-        try:
-            return self._trace_with(free, run, inputs, variables, [])
-        except Exception:
-            if not any(None in (given.shape or ()) for given in inputs):
-                raise
-        note = "JAX needed every size, so a free batch size was traced as {} and any other as {}."
-        return self._trace_with(_STAND_INS, run, inputs, variables, [note.format(*_STAND_INS)])
+        types, variables = [_input_type(given, free) for given in inputs], list(variables)
+        for _ in range(_MOST_ROUNDS):
+            with _State() as state:  # its exit gives new variables their values, which must not be traced
+                closed = state.jaxpr_of(run, types, variables)
+                self.made_variables |= any(variable._value is None for variable in state.others.values())
+            if not state.others:
+                return self._converted(closed, inputs, variables)
+            variables += state.others.values()
+        raise VarhideError("the code makes new variables each time that it runs; make its layers just once")
 
     @contextmanager
     def call(self, module: int, names: Callable[[], Iterator[str]]) -> Iterator[None]:
@@ -59,30 +59,7 @@ class JaxTracer(Tracer):
         """Only the jaxpr shows where a tensor was made, so the converter drops the needless copies."""
         return checkpoint_name(tensor, RESULT)
 
-    def _trace_with(
-        self,
-        sizes: Sequence[Any],
-        run: Run,
-        inputs: Sequence[Input],
-        variables: Sequence[Any],
-        notes: list[str],
-    ) -> Trace:
-        types = [_input_type(given, sizes) for given in inputs]
-        variables = list(variables)
-        for _ in range(_MOST_ROUNDS):
-            with _State() as state:  # its exit gives new variables their values, which must not be traced
-                closed = state.jaxpr_of(run, types, variables)
-                self.made_variables |= any(variable._value is None for variable in state.others.values())
-            if not state.others:
-                return self._converted(closed, inputs, variables, notes)
-            variables += state.others.values()
-        raise VarhideError(
-            "the code makes new variables each time that it runs; make its layers once, outside it"
-        )
-
-    def _converted(
-        self, closed: Any, inputs: Sequence[Input], variables: list[Any], notes: list[str]
-    ) -> Trace:
+    def _converted(self, closed: Any, inputs: Sequence[Input], variables: list[Any]) -> Trace:
         nodes = Nodes()
         top, types = nodes.top, iter(closed.in_avals)
         tensors = [nodes.add(top, top.claim(given.name), ops.INPUT, [], [next(types)])[0] for given in inputs]
@@ -92,7 +69,7 @@ class JaxTracer(Tracer):
         by_value = {id(variable._value): handle for variable, handle in pairs}
         outputs = Converter(nodes, self._calls, by_value).convert(closed, tensors, handles)
         used = [(variable, [handle.tensor.name]) for variable, handle in pairs if handle.tensor]
-        return Trace(nodes.graph_def, used, [tensor.name for tensor in outputs], notes)
+        return Trace(nodes.graph_def, used, [tensor.name for tensor in outputs])
 
 
 class _State(keras.StatelessScope):  # type: ignore[misc]

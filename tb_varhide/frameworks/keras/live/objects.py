@@ -36,10 +36,9 @@ def is_variable(value: object) -> bool:
 
 def symbolic_inputs(model: Any) -> Any:
     """The `Input` tensors of a Functional or built Sequential model, nested as it takes them; else None."""
-    if not (is_keras(model, "Model") and getattr(model, "inputs", None)):
-        return None
+    functional = vars(model).get("_functional") or model if is_keras(model, "Model") else None
     for attribute in ("_inputs_struct", "_nested_inputs"):
-        if (inputs := getattr(getattr(model, "_functional", None) or model, attribute, None)) is not None:
+        if (inputs := getattr(functional, attribute, None)) is not None:
             return inputs
     return None
 
