@@ -29,6 +29,12 @@ export function append<Key, Item>(groups: Map<Key, Item[]>, key: Key, item: Item
   else groups.set(key, [item]);
 }
 
+export function tally<T>(items: Iterable<T>): Map<T, number> {
+  const counts = new Map<T, number>();
+  for (const item of items) counts.set(item, (counts.get(item) ?? 0) + 1);
+  return counts;
+}
+
 /** `items` with `item` put in or taken out. */
 export function withItem<T>(items: readonly T[], item: T, present: boolean): T[] {
   const others = items.filter((other) => other !== item);

@@ -43,6 +43,10 @@ export function union(rects: readonly Rect[]): Rect {
   return { x: left, y: top, width: right - left, height: bottom - top };
 }
 
+export function around(points: readonly Point[]): Rect {
+  return union(points.map(({ x, y }) => ({ x, y, width: 0, height: 0 })));
+}
+
 export function grow(rect: Rect, margin: number): Rect {
   const { x, y, width, height } = rect;
   return { x: x - margin, y: y - margin, width: width + 2 * margin, height: height + 2 * margin };

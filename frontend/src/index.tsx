@@ -2,6 +2,7 @@ import { render as mount } from "preact";
 import { App } from "./App";
 import { keepViewpointCurrent } from "./canvas/following";
 import { startLayoutWorker } from "./layout/workerClient";
+import { declareColours } from "./look";
 import { watchRuns } from "./state/runs";
 import { followParentTheme } from "./state/theme";
 import { keepUrlCurrent } from "./state/url";
@@ -18,6 +19,7 @@ function loadStyles(): Promise<unknown> {
 export async function render(): Promise<void> {
   document.title = "Model graph";
   document.documentElement.lang = "en";
+  declareColours();
   followParentTheme();
   keepUrlCurrent();
   keepViewpointCurrent();

@@ -155,7 +155,7 @@ export interface View {
   /** The key of the box that stands for the selection now. */
   selected: BoxKey | null;
   /** From the outermost box to the focused one. */
-  breadcrumbs: { key: BoxKey; label: string }[];
+  breadcrumbs: { key: BoxKey; label: string; module: number | null }[];
   /** What is hidden, each with the part of the state that brings it back. */
   hidden: { text: string; undo: Partial<ViewState> }[];
   /** Such as "no variables found" or a fold that was skipped. */

@@ -1,4 +1,5 @@
 /** Every switch of the tab. An entry here gives it a type, a default, a place in the URL and a control. */
+import { LOOK } from "./look";
 import { checkbox, choice } from "./state/fieldKinds";
 
 /** Sent to the server, which has a field of the same name for each. */
@@ -19,6 +20,6 @@ export const VIEW_SWITCHES = {
 
 /** These change only how a view is drawn. */
 export const DRAWING_SWITCHES = {
-  colourBy: choice("Colour by", { module: "Module", device: "Device", op: "Op type" }),
+  colourBy: choice("Colour by", LOOK.colourings),
   direction: choice("Direction", { down: "Top to bottom", right: "Left to right" }),
 };

@@ -77,6 +77,7 @@ class Arrow:
 class Crumb:
     key: str
     label: str
+    module: int | None = None
 
 
 @dataclass(frozen=True)

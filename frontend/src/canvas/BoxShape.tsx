@@ -1,24 +1,24 @@
 import { useMemo } from "preact/hooks";
 import { classNames } from "../classNames";
-import type { Face } from "../layout/face";
+import type { Size } from "../geometry";
+import { frozenMark, isDeck, isPart, repeatsMark, SHEET_OFFSETS } from "../layout/marks";
 import type { PlacedBox } from "../layout/placedBox";
 import { clickBox } from "./clicks";
 import { FaceShape } from "./FaceShape";
 
 export const SELECTED_ID = "selected-box";
 
-const SHEET_OFFSET = 3;
-
 function cornerRadius({ box, rect }: PlacedBox): number {
-  if (box.kind === "input") return Math.min(rect.height / 2, 16);
+  if (box.kind === "input" || box.kind === "output") return Math.min(rect.height / 2, 22);
   if (box.kind === "variable") return 0;
-  return box.open === null ? 5 : 8;
+  return box.open ? 10 : 6;
 }
 
-/** A tab in the frame's corner, rounded at the top left and the bottom right. */
-function platePath({ width, height }: Face, radius: number): string {
-  const arc = `a${radius} ${radius} 0 0 1`;
-  return `M0 ${radius}${arc} ${radius} ${-radius}H${width}V${height - radius}${arc} ${-radius} ${radius}H0Z`;
+/** The rim of a sheet that lies behind a box. Only what shows is drawn, since a frame is translucent. */
+function sheetPath({ width, height }: Size, radius: number, offset: number): string {
+  const turn = (x: number, y: number) => `a${radius} ${radius} 0 0 1 ${x * radius} ${y * radius}`;
+  const [across, along] = [width - 2 * radius, height - 2 * radius];
+  return `M${width + offset - radius} ${offset}${turn(1, 1)}v${along}${turn(-1, 1)}h${-across}${turn(-1, -1)}`;
 }
 
 export function BoxShape({
@@ -30,9 +30,9 @@ export function BoxShape({
   hue: number | null;
   selected: boolean;
 }) {
-  const { box, face, rect, depth } = placed;
+  const { box, face, rect, faceOffset, depth } = placed;
   const outline = { width: rect.width, height: rect.height, rx: cornerRadius(placed) };
-  const manyInOne = box.open === false && (box.kind === "stack" || box.kind === "module");
+  const description = [box.badge, frozenMark(box), repeatsMark(box), box.caption, box.detail];
 
   // An element that Preact has seen before is skipped, and most faces outlast a change of picture.
   const writing = useMemo(() => <FaceShape face={face} box={box} />, [face]);
@@ -43,6 +43,7 @@ export function BoxShape({
       class={classNames(`box ${box.kind}`, {
         frame: box.open === true,
         shut: box.open === false,
+        part: isPart(box),
         tinted: hue !== null,
         lit: box.lit,
         selected,
@@ -51,19 +52,23 @@ export function BoxShape({
       transform={`translate(${rect.x} ${rect.y})`}
       data-name={box.name}
       role="treeitem"
-      aria-description={[box.badge, box.caption, ...box.chips.map(({ text }) => text)]
-        .filter(Boolean)
-        .join(", ")}
+      aria-description={[...description, ...box.chips.map(({ text }) => text)].filter(Boolean).join(", ")}
       aria-level={depth}
       aria-expanded={box.open ?? undefined}
       aria-selected={selected}
       onClick={(event) => clickBox(event, box)}
     >
       <title>{box.name}</title>
-      {manyInOne && <rect class="sheet" x={SHEET_OFFSET} y={SHEET_OFFSET} {...outline} />}
-      {box.open && <path class="plate" d={platePath(face, outline.rx)} />}
+      {isDeck(box) &&
+        SHEET_OFFSETS.map((offset) =>
+          box.open ? (
+            <path class="rim" d={sheetPath(rect, outline.rx, offset)} />
+          ) : (
+            <rect class="sheet" x={offset} y={offset} {...outline} />
+          ),
+        )}
       <rect class="body" {...outline} />
-      {writing}
+      {faceOffset ? <g transform={`translate(${faceOffset} 0)`}>{writing}</g> : writing}
     </g>
   );
 }

@@ -1,18 +1,19 @@
 /** What is written on a box, and its controls. */
 import { classNames } from "../classNames";
 import type { Point } from "../geometry";
-import { CONTROL_SIZE, type Face, type Pill } from "../layout/face";
+import { CONTROL_SIZE, type Face, type Piece } from "../layout/face";
 import type { Box } from "../protocol";
 import { Line } from "./Line";
 
 const GLYPHS = { open: "M-4 0H4M0-4V4", close: "M-4 0H4", previous: "M2-4L-2 0 2 4", next: "M-2-4L2 0-2 4" };
 const HINTS = { open: "Open", close: "Close", previous: "Previous page", next: "Next page" };
 
-function PillShape({ pill, class: name, radius }: { pill: Pill; class: string; radius: number }) {
+function PieceShape({ role, text, pill }: Piece) {
+  if (!pill) return <Line class={role} line={text} />;
   return (
-    <g class={name}>
-      <rect {...pill.rect} rx={radius} />
-      <Line class="pill-text" line={pill.text} />
+    <g class={role}>
+      <rect {...pill} rx={role === "badge" ? pill.height / 2 : 4} />
+      <Line class="pill-text" line={text} />
     </g>
   );
 }
@@ -40,17 +41,13 @@ function Control({
 export function FaceShape({ face, box: { open, page } }: { face: Face; box: Box }) {
   return (
     <>
-      <Line class="label" line={face.label} />
-      {face.caption && <Line class="caption" line={face.caption} />}
-      {face.badge && <PillShape class="badge" pill={face.badge} radius={8} />}
-      {face.chips.map(({ chip, ...pill }) => (
-        <PillShape class={classNames(`chip ${chip.kind}`, { shared: chip.shared })} pill={pill} radius={3} />
+      {face.pieces.map((piece) => (
+        <PieceShape {...piece} />
       ))}
       {face.toggle && <Control at={face.toggle} action={open ? "close" : "open"} />}
       {face.pager && page && (
         <>
           <Control at={face.pager.previous} action="previous" disabled={page.index === 0} />
-          <Line class="caption" line={face.pager.text} />
           <Control at={face.pager.next} action="next" disabled={page.index === page.count - 1} />
         </>
       )}

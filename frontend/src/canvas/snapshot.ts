@@ -29,6 +29,7 @@ function paintedCopy(scene: Element): Element {
       animation.finish();
   }
   const copy = scene.cloneNode(true) as Element;
+  const controls = copy.querySelectorAll(".control");
   const copies = copy.querySelectorAll("*");
   scene.querySelectorAll("*").forEach((original, index) => {
     const element = copies.item(index);
@@ -39,6 +40,7 @@ function paintedCopy(scene: Element): Element {
     const style = getComputedStyle(original);
     for (const property of PAINT) element.setAttribute(property, style.getPropertyValue(property));
   });
+  for (const control of controls) control.remove();
   return copy;
 }
 

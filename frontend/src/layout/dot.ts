@@ -1,98 +1,96 @@
-/** Writes a problem in Graphviz's language, and reads Graphviz's answer. */
-import { at } from "../collections";
-import { grow, type Point, type Rect } from "../geometry";
-import { childrenOf, FRAME_PADDING, NODE_GAP, type Problem, type Route, type Solution } from "./problem";
+/** Has Graphviz order each rank of a frame, and say how far across its members and lanes lie. */
+import type { Viz } from "@viz-js/viz";
+import { append, at, tally } from "../collections";
+import { isLevel, type Layering, type Tie } from "./lanes";
+import type { End, Level } from "./level";
+import { NODE_GAP } from "./problem";
 
 export type Effort = "full" | "quick";
 
 const EFFORT_OPTIONS: Record<Effort, string> = {
-  full: "newrank=true",
-  // These four go together: `nslimit` alone trips an assertion in Graphviz.
-  quick: "nslimit=1; nslimit1=1; mclimit=0.2; splines=line",
+  full: "",
+  // These go together: `nslimit` alone trips an assertion in Graphviz.
+  quick: "nslimit=1; nslimit1=1; mclimit=0.2",
 };
 
-const LOOSE_NODES_PER_ROW = 4;
-// Graphviz leaves little room around a cluster, so each is asked for this much larger than it is drawn.
-const FRAME_MARGIN = 7;
+// By how many ends of a tie have no other: a chain is straightest, and a skip from a fork to a join gives way.
+const DATA_WEIGHTS = [1, 12, 36];
+// In gaps between members: room for the label of a copy.
+const COPY_LENGTH = 5;
 
 const inches = (points: number) => (points / 72).toFixed(3);
 
-/** Invisible edges that wrap unconnected siblings into a block, where Graphviz would draw one long row. */
-function wrapLooseNodes(loose: number[]): string[] {
-  const perRow = Math.max(LOOSE_NODES_PER_ROW, Math.ceil(Math.sqrt(loose.length / 2)));
-  return loose.slice(perRow).map((node, index) => `n${at(loose, index)} -> n${node} [style=invis]`);
+/** Only a table gives a node ports at chosen places: a cell one point wide for each. */
+function withPorts(width: number, offsets: number[]): string {
+  const cell = (size: number, port = "") =>
+    size > 0 ? `<td fixedsize="true" width="${size}" height="9"${port}></td>` : "";
+  let left = 0;
+  const cells = [...new Set(offsets.map(Math.floor))]
+    .sort((a, b) => a - b)
+    .map((offset) => {
+      const before = offset - left;
+      left = offset + 1;
+      return cell(before) + cell(1, ` port="p${offset}"`);
+    });
+  const row = cells.join("") + cell(Math.ceil(width) - left);
+  return `shape=plain, fixedsize=false, label=<<table border="0" cellspacing="0" cellpadding="0"><tr>${row}</tr></table>>`;
 }
 
-export function writeDot({ direction, rankGap, nodes, edges }: Problem, effort: Effort): string {
-  const children = childrenOf(nodes);
-  const connected = new Set(edges.flatMap(({ source, target }) => [source, target]));
+const nameOf = ({ member, offset }: End) => `n${member}` + (offset === null ? "" : `:p${Math.floor(offset)}`);
 
-  const isLoose = (index: number) => !connected.has(index) && !children.has(index);
+function writeTies(ties: Tie[], firstLane: number): string[] {
+  const endsOf = ({ tail, head }: Tie) => [`${nameOf(tail)} out`, `${nameOf(head)} in`];
+  const uses = tally(ties.filter(({ role }) => role === "data").flatMap(endsOf));
+  return ties.map((tie) => {
+    const lanes = [tie.tail, tie.head].filter(({ member }) => member >= firstLane).length;
+    const loneEnds = endsOf(tie).filter((end) => uses.get(end) === 1).length;
+    // A lane keeps straight, and turns where it meets a member.
+    const weight = at(
+      DATA_WEIGHTS,
+      lanes === 2 ? 2 : tie.role === "data" ? Math.max(0, loneEnds - lanes) : 0,
+    );
+    return `${nameOf(tie.tail)} -> ${nameOf(tie.head)} [weight=${weight}]`;
+  });
+}
 
-  const members = (parent: number | null): string[] => {
-    const inside = children.get(parent) ?? [];
-    const loose = inside.filter(isLoose);
-    const ordered = [...inside.filter((index) => !isLoose(index)), ...loose];
-    return [...ordered.map(statement), ...wrapLooseNodes(loose)];
-  };
-
-  const statement = (index: number): string => {
-    const { width, height } = at(nodes, index);
-    if (!children.has(index)) return `n${index} [width=${inches(width)}, height=${inches(height)}]`;
-    // An empty table of a fixed size is the only way to reserve room for a header. Graphviz pads it.
-    const size = `width="${Math.ceil(width) + FRAME_MARGIN}" height="${Math.ceil(height) - FRAME_MARGIN}"`;
-    const header = `label=<<table border="0" fixedsize="true" ${size}><tr><td></td></tr></table>>`;
-    const margin = `margin=${FRAME_PADDING + FRAME_MARGIN}`;
-    return `subgraph cluster${index} {\n${header}; ${margin}\n${members(index).join("\n")}\n}`;
-  };
+function writeDot({ members, legs }: Level, { ranks, rows, wraps, ties }: Layering, effort: Effort): string {
+  const offsets = new Map<number, number[]>();
+  for (const { member, offset } of ties.flatMap(({ tail, head }) => [tail, head])) {
+    if (offset !== null) append(offsets, member, offset);
+  }
+  const inRanks = new Map<number, string[]>();
+  ranks.forEach((rank, node) => append(inRanks, rank, `n${node}`));
+  const copied = new Set(legs.filter((leg) => isLevel(leg, ranks)).map(({ head }) => head.member));
+  const inOrder = (row: number[]) =>
+    row
+      .slice(1)
+      .map((next, index) => `n${at(row, index)} -> n${next} [minlen=${copied.has(next) ? COPY_LENGTH : 1}]`);
 
   return [
     "digraph {",
-    `rankdir=${direction === "down" ? "TB" : "LR"}; ${EFFORT_OPTIONS[effort]}`,
-    `ranksep=${inches(rankGap)}; nodesep=${inches(NODE_GAP)}`,
-    'node [shape=box, fixedsize=true, label=""]; edge [arrowsize=0.6]',
-    ...members(null),
-    ...edges.map(
-      ({ source, target, main }, id) => `n${source} -> n${target} [id=${id}, weight=${main ? 4 : 1}]`,
-    ),
+    `nodesep=${inches(NODE_GAP)}; splines=none; ${EFFORT_OPTIONS[effort]}`,
+    'node [shape=box, fixedsize=true, width=0.02, label=""]',
+    ...members.map(({ width }, member) => {
+      const ports = offsets.get(member);
+      return `n${member} [${ports ? withPorts(width, ports) : `width=${inches(Math.max(width, 2))}`}]`;
+    }),
+    ...writeTies(ties, members.length),
+    ...wraps.map(([upper, lower]) => `n${upper} -> n${lower}`),
+    ...rows.flatMap(inOrder),
+    ...[...inRanks.values()].map((names) => `{ rank=same; ${names.join(" ")} }`),
     "}",
   ].join("\n");
 }
 
-/** The part of Graphviz's `json0` format that is read here. */
-export interface GraphvizOutput {
-  objects?: { name: string; pos?: string; bb?: string }[];
-  edges?: { id?: string; pos?: string }[];
-}
-
-// Graphviz's y axis points up.
-function readPoints(text: string): Point[] {
-  const numbers = text.split(/[ ,]/).map(Number);
-  if (!numbers.every(Number.isFinite)) throw new Error(`Graphviz gave the position "${text}".`);
-  return Array.from({ length: numbers.length / 2 }, (_, i) => ({
-    x: at(numbers, 2 * i),
-    y: -at(numbers, 2 * i + 1),
-  }));
-}
-
-function readRoute(position: string | undefined): Route | null {
-  if (!position?.startsWith("e,") || position.includes(";")) return null;
-  const points = readPoints(position.slice("e,".length));
-  return { tip: at(points, 0), points: points.slice(1) };
-}
-
-export function readSolution(output: GraphvizOutput, { nodes, edges }: Problem): Solution {
-  const objects = new Map(output.objects?.map((object) => [object.name, object]));
-  const rects = nodes.map(({ width, height }, index): Rect => {
-    const corners = objects.get(`cluster${index}`)?.bb;
-    if (corners === undefined) {
-      const { x, y } = at(readPoints(objects.get(`n${index}`)?.pos ?? ""), 0);
-      return { x: x - width / 2, y: y - height / 2, width, height };
-    }
-    const points = readPoints(corners);
-    const [low, high] = [at(points, 0), at(points, 1)];
-    return grow({ x: low.x, y: high.y, width: high.x - low.x, height: low.y - high.y }, -FRAME_MARGIN);
+/** The middle of each member and lane. */
+export function placeAcross(level: Level, layering: Layering, effort: Effort, viz: Viz): number[] {
+  const output = viz.renderString(writeDot(level, layering, effort), { format: "plain" });
+  const found = new Map(
+    [...output.matchAll(/^node n(\d+) (\S+)/gm)].map(([, node, x]) => [Number(node), 72 * Number(x)]),
+  );
+  return layering.ranks.map((_, node) => {
+    const x = found.get(node) ?? NaN;
+    if (!Number.isFinite(x)) throw new Error("Graphviz left a node out.");
+    return x;
   });
-  const positions = new Map(output.edges?.map(({ id, pos }) => [id, pos]));
-  return { rects, routes: edges.map((_, id) => readRoute(positions.get(String(id)))) };
 }

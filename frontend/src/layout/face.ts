@@ -1,7 +1,11 @@
 /** Arranges what is written on a box, or on the header of an open one, and so finds its size. */
+import { at } from "../collections";
 import type { Point, Rect, Size } from "../geometry";
+import { LOOK } from "../look";
 import type { Box, Chip } from "../protocol";
 import { RecentCache } from "../RecentCache";
+import { frozenMark, isPart, repeatsMark } from "./marks";
+import type { Direction } from "./problem";
 import { BADGE_FONT, OP_FONT, SMALL_FONT, textWidth, TITLE_FONT, type Font } from "./text";
 
 /** Placed by its left end and its middle height. */
@@ -10,108 +14,154 @@ export interface Text extends Point {
   font: Font;
 }
 
-export interface Pill {
-  rect: Rect;
+/** A piece of writing. `role` gives its classes; one with a `pill` is set in that shape. */
+export interface Piece {
+  role: string;
   text: Text;
+  pill: Rect | null;
 }
 
 export interface Face extends Size {
-  label: Text;
-  caption: Text | null;
-  badge: Pill | null;
-  chips: (Pill & { chip: Chip })[];
+  pieces: Piece[];
   /** The centre of the control that opens or closes the box. */
   toggle: Point | null;
-  pager: { previous: Point; text: Text; next: Point } | null;
+  pager: { previous: Point; next: Point } | null;
+}
+
+/** A piece that has a size, and no place yet. */
+interface Item extends Size {
+  role: string;
+  text: string;
+  font: Font;
+  isPill: boolean;
 }
 
 export const CONTROL_SIZE = 16;
-const PADDING = { x: 10, y: 5 };
-const GAP = 6;
-const TITLE_HEIGHT = 18;
-const CAPTION_HEIGHT = 13;
-const PILL = { height: 16, padding: 5, gap: 3 };
+const PADDING = { x: 11, y: 6 };
+const GAP = 5;
+const TOGGLE = { left: 7, room: 17 };
+const LINE_HEIGHT = { title: 18, small: 14 };
+const PILL = { height: 16, padding: 6, lineHeight: 20 };
 const CHIP_ROW_WIDTH = 210;
-const SHORT_CHIP_WIDTH = 60;
-const MIN_WIDTH = 56;
+const SHORT_CHIP_WIDTH = 72;
+const MIN_WIDTH = 60;
 
-export const SHARED_MARK = "⇄";
-
-function pill(text: string, font: Font, x: number, y: number): Pill {
-  const rect = { x, y, width: textWidth(text, font) + 2 * PILL.padding, height: PILL.height };
-  return { rect, text: { text, font, x: x + PILL.padding, y: y + PILL.height / 2 } };
+function words(role: string, text: string, font: Font, height: number): Item {
+  return { role, text, font, isPill: false, width: textWidth(text, font), height };
 }
 
-const rightOf = ({ x, text, font }: Text) => x + textWidth(text, font);
+function pill(role: string, text: string, font: Font): Item {
+  return {
+    role,
+    text,
+    font,
+    isPill: true,
+    width: textWidth(text, font) + 2 * PILL.padding,
+    height: PILL.lineHeight,
+  };
+}
 
-function flowChips(chips: Chip[], origin: Point, rowWidth: number): Face["chips"] {
-  let { x, y } = origin;
-  return chips.map((chip) => {
-    const text = chip.shared ? `${SHARED_MARK} ${chip.text}` : chip.text;
-    if (x > origin.x && x + textWidth(text, SMALL_FONT) > origin.x + rowWidth) {
-      [x, y] = [origin.x, y + PILL.height + PILL.gap];
-    }
-    const placed = pill(text, SMALL_FONT, x, y);
-    x += placed.rect.width + PILL.gap;
-    return { ...placed, chip };
+function chipItem({ kind, text, shared }: Chip): Item {
+  return shared
+    ? pill(`chip ${kind} shared`, `${LOOK.sharedSign} ${text}`, SMALL_FONT)
+    : pill(`chip ${kind}`, text, SMALL_FONT);
+}
+
+const widthOf = (row: Item[]) => row.reduce((sum, { width }) => sum + width + GAP, -GAP);
+
+function wrap(items: Item[], width: number): Item[][] {
+  const rows: Item[][] = [];
+  for (const item of items) {
+    const row = rows.at(-1);
+    if (row && widthOf([...row, item]) <= width) row.push(item);
+    else rows.push([item]);
+  }
+  return rows;
+}
+
+/** The title's row is the first. */
+function rowsOf(box: Box): Item[][] {
+  const pills = (role: string, text: string | null) => (text ? [pill(role, text, BADGE_FONT)] : []);
+  const title = [
+    words("label", box.label, isPart(box) || box.open ? TITLE_FONT : OP_FONT, LINE_HEIGHT.title),
+    ...pills("badge", box.badge),
+    ...pills("mark frozen", frozenMark(box)),
+  ];
+  const small = [box.caption, box.detail]
+    .filter((text) => text && text !== box.label)
+    .map((text) => [words("caption", text, SMALL_FONT, LINE_HEIGHT.small)]);
+  const chips = box.chips.map(chipItem);
+  // A lone short constant fits beside the title, and spares a tall graph a line in most of its boxes.
+  if (chips.length === 1 && at(box.chips, 0).kind === "constant" && widthOf(chips) <= SHORT_CHIP_WIDTH) {
+    title.push(...chips.splice(0));
+  }
+  return [
+    title,
+    ...small,
+    ...wrap(pills("mark repeats", repeatsMark(box)), 0),
+    ...wrap(chips, CHIP_ROW_WIDTH),
+  ];
+}
+
+function placeRow(row: Item[], left: number, y: number): Piece[] {
+  return row.map(({ role, text, font, isPill, width }) => {
+    const x = left;
+    left += width + GAP;
+    const pill = isPill ? { x, y: y - PILL.height / 2, width, height: PILL.height } : null;
+    return { role, pill, text: { text, font, x: isPill ? x + PILL.padding : x, y } };
   });
 }
 
-function placePager(page: NonNullable<Box["page"]>, left: number, y: number): Face["pager"] {
-  const x = left + CONTROL_SIZE + GAP;
-  const text = { text: `${page.index + 1} of ${page.count}`, font: SMALL_FONT, x, y };
-  const next = { x: rightOf(text) + GAP + CONTROL_SIZE / 2, y };
-  return { previous: { x: left + CONTROL_SIZE / 2, y }, text, next };
-}
+/** The rows of a header start after its toggle; those of a closed box are centred. */
+function arrangeFace(box: Box, leastWidth: number): Face {
+  const rows = rowsOf(box);
+  const toggleRoom = box.open === null ? 0 : TOGGLE.room;
+  const indent = PADDING.x + toggleRoom;
+  const needed = rows.map((row, index) => {
+    if (box.open) return indent + widthOf(row) + GAP;
+    return widthOf(row) + 2 * (index === 0 ? indent : PADDING.x);
+  });
+  let width = Math.max(MIN_WIDTH, leastWidth, ...needed);
 
-function arrangeFace(box: Box): Face {
-  const titleY = PADDING.y + TITLE_HEIGHT / 2;
-  const toggle = box.open === null ? null : { x: GAP + 2 + CONTROL_SIZE / 2, y: titleY };
-  const left = toggle ? toggle.x + CONTROL_SIZE / 2 + GAP : PADDING.x;
-  const font = box.open !== null || box.kind === "layer" ? TITLE_FONT : OP_FONT;
-  const label = { text: box.label, font, x: left, y: titleY };
-  let right = rightOf(label);
-  let bottom = PADDING.y + TITLE_HEIGHT;
+  let bottom = PADDING.y;
+  const pieces = rows.flatMap((row) => {
+    const height = Math.max(...row.map((item) => item.height));
+    bottom += height;
+    return placeRow(row, box.open ? indent : (width - widthOf(row)) / 2, bottom - height / 2);
+  });
+  const { y } = at(pieces, 0).text;
+  const toggle = box.open === null ? null : { x: TOGGLE.left + CONTROL_SIZE / 2, y };
 
-  const badge = box.badge ? pill(box.badge, BADGE_FONT, right + GAP, titleY - PILL.height / 2) : null;
-  if (badge) right = badge.rect.x + badge.rect.width;
-
-  const pager = box.page && box.page.count > 1 ? placePager(box.page, right + 2 * GAP, titleY) : null;
-  if (pager) right = pager.next.x + CONTROL_SIZE / 2;
-
-  let caption: Text | null = null;
-  if (box.caption && box.caption !== box.label) {
-    caption = { text: box.caption, font: SMALL_FONT, x: left, y: bottom + CAPTION_HEIGHT / 2 };
-    right = Math.max(right, rightOf(caption));
-    bottom += CAPTION_HEIGHT;
+  let pager: Face["pager"] = null;
+  if (box.page && box.page.count > 1) {
+    const page = words("caption", `${box.page.index + 1} of ${box.page.count}`, SMALL_FONT, 0);
+    const left = at(needed, 0) + 2 * GAP + CONTROL_SIZE;
+    pieces.push(...placeRow([page], left, y));
+    const beyond = GAP + CONTROL_SIZE / 2;
+    pager = { previous: { x: left - beyond, y }, next: { x: left + page.width + beyond, y } };
+    width = Math.max(width, pager.next.x + beyond);
   }
-
-  // A lone short constant fits beside the text, and spares a tall graph a line in most of its boxes.
-  const [onlyChip] = box.chips.length === 1 && !toggle && !badge ? box.chips : [];
-  const beside = onlyChip?.kind === "constant" && textWidth(onlyChip.text, SMALL_FONT) <= SHORT_CHIP_WIDTH;
-  const chipsOrigin = beside
-    ? { x: right + GAP, y: (bottom + PADDING.y - PILL.height) / 2 }
-    : { x: left, y: bottom + PILL.gap };
-  const chips = flowChips(box.chips, chipsOrigin, Math.max(CHIP_ROW_WIDTH, right - left));
-  for (const { rect } of chips) {
-    right = Math.max(right, rect.x + rect.width);
-    if (!beside) bottom = rect.y + rect.height + 2;
-  }
-
-  const width = Math.max(MIN_WIDTH, right + PADDING.x);
-  if (!toggle && !badge && chips.length === 0) {
-    for (const line of caption ? [label, caption] : [label])
-      line.x = (width - textWidth(line.text, line.font)) / 2;
-  }
-  return { width, height: bottom + PADDING.y, label, caption, badge, chips, toggle, pager };
+  return { width, height: bottom + (box.open ? 0 : PADDING.y), pieces, toggle, pager };
 }
 
 const faces = new RecentCache<Face>(10_000);
 
 /** Boxes that look alike get the same object, by which drawing knows that it has nothing to change. */
-export function faceOf(box: Box): Face {
-  const key = JSON.stringify([box.label, box.caption, box.badge, box.kind, box.open, box.page, box.chips]);
-  const face = faces.get(key) ?? arrangeFace(box);
+function faceOf(box: Box, leastWidth = 0): Face {
+  const writing = [box.label, box.caption, box.detail, box.badge, box.frozen, box.repeats, box.chips];
+  const key = JSON.stringify([writing, box.kind, box.open, box.page, leastWidth]);
+  const face = faces.get(key) ?? arrangeFace(box, leastWidth);
   faces.set(key, face);
   return face;
+}
+
+/** Top to bottom, the closed parts of one frame get one width, so that they stack as a neat column. */
+export function facesOf(boxes: Box[], direction: Direction): Face[] {
+  const isEvened = (box: Box) => direction === "down" && isPart(box) && !box.open;
+  const widths = new Map<string | null, number>();
+  for (const box of boxes.filter(isEvened)) {
+    const { width } = faceOf(box);
+    if (width <= LOOK.widestEvened) widths.set(box.parent, Math.max(width, widths.get(box.parent) ?? 0));
+  }
+  return boxes.map((box) => faceOf(box, isEvened(box) ? widths.get(box.parent) : 0));
 }

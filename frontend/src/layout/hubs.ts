@@ -1,14 +1,11 @@
 /** Hubs: boxes with so many arrows that laying them all out would be slow, and the result a tangle. */
-import { append, cheapest, lookUp } from "../collections";
+import { append, cheapest, lookUp, tally } from "../collections";
 import type { Arrow, View } from "../protocol";
 
 /** For each hub arrow, the key of its end that is the hub. */
 export function hubEnds(arrows: Arrow[]): Map<Arrow, string> {
   const hubArrows = arrows.filter(({ hub }) => hub);
-  const degrees = new Map<string, number>();
-  for (const key of hubArrows.flatMap(({ source, target }) => [source, target])) {
-    degrees.set(key, (degrees.get(key) ?? 0) + 1);
-  }
+  const degrees = tally(hubArrows.flatMap(({ source, target }) => [source, target]));
   const busier = ({ source, target }: Arrow) =>
     lookUp(degrees, target) >= lookUp(degrees, source) ? target : source;
   return new Map(hubArrows.map((arrow) => [arrow, busier(arrow)]));

@@ -6,11 +6,13 @@ export interface PlacedBox {
   box: Box;
   face: Face;
   rect: Rect;
+  /** How far from the left side the header of an open box lies. */
+  faceOffset: number;
   /** 1 at the top level. */
   depth: number;
 }
 
 /** The part of a box that has writing on it: all of a closed one, the header of an open one. */
-export function faceRect({ rect, face }: PlacedBox): Rect {
-  return { x: rect.x, y: rect.y, width: face.width, height: face.height };
+export function faceRect({ rect, face, faceOffset }: PlacedBox): Rect {
+  return { x: rect.x + faceOffset, y: rect.y, width: face.width, height: face.height };
 }

@@ -1,5 +1,5 @@
 /** What a layout engine takes and gives. It sees sizes and indices, never a name. */
-import { append } from "../collections";
+import { append, at } from "../collections";
 import type { Point, Rect, Size } from "../geometry";
 
 export type Direction = "down" | "right";
@@ -12,8 +12,8 @@ export interface LayoutNode extends Size {
 export interface LayoutEdge {
   source: number;
   target: number;
-  /** It carries activations, and so is kept short and straight before others are. */
-  main: boolean;
+  /** Data is kept short and straight before the others are. A copy moves nothing along the flow. */
+  role: "data" | "variable" | "control" | "copy";
 }
 
 export interface Problem {
@@ -21,6 +21,8 @@ export interface Problem {
   rankGap: number;
   nodes: LayoutNode[];
   edges: LayoutEdge[];
+  /** Lists of siblings that stand side by side in this order, as far as the flow lets them. */
+  sequences: number[][];
 }
 
 /** A chain of cubic Bézier curves (3n + 1 points), then an arrowhead from its end to `tip`. */
@@ -33,6 +35,8 @@ export interface Solution {
   rects: Rect[];
   /** null where the engine found none. */
   routes: (Route | null)[];
+  /** How far from its left side each frame's header lies. */
+  headerOffsets: number[];
 }
 
 export const NODE_GAP = 26;
@@ -43,4 +47,11 @@ export function childrenOf(nodes: readonly LayoutNode[]): Map<number | null, num
   const children = new Map<number | null, number[]>();
   nodes.forEach(({ parent }, index) => append(children, parent, index));
   return children;
+}
+
+/** A node and the frames around it, innermost first. */
+export function outwards(nodes: readonly LayoutNode[], index: number): number[] {
+  const found = [];
+  for (let node: number | null = index; node !== null; node = at(nodes, node).parent) found.push(node);
+  return found;
 }

@@ -1,12 +1,13 @@
 /** The geometry of an arrow's line. */
 import { at } from "../collections";
-import { centre, distance, type Point, type Rect } from "../geometry";
+import { around, centre, distance, grow, type Point, type Rect } from "../geometry";
 import type { Direction, Route } from "./problem";
 
-const HEAD_LENGTH = 7;
+export const HEAD_LENGTH = 7;
 const HEAD_HALF_WIDTH = 3.4;
 const MIN_BEND = 18;
 const STUB_LENGTH = 20;
+const COVER = { thickness: 4, splits: 6 };
 
 /** A single curve, for an arrow that no engine routed. It does not steer around other boxes. */
 export function directRoute(from: Rect, to: Rect, direction: Direction): Route {
@@ -32,6 +33,18 @@ export function stubRoute(box: Rect, outgoing: boolean, direction: Direction): R
   return { points: [point(0), point(0), end, end], tip: point(STUB_LENGTH) };
 }
 
+export function mapRoute({ points, tip }: Route, move: (point: Point) => Point): Route {
+  return { points: points.map(move), tip: move(tip) };
+}
+
+/** One route along all of these, with a straight line from the end of each to the start of the next. */
+export function joinRoutes(routes: Route[]): Route {
+  return routes.reduce(({ points }, next) => {
+    const bridge = [at(points, points.length - 1), at(next.points, 0)];
+    return { points: [...points, ...bridge, ...next.points], tip: next.tip };
+  });
+}
+
 /** How far apart the route's ends are. */
 export function span({ points, tip }: Route): number {
   return distance(at(points, 0), tip);
@@ -46,6 +59,32 @@ export function pointAlong({ points }: Route, fraction: number): Point {
   const blend = (axis: keyof Point) =>
     weights.reduce((sum, weight, index) => sum + weight * at(points, 3 * curve + index)[axis], 0);
   return { x: blend("x"), y: blend("y") };
+}
+
+/** A curve's halves, by de Casteljau's rule. */
+function halves(curve: Point[]): [Point[], Point[]] {
+  if (curve.length === 1) return [curve, curve];
+  const middles = curve.slice(1).map((point, index) => centre(around([at(curve, index), point])));
+  const [first, second] = halves(middles);
+  return [
+    [at(curve, 0), ...first],
+    [...second, at(curve, curve.length - 1)],
+  ];
+}
+
+function coverCurve(curve: Point[], splits: number): Rect[] {
+  const hull = around(curve);
+  if (splits === 0 || Math.min(hull.width, hull.height) <= COVER.thickness) return [hull];
+  return halves(curve).flatMap((half) => coverCurve(half, splits - 1));
+}
+
+/** Thin rectangles that together cover all of an arrow, its head too. */
+export function cover({ points, tip }: Route): Rect[] {
+  const rects = [grow(around([at(points, points.length - 1), tip]), HEAD_HALF_WIDTH)];
+  for (let start = 0; start + 3 < points.length; start += 3) {
+    rects.push(...coverCurve(points.slice(start, start + 4), COVER.splits).map((rect) => grow(rect, 1)));
+  }
+  return rects;
 }
 
 const pair = ({ x, y }: Point) => `${x.toFixed(1)},${y.toFixed(1)}`;

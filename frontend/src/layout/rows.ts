@@ -11,7 +11,7 @@ const MAX_PER_ROW = 12;
 /** Each edge, as one between the two siblings that hold its ends. */
 function siblingSuccessors({ nodes, edges }: Problem): Map<number, number[]> {
   const successors = new Map<number, number[]>();
-  for (let { source, target } of edges) {
+  for (let { source, target } of edges.filter(({ role }) => role !== "copy")) {
     // A parent comes before its children, so the later of two parents cannot be the common one.
     for (;;) {
       const [sourceParent, targetParent] = [at(nodes, source).parent ?? -1, at(nodes, target).parent ?? -1];
@@ -88,5 +88,5 @@ export function layOutInRows(problem: Problem): Solution {
     at(rects, index).x += at(rects, parent).x + FRAME_PADDING;
     at(rects, index).y += at(rects, parent).y + at(nodes, parent).height + FRAME_PADDING;
   });
-  return { rects, routes: edges.map(() => null) };
+  return { rects, routes: edges.map(() => null), headerOffsets: nodes.map(() => 0) };
 }

@@ -1,7 +1,8 @@
 /** Runs Graphviz off the page's thread. */
 import { instance } from "@viz-js/viz";
-import { readSolution, writeDot, type Effort } from "./dot";
+import type { Effort } from "./dot";
 import type { Problem, Solution } from "./problem";
+import { layOut } from "./nested";
 
 export interface Job {
   problem: Problem;
@@ -20,8 +21,7 @@ self.onmessage = async ({ data: { problem, effort } }: MessageEvent<Job>) => {
   try {
     const viz = await graphviz;
     reply({ type: "started" });
-    const output = viz.renderString(writeDot(problem, effort), { format: "json0" });
-    reply({ type: "solved", solution: readSolution(JSON.parse(output) as object, problem) });
+    reply({ type: "solved", solution: layOut(problem, effort, viz) });
   } catch {
     reply({ type: "failed" });
   }

@@ -1,6 +1,6 @@
 import { useState } from "preact/hooks";
 import { routeUrl } from "../api";
-import { SHARED_MARK } from "../layout/face";
+import { LOOK } from "../look";
 import type { Sharing } from "../protocol";
 import { highlight } from "../state/actions";
 import { settings, shown, type Shown } from "../state/store";
@@ -25,7 +25,8 @@ function Row({ row, flat }: { row: Sharing["rows"][number]; flat: boolean }) {
         onClick={() => highlight(chosen ? null : row.key)}
       >
         <Name text={flat ? row.name : row.label} />{" "}
-        {row.shared && <span class="tag">{SHARED_MARK} shared</span>} <span class="muted">{row.note}</span>
+        {row.shared && <span class="tag">{LOOK.sharedSign} shared</span>}{" "}
+        <span class="muted">{row.note}</span>
       </button>
     </li>
   );

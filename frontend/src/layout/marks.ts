@@ -1,0 +1,26 @@
+/** What sets one box apart from another, and the words for how it trains and repeats. */
+import { LOOK } from "../look";
+import type { Box } from "../protocol";
+
+export const SHEET_OFFSETS = [7, 3.5];
+
+/** A module or a layer, and not an op or a gathering of ops. */
+export function isPart({ kind }: Box): boolean {
+  return LOOK.partKinds.includes(kind);
+}
+
+/** It stands for several things, and has sheets behind it. A module that is called many times is one thing. */
+export function isDeck({ kind, open, repeats }: Box): boolean {
+  return repeats !== null || (kind === "stack" && !open);
+}
+
+export function frozenMark({ frozen }: Box): string | null {
+  if (!frozen) return null;
+  if (frozen === 1) return "frozen";
+  const percent = 100 * (1 - frozen);
+  return `${percent < 1 ? "<1" : percent > 99 ? ">99" : Math.round(percent)}% trains`;
+}
+
+export function repeatsMark({ repeats }: Box): string | null {
+  return repeats === null ? null : `${repeats.toLocaleString("en")} blocks, own weights`;
+}

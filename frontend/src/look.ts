@@ -1,0 +1,19 @@
+/** The picture's colours and marks. `tb-varhide draw` reads the same file. */
+import LOOK from "../../tb_varhide/view/look.json";
+
+export { LOOK };
+
+export type ColourBy = keyof typeof LOOK.colourings;
+
+function variables(theme: typeof LOOK.themes.light): string {
+  const tints = Object.entries(theme.tints).map(([name, shade]) => `--tint-${name}: ${shade.join("% ")}%;`);
+  const colours = Object.entries(theme.colours).map(([name, colour]) => `--${name}: ${colour};`);
+  return [...tints, ...colours].join("");
+}
+
+/** Gives the style sheets the colours of both themes, as variables. */
+export function declareColours(): void {
+  const { light, dark } = LOOK.themes;
+  const style = document.head.appendChild(document.createElement("style"));
+  style.textContent = `:root { ${variables(light)} } :root.dark { ${variables(dark)} }`;
+}
