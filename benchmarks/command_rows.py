@@ -34,8 +34,8 @@ def rewrite_text(repeats: int) -> Iterator[Result]:
     with tempfile.TemporaryDirectory() as scratch:
         (ours,) = side_by_side(repeats, _rewrite(source, scratch))
     baseline = _printed_seconds(repeats, _probe("parse_text", source))
-    what = "`rewrite` of a `.pbtxt` to text, 199k nodes"
-    yield ratio(what, ours.seconds, baseline, of="`text_format.Parse`", at_most=1 / 3)
+    what = "`rewrite` of a `.pbtxt` to a `.pb`, 199k nodes"
+    yield ratio(what, ours.seconds, baseline, of="`text_format.Parse`", at_most=1 / 5)
 
 
 def more_nodes(repeats: int) -> Iterator[Result]:
@@ -67,7 +67,7 @@ def _tenfold(repeats: int, small: str, small_label: str, large: str, large_label
 
 
 def _rewrite(source: Path, folder: str) -> Command:
-    return [_COMMAND, "rewrite", source, "-o", Path(folder, source.name)]
+    return [_COMMAND, "rewrite", source, "-o", Path(folder, "rewritten.pb")]
 
 
 def _probe(name: str, *arguments: Path) -> Command:
