@@ -170,7 +170,7 @@ class Judge:
             yield from (f"{spot['scope']}: {spot['reason']}" for spot in self.facts.get("blind_spots", ()))
 
     def claims(self) -> Iterator[str]:
-        """In a bare graph `model_1` may be the second call of `model`, so there the report's names are used."""
+        """In a bare graph `model_1` may be the second call of `model`, so the report's names are used."""
         names = {key: name for key, name in self._module_names().items() if key in self.truth.networks}
         if self.view.states_modules:
             names = {key: self.program.name(key) for key in self.truth.networks}

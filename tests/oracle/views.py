@@ -43,7 +43,7 @@ def by_layer_name(program: Program, roles: Mapping[str, str] | None = None) -> I
         role = (roles or {}).get(last, last)
         found = [layer for layer in layers if [program.name(layer.key)] == path[-1:]]
         if len(found) > 1:
-            found = [layer for layer in found if program.name(holders[layer.key]) in path]
+            found = [layer for layer in found if [program.name(holders[layer.key])] == path[-2:-1]]
         if len(found) == 1 and Var(found[0].key, role) in found[0].variables:
             return Var(found[0].key, role)
         return loose.get(role)

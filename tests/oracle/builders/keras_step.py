@@ -7,7 +7,7 @@ import tensorflow as tf
 
 from tests.oracle.builders import tf_math
 from tests.oracle.builders.keras_networks import Networks, keras_2
-from tests.oracle.description import BATCH, CLOCK, METER, WIDTH, Var
+from tests.oracle.description import BATCH, CLOCK, METER, WIDTH, Var, networks_of
 from tests.oracle.forward import forward, inputs_of
 from tests.oracle.truth import trained
 from tests.oracle.views import View, by_layer_name, by_node
@@ -38,7 +38,8 @@ class _Step(tf_math.TfOperations):
     def __init__(self, keras, program):
         self.keras, self.program = keras, program
         networks = Networks(keras, program)
-        self.networks, self.variables = networks.built, networks.variables
+        self.networks = {key: networks.built[key] for value in program.values for key in networks_of(value)}
+        self.variables = networks.variables
         self.clock = self.meter = self.seed = None
         if program.warms_up:
             self.clock = self.variables[Var(CLOCK, "ticks")] = tf.Variable(0, trainable=False, name="ticks")
