@@ -58,6 +58,7 @@ class UseFinder:
         graph, kinds = self._graph, self._kinds = program.graph, program.kinds
         made = flow.weight_made
         meetings = flow.active & ~kinds.flags(Kind.WRITE | Kind.STORE | Kind.SUMMARY | Kind.SAVE)
+        meetings[list(program.result_of)] = False
         stops = ~made | kinds.flags(Kind.WRITE)
         reductions = kinds.flags(Kind.REDUCE) & made
         self._meets: list[bool] = meetings.tolist()

@@ -46,6 +46,10 @@ class Program:
     settings: Callable[[int], tuple[str, ...]] = lambda node: ()
     # Equal for two ops of the kind SLICE that take the same part.
     bounds: Callable[[int], Hashable] = lambda node: node
+    # Nodes that are only a result of another: where a log repeats an op for each result, or unpacks a tuple.
+    result_of: Mapping[int, int] = field(default_factory=dict)
+    # A constant's value, where no `value` attr holds it. Empty for one that is not worth showing.
+    constant_text: Callable[[int], str | None] = lambda node: None
 
     @property
     def graph(self) -> Graph:

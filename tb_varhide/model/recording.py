@@ -45,6 +45,12 @@ class NamedOutput:
 
 
 @dataclass(frozen=True)
+class Alias:
+    path: str  # under which the model holds a module or a variable once more
+    first: str  # "M:" and that module's path, or "V:" and that variable's name
+
+
+@dataclass(frozen=True)
 class Recording:
     framework: str  # whose op types the nodes have
     modules: tuple[ModuleFacts, ...] = ()
@@ -52,6 +58,7 @@ class Recording:
     outputs: tuple[NamedOutput, ...] = ()
     blind_spots: tuple[BlindSpot, ...] = ()
     notes: tuple[str, ...] = ()  # sentences for the report's reader
+    aliases: tuple[Alias, ...] = ()
 
 
 def state_recording(graph_def: GraphDef, recording: Recording) -> None:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 from tb_varhide.analysis.structure import Structure
@@ -38,6 +38,8 @@ class Meanings:
         if kind in ("M", "V") and (meaning := self._exact(kind, exact)):
             return meaning
         path = name.strip("/")
+        if meaning := self._aliased(path.replace(".", "/")):
+            return meaning
         for spelling in dict.fromkeys([path, path.replace(".", "/")] if path else []):
             shown = list(self._shown(spelling, is_whole=True)) or list(self._shown(spelling, is_whole=False))
             found = self._distinct([*shown, *self._variables(spelling)])
@@ -52,6 +54,15 @@ class Meanings:
         if kind == "V":
             return self._of_variables(name, [v for v in self._analysis.usage if v.name == name])
         return self._of_module(self._structure.modules[name]) if name in self._structure.modules else None
+
+    def _aliased(self, path: str) -> Meaning | None:
+        """What the model holds under this path too, or within a module that it does."""
+        for alias in self._analysis.program.recording.aliases:
+            if alias.path and is_within(path, alias.path):
+                kind, _, first = (alias.first + path[len(alias.path) :]).partition(":")
+                if meaning := self._exact(kind, first) or self._exact("V", first.replace("/", ".")):
+                    return replace(meaning, label=f"{meaning.label} as {path!r}")
+        return None
 
     def _shown(self, path: str, *, is_whole: bool) -> Iterator[Meaning]:
         """Modules come first, so that their calls add no meaning."""

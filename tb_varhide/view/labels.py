@@ -133,6 +133,8 @@ class Labels:
 
     def _constant_text(self, node: int) -> str:
         graph = self._graph
+        if (text := self._analysis.program.constant_text(node)) is not None:
+            return text
         return constant_text(
             graph.definition(node if self._analysis.kinds.has(node, Kind.CONSTANT) else graph.inputs[node][0])
         )

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import re
+
 from tb_varhide.model.graph import Graph
 from tb_varhide.model.kinds import Kind, Kinds
 
@@ -56,6 +58,10 @@ _NAMES = {
 }
 _KINDS = {name: kind for kind, names in _NAMES.items() for name in names.split()}
 _ASSIGNING = frozenset(("copy_", "set_", "fill_", "zero_"))
+_SEVERAL_RESULTS = re.compile(
+    "lstm|gru|rnn_tanh|rnn_relu|lstm_cell|embedding_bag|native_.*|pack_padded_sequence|pad_packed_sequence|max|min"
+    "|topk|sort|median|kthvalue|(var|std)_mean|unique.*|.*_with_indices|adaptive_max_pool.d|(linalg_)?(svd|qr|eigh)"
+)
 
 
 def is_logged_op(op: str) -> bool:
@@ -70,6 +76,10 @@ def short_name(op: str) -> str:
 
 def kind_of(op: str) -> Kind:
     return _KINDS.get(short_name(op), Kind.NONE)
+
+
+def has_several_results(op: str) -> bool:
+    return _SEVERAL_RESULTS.fullmatch(short_name(op)) is not None
 
 
 def is_in_place(op: str) -> bool:

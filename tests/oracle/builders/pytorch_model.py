@@ -54,7 +54,7 @@ def logged(program, folder):
 
 
 def _unrolled(program):
-    """Python runs a loop's body each time. Both ways of a choice are taken, so that all its parts are called."""
+    """Python runs a loop's body each time. A choice takes both ways, so that all its parts are called."""
 
     def plain(value):
         members = {field.name: getattr(value, field.name) for field in fields(value)}

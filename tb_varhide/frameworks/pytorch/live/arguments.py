@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import inspect
+import re
 from collections.abc import Callable, Mapping
 from typing import Any
 
 import torch
-from torch.utils._pytree import tree_map_with_path
+from torch.utils._pytree import keystr, tree_map_with_path
 
 from tb_varhide.errors import VarhideError
 from tb_varhide.frameworks.live.subjects import Subject
@@ -34,7 +35,7 @@ def arguments_for(
 
     def named(name: str, value: Any) -> Any:
         def replaced(path: Any, leaf: Any) -> Any:
-            keys = (str(*vars(key).values()) for key in path)
+            keys = re.findall(r"\w+", keystr(path))
             return as_input("_".join((name, *keys)), leaf) if isinstance(leaf, torch.Tensor) else leaf
 
         return tree_map_with_path(replaced, value)

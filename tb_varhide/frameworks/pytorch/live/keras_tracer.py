@@ -46,7 +46,7 @@ class TorchTracer(Tracer):
                 results = run(tensors)
             outputs = list(map(dataflow.value_of, results))
         graph_def = self._tape.finish()
-        note = f"PyTorch needs every size, so a free batch size ran as {_BATCH_SIZE}, any other as {_OTHER_SIZE}."
+        note = f"PyTorch needs every size, so a free one ran as {_OTHER_SIZE}."
         notes = [note] if any(None in (given.shape or ())[1:] for given in inputs) else []
         used = [(variable, [node.name]) for variable, node in self._used]
         return Trace(graph_def, used, list(map(str, outputs)), notes)

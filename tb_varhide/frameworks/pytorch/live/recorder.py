@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import sys
 import threading
+import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from typing import Any
@@ -23,7 +24,8 @@ from tb_varhide.frameworks.pytorch.live.models import named_models
 from tb_varhide.frameworks.pytorch.live.tape import Scope, Tape, Value
 from tb_varhide.frameworks.pytorch.live.tensors import shape_of, tensors_within
 from tb_varhide.frameworks.pytorch.live.variables import Variables
-from tb_varhide.model.recording import BlindSpot, ModuleFacts, Recording, state_recording
+from tb_varhide.model.names import join
+from tb_varhide.model.recording import Alias, BlindSpot, ModuleFacts, Recording, state_recording
 from tb_varhide.model.stored import ModelGraph
 
 
@@ -78,6 +80,7 @@ class _Recorder:
             mode=min(self._modes) if len(self._modes) == 1 else None,
             blind_spots=(*unseen, *self._variables.blind_spots()),
             notes=tuple(self._variables.notes()),
+            aliases=tuple(alias for module in held for alias in self._aliases(module)),
         )
         state_recording(graph_def, recording)
         graph = ModelGraph(graph_def, variables=self._variables.state_facts())
@@ -90,6 +93,14 @@ class _Recorder:
         if isinstance(held.module, torch.jit.RecursiveScriptModule):
             class_name = held.module.original_name
         return ModuleFacts(held.path, class_name, also_holds=(*modules, *tensors))
+
+    def _aliases(self, held: HeldModule) -> Iterator[Alias]:
+        for keys, child in held.children:
+            if child.keys != (*held.keys, *keys):
+                yield Alias("/".join((*held.keys, *keys)), f"M:{child.path}")
+        for name, tensor in zip(held.tensors, self._variables.held_by(held), strict=True):
+            if tensor.name != ".".join((*held.keys, name)):
+                yield Alias(join(held.path, name.replace(".", "/")), f"V:{tensor.name}")
 
     def _take_stock(self) -> None:
         for held in self._holdings.modules.values():
@@ -105,6 +116,8 @@ class _Recorder:
             stack.enter_context(register_module_forward_pre_hook(self._enter))
             stack.enter_context(register_module_forward_hook(self._leave, always_call=True))
             if "torch._dynamo" in sys.modules:  # only then can anything be compiled
+                stack.enter_context(warnings.catch_warnings())
+                warnings.filterwarnings("ignore", ".*global hooks on modules")
                 stack.enter_context(torch.compiler.set_stance("force_eager"))
             yield
 

@@ -21,7 +21,7 @@ from tb_varhide.frameworks.pytorch.live.tensors import (
 )
 from tb_varhide.model.facts import VARIABLE_ATTR, encode_facts
 from tb_varhide.model.recording import BlindSpot
-from tb_varhide.model.stored import VariableFacts
+from tb_varhide.model.stored import VariableFacts, VariableKind
 
 
 class Variables:
@@ -104,6 +104,13 @@ class Variables:
                 around.append((extent, held))
 
 
+def _kind(held: HeldTensor) -> VariableKind:
+    """A table of indices or a mask is no part of what a model has learned, so its users share nothing."""
+    if not held.is_buffer:
+        return "weight"
+    return "other" if held.tensor.dim() and held.tensor.dtype in (torch.int64, torch.bool) else "state"
+
+
 def _facts(held: HeldTensor) -> VariableFacts:
     return VariableFacts(
         held.name,
@@ -111,6 +118,6 @@ def _facts(held: HeldTensor) -> VariableFacts:
         dtype_of(held.tensor),
         trainable=held.tensor.requires_grad and not held.is_buffer,
         module=held.owner.path if held.owner else None,
-        kind="state" if held.is_buffer else "weight",
+        kind=_kind(held),
         tracked=held.is_tracked,
     )

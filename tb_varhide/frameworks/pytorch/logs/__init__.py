@@ -2,25 +2,27 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Hashable, Iterator
 from functools import partial
 
 from tb_varhide.frameworks.pytorch import ops
 from tb_varhide.frameworks.pytorch.logs.calls import split_calls
-from tb_varhide.frameworks.pytorch.logs.log import Log, dotted, module_path, read_log
+from tb_varhide.frameworks.pytorch.logs.log import Log, module_path, read_log
 from tb_varhide.frameworks.pytorch.logs.modules import identify_modules, stated_modules
 from tb_varhide.frameworks.pytorch.logs.places import place_nodes
+from tb_varhide.frameworks.pytorch.logs.variables import find_variables
 from tb_varhide.model.expansion import Expansion
 from tb_varhide.model.graph import Graph
 from tb_varhide.model.kinds import Kind
 from tb_varhide.model.program import Program, with_calls
 from tb_varhide.model.recording import BlindSpot, Recording
-from tb_varhide.model.stored import ModelGraph, VariableFacts
-from tb_varhide.model.tensors import output_shape, text_attr
-from tb_varhide.model.variables import Variable
+from tb_varhide.model.stored import ModelGraph
+from tb_varhide.model.tensors import text_attr
 
-_RUNNING_STATISTICS = slice(3, 5)  # among the inputs of a normalization
-_NORMALIZATIONS = ("aten::batch_norm", "aten::instance_norm", "onnx::BatchNormalization")
+_VALUE = re.compile(
+    r"{(?: value : +(?:tensor\((?P<number>[-+.\w]{1,24})(?:,.*)?\)|(?P<text>[-+.:\w]{1,24}) ?))?}"
+)
 
 
 def logged_program(source: ModelGraph, graph: Graph) -> Program:
@@ -30,7 +32,7 @@ def logged_program(source: ModelGraph, graph: Graph) -> Program:
     modules = stated_modules(log, root)
     places, call_scopes = place_nodes(log, root)
     scopes, calls = with_calls(places, ((scope, modules[module_path(c.module)]) for c, scope in call_scopes))
-    variables = _variables(log)
+    variables = find_variables(log)
     return Program(
         source,
         graph,
@@ -43,6 +45,8 @@ def logged_program(source: ModelGraph, graph: Graph) -> Program:
         Recording(ops.FRAMEWORK, tuple(modules.values()), blind_spots=tuple(_blind_spots(log, places))),
         calls,
         bounds=partial(_bounds, graph),
+        result_of=log.result_of,
+        constant_text=partial(_constant_text, graph),
     )
 
 
@@ -54,22 +58,12 @@ def _bounds(graph: Graph, node: int) -> Hashable:
     return tuple(n if graph.inputs[n] else text_attr(graph.definition(n), "attr") for n in further)
 
 
-def _variables(log: Log) -> list[Variable]:
-    graph = log.graph
-    statistics = {n for op in graph.with_op(_NORMALIZATIONS) for n in graph.inputs[op][_RUNNING_STATISTICS]}
-    variables: dict[str, Variable] = {}
-    for node, fetch in log.fetches.items():
-        name = dotted((*fetch.owner, fetch.name))
-        if name not in variables:
-            facts = VariableFacts(
-                name,
-                shape=output_shape(graph.definition(node)),
-                module=module_path(fetch.owner),
-                kind="state" if node in statistics else None,
-            )
-            variables[name] = Variable(name, [], facts, is_handle=True)
-        variables[name].nodes.append(node)
-    return list(variables.values())
+def _constant_text(graph: Graph, node: int) -> str:
+    """`{ value : tensor(0.5000, dtype=torch.float64)}` gives `0.5000`. An absent argument gives nothing."""
+    if graph.ops[node] != "prim::Constant":
+        return ops.short_name(graph.ops[node])
+    match = _VALUE.fullmatch(text_attr(graph.definition(node), "attr"))
+    return "constant" if match is None else match["number"] or match["text"] or ""
 
 
 def _blind_spots(log: Log, places: list[str]) -> Iterator[BlindSpot]:

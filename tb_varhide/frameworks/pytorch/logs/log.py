@@ -39,6 +39,7 @@ class Log:
     fetches: dict[int, Fetch]
     steps: list[int]  # the ops that compute, in order of execution; no other node's scope can be trusted
     weights: dict[int, list[int]]  # the fetches that each step takes, directly or in a list
+    result_of: dict[int, int]
 
 
 def class_of(label: str) -> str | None:
@@ -65,7 +66,8 @@ def read_log(graph: Graph) -> Log:
             kinds.set([node], Kind.OUTPUT if graph.edges_into(node) else Kind.INPUT)
     fetches = _fetches(graph, kinds, labels)
     _mark_size_arithmetic(graph, kinds)
-    _mark_repeats(graph, kinds)
+    result_of = _further_results(graph)
+    kinds.set(list(result_of), Kind.PLUMBING)
     ops.mark_writes(graph, kinds, list(fetches))
 
     aside = kinds.flags(Kind.INPUT | Kind.OUTPUT | Kind.PLUMBING) | graph.flags(fetches)
@@ -73,7 +75,7 @@ def read_log(graph: Graph) -> Log:
     steps = [node for node in range(len(graph)) if not aside[node]]
     weights = {step: _weights_of(graph, step, fetches) for step in steps}
     model_class = graph.names[steps[0]].partition("/")[0] if steps else None
-    return Log(graph, kinds, model_class, labels, fetches, steps, weights)
+    return Log(graph, kinds, model_class, labels, fetches, steps, weights, result_of)
 
 
 def _fetches(graph: Graph, kinds: Kinds, labels: list[Labels]) -> dict[int, Fetch]:
@@ -114,17 +116,24 @@ def _mark_size_arithmetic(graph: Graph, kinds: Kinds) -> None:
             kinds.set([node], Kind.PLUMBING)
 
 
-def _mark_repeats(graph: Graph, kinds: Kinds) -> None:
-    """An op with several results is logged once for each. Those that nothing takes are not worth a box."""
-    for node in range(1, len(graph)):
-        before = node - 1
-        if not graph.inputs[node] or (graph.ops[node], graph.inputs[node]) != (
-            graph.ops[before],
-            graph.inputs[before],
-        ):
-            continue
-        if not (graph.is_consumed[node] or kinds.has(node, Kind.OUTPUT) or ops.is_in_place(graph.ops[node])):
-            kinds.set([node], Kind.PLUMBING)
+def _further_results(graph: Graph) -> dict[int, int]:
+    """An op with several results is logged once for each, and so is the unpacking of a tuple or a list."""
+    result_of: dict[int, int] = {}
+    for op in filter(ops.has_several_results, graph.by_op):
+        for node in graph.by_op[op]:
+            if node and (op, graph.inputs[node]) == (graph.ops[node - 1], graph.inputs[node - 1]):
+                result_of[node] = result_of.get(node - 1, node - 1)
+    place = 0
+    for node in graph.with_op(("prim::TupleUnpack",)):
+        packed = graph.inputs[node]
+        place = (
+            place + 1
+            if node and (graph.ops[node - 1], graph.inputs[node - 1]) == (graph.ops[node], packed)
+            else 0
+        )
+        if packed and graph.ops[packed[0]] == "prim::TupleConstruct" and place < len(graph.inputs[packed[0]]):
+            result_of[node] = graph.inputs[packed[0]][place]
+    return result_of
 
 
 def _weights_of(graph: Graph, step: int, fetches: dict[int, Fetch]) -> list[int]:
