@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import html
+import sys
 from typing import Any
 
 from tb_varhide.analysis import Analysis
@@ -10,7 +11,7 @@ from tb_varhide.analysis.structure import Structure
 from tb_varhide.report.as_json import report_json
 from tb_varhide.report.as_text import report_text
 from tb_varhide.report.contents import Contents
-from tb_varhide.wording import printable
+from tb_varhide.wording import encodable, printable
 
 
 class Report:
@@ -28,7 +29,7 @@ class Report:
         return report_json(self._contents, self._contents.module(scope))
 
     def __repr__(self) -> str:
-        return self.text()
+        return encodable(self.text(), getattr(sys.stdout, "encoding", None) or "utf-8")
 
     def _repr_html_(self) -> str:
         brief, full = html.escape(self.text()), html.escape(self.text(variables=True))

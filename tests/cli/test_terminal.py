@@ -1,8 +1,12 @@
+import io
 import os
 import subprocess
+import sys
 from pathlib import Path
 
 import pytest
+
+import tb_varhide
 
 
 def test_a_terminal_gets_a_file_instead_of_the_graph(cli, model):
@@ -57,6 +61,13 @@ def test_the_report_is_readable_in_any_encoding(cli, graphs, encoding):
     text = process.communicate()[0].decode(encoding)
     assert ("├─ " if encoding in ("cp437", "utf-8") else "|- ") in text
     assert "\\" not in text
+
+
+def test_printing_a_report_works_in_any_encoding(graphs, monkeypatch):
+    stream = io.TextIOWrapper(io.BytesIO(), "cp1252")
+    monkeypatch.setattr(sys, "stdout", stream)
+    print(tb_varhide.inspect(graphs / "tf1.15/gan_ref_variables"), flush=True)
+    assert b"|- " in stream.buffer.getvalue()
 
 
 def test_a_name_that_the_encoding_lacks_is_escaped(cli, model):
