@@ -11,6 +11,7 @@ from typing import Any
 
 import numpy as np
 
+from tb_varhide.errors import VarhideError
 from tb_varhide.frameworks.live.arguments import Arguments, leaf_names
 from tb_varhide.frameworks.live.calls import Calls
 from tb_varhide.frameworks.live.holders import Holders
@@ -20,7 +21,8 @@ from tb_varhide.frameworks.live.tracer import Input, Nest, Trace, Tracer
 
 _ONE_TRACE = threading.RLock()  # two threads would undo each other's replacements out of order
 _OUTPUT = "output"
-_STAND_INS = (2, 32)  # for a free size of the first axis, and of any other
+_STAND_IN_BATCH = 2
+_STAND_IN_SIZES = (32, 4, 256)  # a model may have a longest sequence, or a smallest image
 
 
 @dataclass(frozen=True)
@@ -78,10 +80,18 @@ class Session:
         except Exception:
             if not any(map(_is_free, inputs)):
                 raise
-        self.calls = Calls(self.holders, self.stack.new_tracer(), nest)
-        trace = self._watch(run, list(map(_with_stand_ins, inputs)))
-        note = "The model needs every size, so a free batch size was traced as {} and any other as {}."
-        return replace(trace, notes=[*trace.notes, note.format(*_STAND_INS)])
+        failures = []
+        for size in _STAND_IN_SIZES:
+            self.calls = Calls(self.holders, self.stack.new_tracer(), nest)
+            try:
+                trace = self._watch(run, [_with_stand_ins(given, size) for given in inputs])
+            except VarhideError as error:
+                failures.append(error)
+            else:
+                note = f"The model needs every size, so a free batch size was traced as {_STAND_IN_BATCH}"
+                return replace(trace, notes=[*trace.notes, f"{note} and any other as {size}."])
+        advice = "if the cause is a size that the model leaves free, pass example_inputs"
+        raise VarhideError(f"{failures[0]} ({advice})") from failures[0].__cause__
 
     def _watch(self, run: Callable[[list[Any]], list[Any]], inputs: list[Input]) -> Trace:
         variables = {id(holding.member.value): holding.member.value for holding in self.holders.holdings}
@@ -110,10 +120,10 @@ def _is_free(given: Input) -> bool:
     return None in (given.shape or ())
 
 
-def _with_stand_ins(given: Input) -> Input:
+def _with_stand_ins(given: Input, size: int) -> Input:
     if not _is_free(given):
         return given
-    shape = (_STAND_INS[axis > 0] if size is None else size for axis, size in enumerate(given.shape or ()))
+    shape = (own or (size if axis else _STAND_IN_BATCH) for axis, own in enumerate(given.shape or ()))
     return replace(given, shape=tuple(shape), example=None)
 
 
