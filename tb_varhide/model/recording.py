@@ -32,7 +32,6 @@ class ModuleFacts:
     trainable: bool | None = None
     closed: bool = False  # a call of it is one node, and the graph shows no op inside
     unlisted_weights: bool = False  # it may hold weights that the graph does not list
-    also_holds: tuple[str, ...] = ()  # modules under another's path, and variables as "V:" and their name
     is_optimizer: bool = False  # its calls apply gradients; it is no part of the model
     # What it holds that has its path under another module: modules by path, variables as "V:" + name.
     also_holds: tuple[str, ...] = ()

@@ -31,7 +31,6 @@ class VariableFacts:
     copy_of: str | None = None  # the node that holds the first copy of a mirrored variable
     module: str | None = None  # the path of the stated module that owns it
     kind: VariableKind | None = None
-    read_elsewhere: bool | None = None  # only in a mode or a step that was not traced
     tracked: bool | None = None  # False: a call reads it, but the model does not hold it
     read_elsewhere: bool | None = None  # True: that this graph does not read it is no fault
 
