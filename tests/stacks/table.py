@@ -43,7 +43,7 @@ STACKS = {
         variables={"KERAS_BACKEND": "jax", "JAX_PLATFORMS": "cpu"},
     ),
     "pytorch": Stack(
-        tests=("tests/stacks/pytorch",),
+        tests=("tests/stacks/pytorch", "tests/capture/any_backend"),
         packages=("keras==3.16.*", "transformers==5.27.*", "tensorboardX==2.6.*", "torchview==0.2.7"),
         pip_packages=("torch==2.13.0",),
         variables={"KERAS_BACKEND": "torch"},

@@ -71,6 +71,8 @@ def _attributes(value: Any) -> Mapping[str, Any]:
         return {"self": getattr(bound, "target", None) if type(bound).__name__ == "TfMethodTarget" else bound}
     if inspect.isfunction(value):
         return {"function": value.__wrapped__} if hasattr(value, "__wrapped__") else _free_variables(value)
+    if derives_from(value, "torch.Module"):  # which keeps the attributes that are modules apart
+        return {**vars(value), "_modules": None, **value._modules}
     return getattr(value, "__dict__", {})
 
 

@@ -134,7 +134,9 @@ def _layer(layer, source):
             norm = nn.BatchNorm1d(layer.outputs)
             norm.num_batches_tracked = None  # the description has no such variable
             return norm
-    return {"normed": _Normed, "gated": _Gated, "tied": _Tied}[layer.kind](layer, source)
+    return {"normed": _Normed, "spectral": _Spectral, "gated": _Gated, "tied": _Tied}[layer.kind](
+        layer, source
+    )
 
 
 class _Chain(nn.Module):
@@ -168,7 +170,8 @@ class _Custom(nn.Module):
         super().__init__()
         self.described, self.table = layer, source
         for var in layer.variables:
-            setattr(self, var.role, nn.Parameter(torch.ones(layer.shape(var.role))))
+            value = torch.ones(layer.shape(var.role))
+            setattr(self, var.role, nn.Buffer(value) if var.role == "u" else nn.Parameter(value))
 
     def forward(self, x):
         return _activated(self.described, self.product(x) + self.bias)
@@ -177,6 +180,11 @@ class _Custom(nn.Module):
 class _Normed(_Custom):
     def product(self, x):
         return x @ (self.gain * self.kernel / self.kernel.square().sum(0).sqrt())
+
+
+class _Spectral(_Custom):
+    def product(self, x):
+        return x @ (self.kernel / (self.u @ self.kernel.T @ self.kernel).square().sum().sqrt())
 
 
 class _Gated(_Custom):

@@ -53,7 +53,7 @@ class KerasLibrary(Library):
         if holder.role != "module":
             return self.role(member.value) == holder.role
         # A Sequential runs its layers through a Functional model that the user never sees.
-        is_hidden = member.value is vars(holder.value).get("_functional")
+        is_hidden = member.value is getattr(holder.value, "_functional", None)
         return not (
             is_hidden or derives_from(member.value, *_of_keras("InputLayer"), "tensorflow.Checkpoint")
         )

@@ -3,11 +3,9 @@
 from __future__ import annotations
 
 import operator
-import random
 from contextlib import ExitStack
 from typing import Any
 
-import numpy as np
 import torch
 
 from tb_varhide.frameworks.pytorch.live.tensors import storage_of
@@ -22,8 +20,6 @@ class Guard(ExitStack):
         self._unsaved: dict[int | None, torch.Tensor] = {}
 
     def __enter__(self) -> Guard:
-        self.callback(random.setstate, random.getstate())
-        self.callback(np.random.set_state, np.random.get_state())
         self.callback(torch.set_rng_state, torch.get_rng_state())
         self.callback(torch.set_grad_enabled, torch.is_grad_enabled())
         if torch.cuda.is_initialized():

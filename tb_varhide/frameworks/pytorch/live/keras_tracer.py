@@ -30,12 +30,28 @@ class TorchTracer(Tracer):
 
     def __init__(self) -> None:
         super().__init__()
+        self._start()
+
+    def _start(self) -> None:
+        self._makes_variables = False
         self._tape, self._guard = Tape(), Guard()
         self._dataflow = Dataflow(self._tape, self._guard, self._first_use)
         self._variables: dict[int, Any] = {}  # by the id of the tensor that holds the value
         self._used: list[tuple[Any, Node]] = []
 
     def trace(
+        self, run: Callable[[list[Any]], list[Any]], inputs: Sequence[Input], variables: Sequence[Any]
+    ) -> Trace:
+        for _ in range(2):  # the ops that make variables are no part of the model
+            self._start()
+            trace = self._run(run, inputs, variables)
+            if not self._makes_variables:
+                return trace
+        raise VarhideError(
+            "the code makes new variables each time that it runs; make its layers once, outside it"
+        )
+
+    def _run(
         self, run: Callable[[list[Any]], list[Any]], inputs: Sequence[Input], variables: Sequence[Any]
     ) -> Trace:
         dataflow = self._dataflow
@@ -93,7 +109,7 @@ class TorchTracer(Tracer):
             return value.fget(variable)
 
         def made(variable: Any, first_value: Any) -> None:
-            self.made_variables = True
+            self.made_variables = self._makes_variables = True
             initialize(variable, first_value)
 
         with (

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import random
 import sys
 import threading
 import warnings
@@ -9,6 +10,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from typing import Any
 
+import numpy as np
 import torch
 from torch import nn
 from torch.nn.modules.module import register_module_forward_hook, register_module_forward_pre_hook
@@ -31,6 +33,8 @@ from tb_varhide.model.stored import ModelGraph
 
 def record(subjects: Sequence[Subject]) -> Recorded:
     with Guard() as guard:
+        guard.callback(random.setstate, random.getstate())
+        guard.callback(np.random.set_state, np.random.get_state())
         recorder = _Recorder(guard, named_models(subjects))
         for subject in subjects:
             with explained(f"cannot trace {subject.title}"):

@@ -7,6 +7,8 @@ weight for a tie, and several for one module.
 
 from __future__ import annotations
 
+from collections import defaultdict
+
 from tb_varhide.frameworks.pytorch.logs.calls import Call, align
 from tb_varhide.frameworks.pytorch.logs.log import Labels, Log, class_of, module_path
 from tb_varhide.model.recording import ModuleFacts
@@ -49,22 +51,20 @@ def _held_by(caller: Call, call: Call, taken: dict[str, Labels]) -> Labels:
 
 
 def _held_elsewhere(log: Log, call: Call, depth: int, called: set[str]) -> Labels:
-    """The module of this class that has, in the same places, all the weights that the call uses."""
-    candidates: set[Labels] | None = None
+    """The module of this class that has, for each layer in the call, a layer there with one of its weights."""
+    fitting: dict[Labels, set[Labels]] = defaultdict(set)  # by layer
     weights = set()
     for step in call.steps:
-        inner = log.labels[step][depth + 1 :]
+        layer = log.labels[step][depth + 1 :]
         for node in log.weights[step]:
             owner = log.fetches[node].owner
             weights.add((owner, log.fetches[node].name))
-            fitting = {
+            fitting[layer].update(
                 owner[:end]
                 for end, label in enumerate(owner, 1)
                 if class_of(label) == class_of(call.label)
                 and (label == call.label or label not in called)
-                and align(inner, owner[end:]) is not None
-            }
-            candidates = fitting if candidates is None else candidates & fitting
-            if not candidates:
-                return ()
-    return max(candidates, key=len) if candidates and len(weights) > 1 else ()
+                and align(layer, owner[end:]) is not None
+            )
+    candidates = set.intersection(*fitting.values()) if len(weights) > 1 else set()
+    return max(candidates, key=lambda module: (module[-1] == call.label, len(module), module), default=())
