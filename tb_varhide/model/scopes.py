@@ -66,6 +66,15 @@ class Scopes:
             inner = self.parents[inner]
         return inner == outer
 
+    def common(self, a: int, b: int) -> int:
+        """The innermost scope around both."""
+        while a != b:
+            if a > b:
+                a = self.parents[a]
+            else:
+                b = self.parents[b]
+        return a
+
     @cached_property
     def node_scopes(self) -> Ints:
         return np.array(self.of_node, np.intp)
