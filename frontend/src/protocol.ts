@@ -78,6 +78,7 @@ export type BoxKind =
   | "group" // ops without weights, gathered in one box
   | "stack" // a long series, which opens a page at a time
   | "more" // the members of an open stack before or after its page
+  | "junction" // where many paths meet in something hidden
   | "outside"; // a neighbour of the focused box
 
 export interface Chip {
@@ -145,7 +146,7 @@ export interface View {
   graph: string;
   /**
    * Identifies what the run holds. Sent back as the parameter `content`, it spares the server reading the run, and
-   * details, search, sharing and download then fail with 409 sooner than answer for another graph.
+   * the other routes then fail with 409 sooner than answer for another graph.
    */
   content: string;
   /** As in `RunList`. */
@@ -154,6 +155,8 @@ export interface View {
   arrows: Arrow[];
   /** The key of the box that stands for the selection now. */
   selected: BoxKey | null;
+  /** The name of the variable that is selected, if it is one. `selected` is then a box that takes it, or null. */
+  variable: string | null;
   /** From the outermost box to the focused one. */
   breadcrumbs: { key: BoxKey; label: string; module: number | null }[];
   /** What is hidden, each with the part of the state that brings it back. */
@@ -179,6 +182,14 @@ export interface Details {
   attrs: { label: string; value: string }[];
   /** Inputs, Outputs, Hidden variables, Calls and the like. `more` counts the links left off. */
   lists: { title: string; links: Link[]; more: number }[];
+  /** For a variable: the key that lights up its uses. */
+  highlight: BoxKey | null;
+}
+
+/** GET hide, for `state.selected`. It changes nothing. */
+export interface ToHide {
+  /** Goes into `hiddenBoxes`, and keeps standing for what the box holds now. */
+  key: BoxKey;
 }
 
 /** GET search?query=: a regular expression, or plain text where it is not one. */
@@ -209,6 +220,8 @@ export interface Sharing {
     label: string;
     note: string;
     shared: boolean;
+    /** The modules that use its weights without owning them. */
+    borrowers: string[];
   }[];
 }
 

@@ -102,7 +102,7 @@ class Structure:
         kind, _, name = key.partition(":")
         if kind == "M":
             return self.modules[name].variables if name in self.modules else []
-        return [variable for variable in self.analysis.usage if self.key_of(variable) == key]
+        return [v for v in self.analysis.usage if self.key_of(v) == key] if kind == "V" else []
 
     def key_of(self, part: Module | Variable) -> str:
         if isinstance(part, Module):

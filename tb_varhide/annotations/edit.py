@@ -100,7 +100,8 @@ class NodeEditor:
         kept = [edge for edge in edges if self.kept[edge]]
         data = [self.texts[edge] for edge in kept if self.graph.ports[edge] != CONTROL]
         control = [self.texts[edge] for edge in kept if self.graph.ports[edge] == CONTROL]
-        inputs = data + [text for text in self.bridges.get(node, ()) if text not in data] + control
+        direct = set(data)
+        inputs = data + [text for text in self.bridges.get(node, ()) if text not in direct] + control
         definition.input[:] = inputs
         if _READ_ONLY in attrs:
             is_expanded = self.draft.inlined and node in self.draft.analysis.expansion.calls

@@ -14,6 +14,7 @@ from tb_varhide.model.graph import Graph, members
 from tb_varhide.passes.draft import Draft
 
 _FEW_DELETIONS = 20
+_JUNCTION_OP = "Junction"
 
 
 def write_draft(draft: Draft, out: GraphDef) -> None:
@@ -25,7 +26,8 @@ def write_draft(draft: Draft, out: GraphDef) -> None:
     positions = [*graph.positions, *range(original_count, len(out.node))]
 
     remarked = add_remarks(draft, lambda node: out.node[positions[node]])
-    after, edited = NodeEditor(draft).edit(out, positions)
+    editor = NodeEditor(draft)
+    after, edited = editor.edit(out, positions)
     shown = np.zeros(len(out.node), bool)
     shown[positions] = ~draft.removed
     gone = members(~shown)
@@ -41,6 +43,9 @@ def write_draft(draft: Draft, out: GraphDef) -> None:
     for position in reversed(unused):
         del out.library.function[position]
 
+    if draft.junctions:
+        _add_junctions(draft, out, editor.bridges)
+        after = read_columns(out.node)
     if not out.node:
         out.node.add(name="everything_is_hidden", op="NoOp").attr[keys.ADDED].b = True
         after = read_columns(out.node)
@@ -55,6 +60,11 @@ def write_draft(draft: Draft, out: GraphDef) -> None:
         attrs[keys.REMOVED].s = removed.SerializeToString(deterministic=True)
         attrs[keys.REMOVED_NODES_AT].list.i.extend(originals)
         attrs[keys.REMOVED_FUNCTIONS_AT].list.i.extend(unused)
+
+
+def _add_junctions(draft: Draft, out: GraphDef, inputs: dict[int, list[str]]) -> None:
+    for node in draft.junctions:
+        out.node.add(name=draft.names[node], op=_JUNCTION_OP, input=inputs[node]).attr[keys.ADDED].b = True
 
 
 def _original_columns(top_level: Graph) -> Columns:

@@ -27,6 +27,7 @@ class Draft:
     hidden: Flags  # by edge
     removed: Flags  # by node
     bridges: list[tuple[int, int, int]] = field(default_factory=list)  # source, port, target
+    junctions: list[int] = field(default_factory=list)  # removed nodes that bridges meet in, named anew
     folded: dict[Family, str] = field(default_factory=dict)  # with the module's new path
     skipped: dict[Family, str] = field(default_factory=dict)  # with the reason
     moved_variables: dict[int, int] = field(default_factory=dict)  # node -> the scope it goes to

@@ -21,8 +21,7 @@ def hide_nodes(draft: Draft) -> None:
             draft.remove(training, "training ops")
             draft.remove(unused, "unused ops")
     chosen = graph.flags(graph.with_op(options.hide_ops))
-    for name in options.hide_boxes:
-        chosen |= _box(draft, name)
+    chosen |= _named(draft)
     if chosen.any():
         draft.remove(chosen, "chosen ops")
         needed = (
@@ -48,10 +47,12 @@ def _unused(draft: Draft, gone: Flags) -> Flags:
     return unused
 
 
-def _box(draft: Draft, name: str) -> Flags:
-    graph, scopes = draft.graph, draft.analysis.scopes
-    if scope := scopes.index.get(name):
-        return scopes.nodes_under([scope])[: len(graph)]
-    if name not in graph.index:
-        raise VarhideError(f"cannot hide {name!r}: the graph has no such node or scope")
-    return graph.flags([graph.index[name]])
+def _named(draft: Draft) -> Flags:
+    graph, options, scopes = draft.graph, draft.options, draft.analysis.scopes
+    nodes = [*options.hide_nodes, *(name for name in options.hide_boxes if not scopes.index.get(name))]
+    if absent := [name for name in nodes if name not in graph.index]:
+        raise VarhideError(f"cannot hide {absent[0]!r}: the graph has no such node or scope")
+    named = graph.flags(graph.index[name] for name in nodes)
+    if whole := list(filter(None, map(scopes.index.get, options.hide_boxes))):
+        named |= scopes.nodes_under(whole)[: len(graph)]
+    return named

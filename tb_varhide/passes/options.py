@@ -11,16 +11,23 @@ ControlHiding = Literal["variables", "all", "none"]
 Folding = Literal["auto", "always", "never"]
 
 
-@dataclass(frozen=True)
-class Options:
-    hide_variable_edges: bool = True
+@dataclass(frozen=True, kw_only=True)
+class Switches:
+    """What a rewrite and a view are both told. A field here reaches the passes from the tab's state."""
+
     hide_control: ControlHiding = "variables"
-    fold: Folding = "auto"
-    fold_scopes: tuple[tuple[str, str], ...] = ()  # (a call, its module)
-    inline: bool | None = None  # None: only a top level that merely wraps calls
     hide_training: bool = False
+    fold_scopes: tuple[tuple[str, str], ...] = ()  # (a call, its module)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Options(Switches):
+    hide_variable_edges: bool = True
+    fold: Folding = "auto"
+    inline: bool | None = None  # None: only a top level that merely wraps calls
     hide_ops: tuple[str, ...] = ()
     hide_boxes: tuple[str, ...] = ()  # nodes or scopes, by their original names
+    hide_nodes: tuple[str, ...] = ()  # just these nodes, even where a scope has the same name
 
     def __post_init__(self) -> None:
         for name, choices in (("hide_control", get_args(ControlHiding)), ("fold", get_args(Folding))):

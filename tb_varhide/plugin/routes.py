@@ -61,6 +61,10 @@ class Routes:
         with self._drawn_graph(request).turn_of(Client(request.environ)) as viewer:
             return to_json(viewer.search(_state(request), _required(request, "query")))
 
+    def hide(self, request: Request) -> object:
+        with self._drawn_graph(request).turn_of(Client(request.environ)) as viewer:
+            return {"key": viewer.key_to_hide(_state(request))}
+
     def sharing(self, request: Request) -> object:
         graph, given = self._drawn_graph(request), request.values
         with graph.turn_of(Client(request.environ)):

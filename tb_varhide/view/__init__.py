@@ -2,25 +2,28 @@
 
 from __future__ import annotations
 
-from collections import OrderedDict
-from dataclasses import replace
+from dataclasses import fields, replace
 from functools import cached_property
 from threading import RLock
+
+from cachetools import LRUCache
 
 from tb_varhide.analysis import Analysis
 from tb_varhide.analysis.structure import Structure
 from tb_varhide.collector import paused_collector
 from tb_varhide.errors import VarhideError
 from tb_varhide.passes import run_passes
-from tb_varhide.passes.options import Options
+from tb_varhide.passes.options import Options, Switches
+from tb_varhide.view.hidden import HiddenBox, hidden_by_choice, stated_box
 from tb_varhide.view.model import Details, Hits, View
 from tb_varhide.view.scene import Scene
-from tb_varhide.view.stacks import boxes_of
 from tb_varhide.view.state import ViewState
+from tb_varhide.view.variable_details import name_of
 
 __all__ = ["View", "ViewState", "Viewer"]
 
 _KEPT_SCENES = 4  # enough to flip a switch back at once
+_NOT_DRAWN = "the selection is hidden, or not in this graph"
 
 
 class Viewer:
@@ -28,67 +31,84 @@ class Viewer:
 
     def __init__(self, analysis: Analysis) -> None:
         self.analysis = analysis
-        self._scenes: OrderedDict[Options, Scene] = OrderedDict()
+        self._scenes: LRUCache[Options, Scene] = LRUCache(_KEPT_SCENES)
         self._lock = RLock()
 
     def view(self, state: ViewState) -> View:
         with self._lock, paused_collector():
-            return self._scene(self.options(state)).view(state)
+            options, hidden_boxes = self._resolve(state)
+            scene, key = self._scene(options), state.selected or ""
+            if variables := self.structure.variables_for(key):
+                # It is selected on the first op that takes it, unless a highlight gives it a box.
+                is_lit = key == state.highlight and state.hide_variables
+                node = "n:" + self.analysis.graph.names[variables[0].nodes[0]]
+                view = scene.view(replace(state, selected=None if is_lit else node))
+                view = replace(view, variable=name_of(key, variables))
+            else:
+                view = scene.view(state)
+            return replace(
+                view, hidden=view.hidden + hidden_by_choice(scene.picture.draft, state, hidden_boxes)
+            )
 
     def details(self, state: ViewState) -> Details:
         with self._lock, paused_collector():
-            scene = self._scene(self.options(state))
-            entry = scene.stacks.locate(state.selected or "")
+            scene, key = self._scene(self.options(state)), state.selected or ""
+            if self.structure.variables_for(key):
+                return scene.detailer.of_variables(key)
+            entry = scene.stacks.locate(key)
             if entry is None:
-                raise VarhideError("the selection is hidden, or not in this graph")
+                raise VarhideError(_NOT_DRAWN)
             return scene.detailer.details(entry)
 
     def search(self, state: ViewState, query: str) -> Hits:
         with self._lock, paused_collector():
             return self._scene(self.options(state)).finder.search(query)
 
+    def key_to_hide(self, state: ViewState) -> str:
+        """For `hidden_boxes`: it stands for just what the selected box holds now, whatever changes later."""
+        with self._lock, paused_collector():
+            box = self._scene(self.options(state)).hidden_box(state.selected or "")
+            if box is None:
+                raise VarhideError(_NOT_DRAWN)
+            return box.key
+
     def options(self, state: ViewState) -> Options:
         """The rewrite that the state's switches stand for."""
-        follows_variables = state.hide_control == "variables" and not state.hide_variables
-        options = Options(
-            hide_variable_edges=state.hide_variables,
-            hide_control="none" if follows_variables else state.hide_control,
-            fold="auto" if state.fold else "never",
-            fold_scopes=tuple(dict((*self.analysis.model.fold_scopes, *state.fold_scopes)).items())
-            * state.fold,
-            inline=not self.analysis.expansion_failure,
-            hide_training=state.hide_training,
-            hide_ops=tuple(sorted(set(state.hidden_ops))),
-        )
-        names = (name for key in state.hidden_boxes for name in self._original_names(key, options))
-        return replace(options, hide_boxes=tuple(dict.fromkeys(names)))
+        with self._lock:
+            return self._resolve(state)[0]
 
     @cached_property
     def structure(self) -> Structure:
         return Structure(self.analysis)
 
-    def _original_names(self, key: str, options: Options) -> list[str]:
-        kind, _, name = key.partition(":")
-        scopes = self.analysis.scopes
-        if kind in ("n", "s"):
-            # A module's only call is folded into the box of its variables.
-            modules = (m for m in self.analysis.families if m.calls == (scopes.index.get(name),))
-            homes = [scopes.paths[m.home] for m in modules if options.fold != "never"]
-            return [name, *homes] if name in self.analysis.graph.index or scopes.index.get(name) else []
-        if kind == "m":
-            modules = (m for m in self.analysis.families if scopes.paths[m.home] == name)
-            return [scopes.paths[scope] for m in modules for scope in (m.home, *m.calls, *m.reentries)]
-        with self._lock:
-            scene = self._scene(options)
-            picture, entry = scene.picture, scene.stacks.locate(key)
-            boxes = [] if entry is None else boxes_of(entry)
-            inner = picture.children(boxes[0]) if boxes and kind == "p" else boxes
-            return [name for box in inner for name in self._original_names(picture.key(box), options)]
+    def _resolve(self, state: ViewState) -> tuple[Options, list[HiddenBox]]:
+        """A plain key means its box in the picture that the keys before it have left."""
+        options, boxes = self._switched(state), []
+        for key in state.hidden_boxes:
+            box = stated_box(key, self.analysis, folded=state.fold) or self._scene(options).hidden_box(key)
+            if box and (box := box.within(self.analysis)) and (box.scopes or box.nodes):
+                boxes.append(box)
+                options = replace(
+                    options,
+                    hide_boxes=options.hide_boxes + box.scopes,
+                    hide_nodes=options.hide_nodes + box.nodes,
+                )
+        return options, boxes
+
+    def _switched(self, state: ViewState) -> Options:
+        options = Options(
+            **{switch.name: getattr(state, switch.name) for switch in fields(Switches)},
+            hide_variable_edges=state.hide_variables,
+            fold="auto" if state.fold else "never",
+            inline=not self.analysis.expansion_failure,
+            hide_ops=tuple(sorted(self.analysis.graph.by_op.keys() & state.hidden_ops)),
+        )
+        folds = dict((*self.analysis.model.fold_scopes, *state.fold_scopes)) if state.fold else {}
+        follows_variables = state.hide_control == "variables" and not state.hide_variables
+        hide_control = "none" if follows_variables else state.hide_control
+        return replace(options, hide_control=hide_control, fold_scopes=tuple(folds.items()))
 
     def _scene(self, options: Options) -> Scene:
         if options not in self._scenes:
             self._scenes[options] = Scene(run_passes(self.analysis, options), self.structure)
-            if len(self._scenes) > _KEPT_SCENES:
-                self._scenes.popitem(last=False)
-        self._scenes.move_to_end(options)
         return self._scenes[options]

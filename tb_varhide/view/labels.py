@@ -101,6 +101,9 @@ class Labels:
 
     def _describe_node(self, drawn: Box, node: int) -> None:
         graph, picture = self._graph, self._picture
+        if picture.draft.removed[node]:
+            drawn.kind, drawn.label = "junction", ""
+            return
         definition = graph.definition(node)
         drawn.op, drawn.device, drawn.kind = graph.ops[node], definition.device or None, self._kind(node)
         drawn.caption = "" if stem(drawn.label).lower() == drawn.op.lower() else drawn.op

@@ -19,6 +19,7 @@ BoxKind = Literal[
     "group",
     "stack",
     "more",
+    "junction",
     "outside",
 ]
 ArrowKind = Literal["data", "variable", "control", "copy"]
@@ -101,6 +102,7 @@ class View:
     hidden: list[Hidden]
     notes: list[str]
     op_types: list[OpType]
+    variable: str | None = None
 
 
 @dataclass(frozen=True)
@@ -129,6 +131,7 @@ class Details:
     facts: list[Fact]
     attrs: list[Fact]
     lists: list[Links]
+    highlight: str | None = None
 
 
 @dataclass(frozen=True)

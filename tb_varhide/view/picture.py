@@ -33,6 +33,7 @@ class Picture:
         drawn[[node for node, call in self.analysis.expansion.calls.items() if call.kind == "call"]] = False
         if draft.options.hide_variable_edges:
             drawn &= ~self.is_carrier
+        drawn[draft.junctions] = True
         if not drawn.any():
             drawn = ~draft.removed  # constants or variables are all that there is
         self.nodes = members(drawn)
@@ -158,7 +159,7 @@ class Picture:
 
     def box_of_node(self, node: int) -> int | None:
         """A node that is a chip is found on the first op that takes it."""
-        if self.draft.removed[node]:
+        if self.draft.removed[node] and self.slot_of_node[node] == NO_BOX:
             return None
         if node in self.analysis.expansion.calls and self.slot_of_node[node] == NO_BOX:
             return self.scopes.index.get(self.draft.names[node])

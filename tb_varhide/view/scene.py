@@ -6,19 +6,19 @@ from functools import cached_property
 
 from tb_varhide.analysis.structure import Structure
 from tb_varhide.passes.draft import Draft
-from tb_varhide.passes.summary import caveats, hidden_training
+from tb_varhide.passes.summary import caveats
 from tb_varhide.view.arrows import mark_hubs, visible_arrows
 from tb_varhide.view.details import Detailer
 from tb_varhide.view.first_picture import first_open, open_to_depth
 from tb_varhide.view.frame import Frame
+from tb_varhide.view.hidden import HiddenBox, drawn_box, hidden_by_switches
 from tb_varhide.view.labels import Labels
 from tb_varhide.view.lights import highlight, light_boxes, traced_slots
 from tb_varhide.view.model import Hidden, OpType, View
 from tb_varhide.view.picture import Picture
 from tb_varhide.view.search import Finder
-from tb_varhide.view.stacks import Entry, Stacks
+from tb_varhide.view.stacks import Entry, Stacks, boxes_of
 from tb_varhide.view.state import ViewState
-from tb_varhide.wording import counted, listed
 
 _MOST_OP_TYPES = 500
 
@@ -29,7 +29,7 @@ class Scene:
         self.picture = Picture(draft)
         self.stacks = Stacks(self.picture)
         self._labels = Labels(self.picture, structure)
-        self.finder = Finder(self.picture)
+        self.finder = Finder(self.picture, structure)
         self.detailer = Detailer(self.picture, self._labels, structure)
 
     def view(self, state: ViewState) -> View:
@@ -49,34 +49,25 @@ class Scene:
             frame.boxes, arrows, frame.selected_key, frame.breadcrumbs, self._hidden, notes, self._op_types
         )
 
+    def hidden_box(self, key: str) -> HiddenBox | None:
+        entry = self.stacks.locate(key)
+        return (
+            None
+            if entry is None
+            else drawn_box(self.picture, self._labels.entry(entry).name, boxes_of(entry))
+        )
+
     @cached_property
     def _first_open(self) -> set[Entry]:
         return first_open(self.picture, self.stacks)
 
     @cached_property
     def _hidden(self) -> list[Hidden]:
-        draft, options, graph = self._draft, self._draft.options, self._draft.graph
-        present = ~draft.removed[graph.sources] & ~draft.removed[graph.targets]
-        carried = self.picture.is_carrier[graph.sources] & graph.is_data & present
-        control = int((graph.is_control & draft.hidden & present).sum())
-        hidden = []
-        if options.hide_variable_edges and carried.any():
-            hidden.append(Hidden(counted(int(carried.sum()), "variable edge"), {"hideVariables": False}))
-        if control:
-            hidden.append(Hidden(counted(control, "control edge"), {"hideControl": "none"}))
-        if training := hidden_training(draft):
-            hidden.append(Hidden(training, {"hideTraining": False}))
-        if options.hide_ops:
-            count = len(graph.with_op(options.hide_ops))
-            hidden.append(
-                Hidden(f"{counted(count, 'op')} of type {listed(options.hide_ops)}", {"hiddenOps": []})
-            )
-        if options.hide_boxes:
-            hidden.append(Hidden(listed(options.hide_boxes, 2), {"hiddenBoxes": []}))
-        return hidden
+        return hidden_by_switches(self._draft)
 
     @cached_property
     def _op_types(self) -> list[OpType]:
         by_op = self._draft.graph.by_op
         commonest = sorted(by_op, key=lambda op: -len(by_op[op]))[:_MOST_OP_TYPES]
-        return [OpType(op, len(by_op[op])) for op in commonest]
+        hidden = (op for op in self._draft.options.hide_ops if op in by_op)
+        return [OpType(op, len(by_op[op])) for op in dict.fromkeys([*commonest, *hidden])]

@@ -3,19 +3,21 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field, fields
-from typing import Any, Literal, get_args
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from types import UnionType
+from typing import Any, Literal, Union, get_args, get_origin, get_type_hints
 
 from tb_varhide.errors import VarhideError
-from tb_varhide.passes.options import ControlHiding
+from tb_varhide.passes.options import Switches
 from tb_varhide.view.model import camel_case
 
 
-@dataclass(frozen=True)
-class ViewState:
+@dataclass(frozen=True, kw_only=True)
+class ViewState(Switches):
+    """A field's name and type are all that reading it from a request takes."""
+
     hide_variables: bool = True
-    hide_control: ControlHiding = "variables"
     fold: bool = True
     hide_training: bool = True
     hidden_ops: tuple[str, ...] = ()
@@ -28,7 +30,9 @@ class ViewState:
     trace: Literal["upstream", "downstream"] | None = None
     highlight: str | None = None
     depth: int | None = None  # open this many levels, in place of the first picture
-    fold_scopes: tuple[tuple[str, str], ...] = ()  # (a call, its module), beside those that the file asks for
+
+
+_HINTS = get_type_hints(ViewState)
 
 
 def parse_state(text: str) -> ViewState:
@@ -39,12 +43,12 @@ def parse_state(text: str) -> ViewState:
     if not isinstance(given, dict):
         raise VarhideError("the state is not a JSON object")
     values: dict[str, Any] = {}
-    for own in fields(ViewState):
-        key = camel_case(own.name)
+    for name, hint in _HINTS.items():
+        key = camel_case(name)
         if key in given:
-            if not _CHECKS[str(own.type)](given[key]):
+            if not _fits(given[key], hint):
                 raise VarhideError(f"the state's {key} cannot be {json.dumps(given[key])[:60]}")
-            values[own.name] = _frozen(given[key])
+            values[name] = _frozen(given[key])
     return ViewState(**values)
 
 
@@ -52,17 +56,16 @@ def _frozen(value: Any) -> Any:
     return tuple(map(_frozen, value)) if isinstance(value, list) else value
 
 
-_CHECKS: dict[str, Callable[[Any], bool]] = {
-    "bool": lambda value: isinstance(value, bool),
-    "int | None": lambda value: isinstance(value, int | None),
-    "str | None": lambda value: isinstance(value, str | None),
-    "ControlHiding": lambda value: value in get_args(ControlHiding),
-    "Literal['upstream', 'downstream'] | None": lambda value: value in ("upstream", "downstream", None),
-    "tuple[str, ...]": lambda value: isinstance(value, list) and all(isinstance(key, str) for key in value),
-    "tuple[tuple[str, str], ...]": lambda value: (
-        isinstance(value, list) and all(_CHECKS["tuple[str, ...]"](pair) and len(pair) == 2 for pair in value)
-    ),
-    "Mapping[str, int]": lambda value: (
-        isinstance(value, dict) and all(type(n) is int for n in value.values())
-    ),
-}
+def _fits(value: Any, hint: Any) -> bool:
+    """Whether a JSON value has the type."""
+    origin, parts = get_origin(hint), get_args(hint)
+    if origin in (Union, UnionType):
+        return any(_fits(value, part) for part in parts)
+    if origin is Literal:
+        return value in parts
+    if origin is Mapping:
+        return isinstance(value, dict) and all(_fits(item, parts[1]) for item in value.values())
+    if origin is tuple and isinstance(value, list):
+        parts = parts[:1] * len(value) if parts[-1] is ... else parts
+        return len(value) == len(parts) and all(map(_fits, value, parts))
+    return type(value) is hint

@@ -136,7 +136,10 @@ def test_grouping_never_draws_a_loop(steps):
 @random_graphs.QUICK
 @given(random_graphs.graphs(), st.booleans(), st.booleans(), st.booleans(), st.integers(0, 30))
 def test_any_graph_gives_a_consistent_view(graph, hide_variables, fold, hide_training, pick):
-    viewer, state = viewer_of(graph), ViewState(hide_variables, "variables", fold, hide_training, depth=9)
+    viewer, state = (
+        viewer_of(graph),
+        ViewState(hide_variables=hide_variables, fold=fold, hide_training=hide_training, depth=9),
+    )
     view = viewer.view(state)
     keys = [box.key for box in view.boxes]
     assert len(set(keys)) == len(keys)

@@ -72,7 +72,7 @@ function commandsOnSelection(picture: Picture, { box }: PlacedBox): [string, () 
     ["u", () => toggleTrace("upstream")],
     ["d", () => toggleTrace("downstream")],
     ["f", () => focusOn(box.open === null ? box.parent : box.key)],
-    ["h", () => hideBox(box.key)],
+    ["h", () => hideBox(box)],
     ["escape", () => select(null)],
   ];
 }

@@ -1,8 +1,17 @@
 import { useState } from "preact/hooks";
 import { pictureUrl } from "../api";
 import { classNames } from "../classNames";
-import type { Box, Details, ViewState } from "../protocol";
-import { focusOn, hideBox, reveal, select, setOpHidden, toggle, toggleTrace } from "../state/actions";
+import type { Box, BoxKey, Details } from "../protocol";
+import {
+  focusOn,
+  hideBox,
+  highlight,
+  reveal,
+  select,
+  setOpHidden,
+  toggle,
+  toggleTrace,
+} from "../state/actions";
 import { selectedBox, settings, shown } from "../state/store";
 import { Name } from "./Name";
 import { Panel } from "./Panel";
@@ -21,7 +30,7 @@ function Actions({ box }: { box: Box }) {
       ))}
       {open !== null && <button onClick={() => toggle(box)}>{open ? "Close" : "Open"}</button>}
       {open !== null && <button onClick={() => focusOn(key)}>Focus</button>}
-      <button onClick={() => hideBox(key)}>Hide</button>
+      {box.kind !== "junction" && <button onClick={() => hideBox(box)}>Hide</button>}
       {op !== null && <button onClick={() => setOpHidden(op, true)}>Hide every {op}</button>}
     </div>
   );
@@ -71,11 +80,28 @@ function Links({ title, links, more }: Details["lists"][number]) {
   );
 }
 
-function SelectionDetails({ box, url }: { box: Box; url: string }) {
-  const { value: details, error, pending } = useAnswer<Details>(url);
+function VariableActions({ lights }: { lights: BoxKey | null }) {
+  const isLit = lights !== null && settings.value.highlight === lights;
   return (
-    <Panel name="Details" title={details && !pending ? details.name : box.name} onClose={() => select(null)}>
-      <Actions box={box} />
+    <div class="actions">
+      <button
+        aria-pressed={isLit}
+        disabled={lights === null}
+        onClick={() => highlight(isLit ? null : lights)}
+      >
+        Light up its uses
+      </button>
+    </div>
+  );
+}
+
+/** Without a `box`, the selection is a variable. */
+function SelectionDetails({ name, box, url }: { name: string; box?: Box; url: string }) {
+  const { value: details, error, pending } = useAnswer<Details>(url);
+  const current = pending ? undefined : details;
+  return (
+    <Panel name="Details" title={current?.name ?? name} onClose={() => select(null)}>
+      {box ? <Actions box={box} /> : <VariableActions lights={current?.highlight ?? null} />}
       {error && !pending && <p class="warning">{error}</p>}
       {details && (
         <div class={classNames("answer", { pending })}>
@@ -91,13 +117,19 @@ function SelectionDetails({ box, url }: { box: Box; url: string }) {
   );
 }
 
-/** The other pages of a stack, or the variables that only a highlight draws: no part of the graph as shown. */
-function isStandIn({ kind }: Box, { hideVariables, highlight }: ViewState): boolean {
-  return kind === "more" || (kind === "variable" && hideVariables && highlight !== null);
-}
-
 export function DetailsPanel() {
+  if (!shown.value) return null;
+  const { picture, settings } = shown.value;
   const box = selectedBox.value?.box;
-  if (!box || !shown.value || isStandIn(box, shown.value.settings)) return null;
-  return <SelectionDetails box={box} url={pictureUrl("details", shown.value)} />;
+  const name = picture.view.variable ?? box?.name;
+  if (name === undefined || box?.kind === "more") return null;
+  // A highlight draws its variables as one box, under its own key.
+  const isVariable = picture.view.variable !== null || box?.key === settings.highlight;
+  return (
+    <SelectionDetails
+      name={name}
+      box={isVariable ? undefined : box}
+      url={pictureUrl("details", shown.value)}
+    />
+  );
 }

@@ -11,9 +11,21 @@ import { useAnswer } from "./useAnswer";
 
 const ROWS_AT_A_TIME = 200;
 const TYPING_PAUSE_MS = 80;
+const NAMED_BORROWERS = 3;
 const INDENT_PX = 12;
 
-function Row({ row, flat }: { row: Sharing["rows"][number]; flat: boolean }) {
+type SharingRow = Sharing["rows"][number];
+
+/** Those that the filter found come first, so that the row shows why it is listed. */
+function borrowersOf({ borrowers }: SharingRow, filter: string): string {
+  const found = borrowers.filter((name) => name.toLowerCase().includes(filter.trim().toLowerCase()));
+  const named = [...new Set([...found, ...borrowers])].slice(0, NAMED_BORROWERS).join(", ");
+  return borrowers.length > NAMED_BORROWERS
+    ? `${named} and ${borrowers.length - NAMED_BORROWERS} more`
+    : named;
+}
+
+function Row({ row, flat, filter }: { row: SharingRow; flat: boolean; filter: string }) {
   const chosen = settings.value.highlight === row.key;
   return (
     <li>
@@ -27,6 +39,9 @@ function Row({ row, flat }: { row: Sharing["rows"][number]; flat: boolean }) {
         <Name text={flat ? row.name : row.label} />{" "}
         {row.shared && <span class="tag">{LOOK.sharedSign} shared</span>}{" "}
         <span class="muted">{row.note}</span>
+        {flat && row.borrowers.length > 0 && (
+          <span class="muted"> Borrowed by {borrowersOf(row, filter)}.</span>
+        )}
       </button>
     </li>
   );
@@ -76,7 +91,7 @@ function Rows({ report: { rows, counts }, query, ask }: PartProps) {
       </div>
       <ul class="rows">
         {rows.map((row) => (
-          <Row key={`${row.kind} ${row.key}`} row={row} flat={flat} />
+          <Row key={`${row.kind} ${row.key}`} row={row} flat={flat} filter={query.filter} />
         ))}
       </ul>
       {rows.length === 0 && <p class="muted">Nothing matches</p>}

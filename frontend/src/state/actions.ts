@@ -1,11 +1,13 @@
 /** What the user can do to the picture, by pointer, keyboard or button alike. */
 import { batch } from "@preact/signals";
+import { pictureUrl, requestJson } from "../api";
 import { withItem } from "../collections";
 import { ancestors } from "../layout/picture";
-import type { Box, BoxKey, View, ViewState } from "../protocol";
+import type { Box, BoxKey, ToHide, View, ViewState } from "../protocol";
 import { update } from "./drawing";
 import { NO_BOXES_CHOSEN, type Settings } from "./settings";
 import { settings, shown, start } from "./store";
+import { startTask } from "./tasks";
 import { doubtContent } from "./views";
 
 export function openGraph(run: string, graph: string | null): void {
@@ -37,7 +39,7 @@ export function select(key: BoxKey | null): void {
   if (!current || key === settings.value.selected) return;
   if (settings.value.trace !== null || settings.value !== current.settings) {
     update(key === null ? { selected: null, trace: null } : { selected: key });
-  } else changeInPlace({ selected: key }, { selected: key });
+  } else changeInPlace({ selected: key }, { selected: key, variable: null });
 }
 
 /** Selects a box wherever it is, opens those around it, and centres it. */
@@ -87,8 +89,17 @@ export function focusOn(key: BoxKey | null): void {
   update(isInside ? { focus: key } : { focus: key, selected: left ?? null, trace: null });
 }
 
-export function hideBox(key: BoxKey): void {
-  update({ hiddenBoxes: withItem(settings.value.hiddenBoxes, key, true), selected: null, trace: null });
+/** Boxes are gathered anew after each change, so the server first pins down what this one holds. */
+export function hideBox({ key, name, kind }: Box): void {
+  const current = shown.value;
+  if (!current || kind === "more" || kind === "junction") return;
+  const url = pictureUrl("hide", { ...current, settings: { ...current.settings, selected: key } });
+  startTask(`Hiding ${name}`, { title: `Cannot hide ${name}`, retry: false }, async ({ controller }) => {
+    const hidden = await requestJson<ToHide>(url, { signal: controller.signal });
+    const { run, graph, hiddenBoxes } = settings.value;
+    if (run !== current.settings.run || graph !== current.settings.graph) return;
+    update({ hiddenBoxes: withItem(hiddenBoxes, hidden.key, true), selected: null, trace: null });
+  });
 }
 
 export function setOpHidden(op: string, hidden: boolean): void {

@@ -9,7 +9,7 @@ import pytest
 
 from tests.stacks.install.usage import serve_examples
 
-NOT_NEEDED_BY_TENSORBOARD = ["networkx", "re2", "google_crc32c", "shtab", "tqdm"]
+NOT_NEEDED_BY_TENSORBOARD = ["networkx", "regex", "google_crc32c", "shtab", "tqdm"]
 
 
 def fetch(url):
