@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
+import time
 from collections.abc import Iterable
 from pathlib import Path
 
 from tensorboard.compat.proto.event_pb2 import Event
 from tensorboard.compat.proto.graph_pb2 import GraphDef
 from tensorboard.compat.proto.node_def_pb2 import NodeDef
-from tensorboard.summary.writer.event_file_writer import EventFileWriter
+
+from tb_varhide.event_files import event_file
 
 FIXTURES = Path(__file__).parents[1] / "fixtures/graphs"
 
@@ -83,6 +85,6 @@ def hub() -> GraphDef:
 
 def write_run(folder: Path, graph: GraphDef | bytes, wall_time: float = 1.0) -> None:
     encoded = graph if isinstance(graph, bytes) else graph.SerializeToString()
-    writer = EventFileWriter(str(folder))
-    writer.add_event(Event(wall_time=wall_time, graph_def=encoded))
-    writer.close()
+    folder.mkdir(parents=True, exist_ok=True)
+    path = folder / f"events.out.tfevents.{time.time_ns()}.test"
+    path.write_bytes(event_file([Event(graph_def=encoded)], wall_time))

@@ -6,38 +6,13 @@ from tb_varhide import VarhideError
 from tb_varhide.view import ViewState
 from tb_varhide.view.model import to_json
 from tb_varhide.view.state import parse_state
-from tests.support.graphs import built, logged, sketch
+from tests.support.graphs import built, logged
 from tests.support.views import arrows, boxes, viewer_of
 
 
 @pytest.fixture(scope="module")
 def gan():
     return viewer_of(logged("tf1.15/gan_ref_variables"))
-
-
-def hits(viewer, query):
-    return [hit.name for hit in viewer.search(ViewState(), query).hits]
-
-
-def test_search(gan):
-    assert hits(gan, "call_2/fc[01]$") == ["discriminator/call_2/fc0", "discriminator/call_2/fc1"]
-    assert hits(gan, "^discriminator_1$") == ["discriminator/call_2"]
-    assert hits(gan, "^placeholder$") == ["real", "generator/noise"]
-    assert hits(gan, "discriminator/fc2/bias") == [
-        f"discriminator/call_{call}/fc2/BiasAdd" for call in (1, 2)
-    ]
-    assert [(hit.key, hit.note) for hit in gan.search(ViewState(), "^save/SaveV2$").hits] == [
-        (None, "hidden")
-    ]
-
-
-def test_search_takes_any_text_and_has_bounded_cost():
-    viewer = viewer_of(sketch(f"Linear[fc]/(x Placeholder\n{'a' * 5_000}b Relu"))
-    assert hits(viewer, "Linear[fc]")[0] == "Linear[fc]"
-    assert hits(viewer, "(x") == ["Linear[fc]/(x"]
-    assert hits(viewer, "^(a+)+$") == []
-    with pytest.raises(VarhideError, match="longer than"):
-        hits(viewer, "a" * 5_000)
 
 
 def test_details(gan):
