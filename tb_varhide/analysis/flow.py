@@ -51,6 +51,11 @@ def trace_flow(program: Program) -> Flow:
             layered & ~graph.is_consumed & ~spread(layers, graph.consumers, walls | kinds.flags(Kind.REDUCE))
         )
     serves = feeding(graph, ends & ~writes & ~fresh, fresh | writes)
+    if gradient.any():  # a gradient needs the last layer's weight, but not its result
+        needed = weighted & ~active & giving(graph, gradient) & ~giving(graph, active & serves)
+        if last := members(taking(graph, needed) & active & ~serves & ~writes):
+            results = spread(last, graph.consumers, fresh | writes | serves)
+            serves |= feeding(graph, results, fresh | writes | serves)
     live = serves | feeding(graph, writes, fresh | serves)
     applied = serves | feeding(graph, layered & live & ~serves & ~writes, fresh | serves | writes)
     return Flow(gradient, weighted, active, layered, after_gradient, live, serves, applied)
@@ -67,6 +72,13 @@ def taking(graph: Graph, sources: Flags) -> Flags:
     takers = graph.flags()
     takers[graph.targets[graph.is_data & sources[graph.sources]]] = True
     return takers
+
+
+def giving(graph: Graph, targets: Flags) -> Flags:
+    """The nodes whose data one of `targets` takes."""
+    givers = graph.flags()
+    givers[graph.sources[graph.is_data & targets[graph.targets]]] = True
+    return givers
 
 
 def _applications(program: Program, weighted: Flags) -> Flags:

@@ -87,7 +87,7 @@ def classify(
     weight_layers = {
         use.layer
         for variable, own in writes.items()
-        if own.steps or not own.updates
+        if own.steps or not own.updates or (own.sources and not own.from_data)
         for use in meetings[variable]
     }
     trains_any = any(own.steps for own in writes.values())

@@ -8,7 +8,7 @@ from collections.abc import Iterator, Mapping
 import numpy as np
 from numpy.typing import NDArray
 
-from tb_varhide.analysis.flow import Flow, feeding
+from tb_varhide.analysis.flow import Flow, feeding, giving
 from tb_varhide.analysis.layers import Layers
 from tb_varhide.analysis.usage import Usage
 from tb_varhide.analysis.uses import Role
@@ -93,8 +93,7 @@ class _Table:
         )
         if not flow.gradient.any():
             return core | computed | ends
-        trained = graph.flags(program.backward.differentiated)
-        trained[graph.sources[graph.is_data & flow.gradient[graph.targets]]] = True
+        trained = graph.flags(program.backward.differentiated) | giving(graph, flow.gradient)
         backward = graph.flags(program.backward.nodes)
         core |= trained & computed & ~backward
         # A loss ends in ops that no gradient needs, so a top-level scope is kept whole.

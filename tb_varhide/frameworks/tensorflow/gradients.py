@@ -18,22 +18,26 @@ _SEED_STEPS = frozenset({"Fill", "Identity", "Mul", "Neg", "RealDiv", "DivNoNan"
 
 def find_backward(graph: Graph, scopes: Scopes) -> BackwardPass:
     seeds = graph.with_op(filter(ops.is_gradient, graph.by_op))
-    seeds += [node for node in graph.with_op(["Tile"]) if _spreads_a_one(graph, node)]
+    seeds += _loss_gradients(graph)
     named = [scope for scope, name in enumerate(scopes.leaves) if "grad" in name]
-    roots, differentiated = _mirrors(graph, scopes, named)
+    # A backward pass only takes what the forward pass read, so a scope that reads a variable is also a layer.
+    reads = scopes.count(graph.flags(graph.with_op(["ReadVariableOp", *ops.VARIABLES])))
+    roots, likely_roots, differentiated = _mirrors(graph, scopes, named)
+    roots |= {root for root in likely_roots if not reads[root]}
     made = scopes.nodes_under(roots) | graph.flags(_recomputations(graph))
     if tapes := [scope for scope in named if stem(scopes.leaves[scope]) == "gradient_tape"]:
         seeds += _taped_seeds(graph, scopes, tapes)
-        # A tape only takes what the forward pass read, so a scope that reads a variable is also a layer.
-        reads = scopes.count(graph.flags(graph.with_op(["ReadVariableOp", *ops.VARIABLES])))
         evidence = scopes.count(graph.flags(seeds))
         made |= scopes.nodes_under(scope for scope in tapes if evidence[scope] and not reads[scope])
     return BackwardPass(seeds, members(made), differentiated)
 
 
-def _mirrors(graph: Graph, scopes: Scopes, candidates: list[int]) -> tuple[set[int], list[int]]:
-    """`tf.gradients` puts the gradient of op `x` in `<root>/x_grad`. Gives the roots, and those ops."""
-    roots = set()
+def _mirrors(graph: Graph, scopes: Scopes, candidates: list[int]) -> tuple[set[int], set[int], list[int]]:
+    """`tf.gradients` puts the gradient of op `x` in `<root>/x_grad`.
+
+    Gives the roots, the scopes that only their names make likely roots, and those ops.
+    """
+    roots, likely = set(), set()
     differentiated = []
     at_top_level = scopes.count(np.arange(len(graph)) < len(graph.positions)).tolist()
     for scope in (scope for scope in candidates if stem(scopes.leaves[scope]).endswith("_grad")):
@@ -44,9 +48,9 @@ def _mirrors(graph: Graph, scopes: Scopes, candidates: list[int]) -> tuple[set[i
                 differentiated.append(forward)
                 break
         else:  # a backward function repeats the names of another function's nodes
-            roots.update([outer for outer in scopes.chain(scope) if scopes.leaves[outer] == "gradients"][:1])
+            likely.update([outer for outer in scopes.chain(scope) if scopes.leaves[outer] == "gradients"][:1])
     holds_variables = scopes.count(graph.flags(graph.with_op(ops.VARIABLES)))
-    return {root for root in roots if root != ROOT and not holds_variables[root]}, differentiated
+    return {root for root in roots if root != ROOT and not holds_variables[root]}, likely, differentiated
 
 
 def _taped_seeds(graph: Graph, scopes: Scopes, tapes: list[int]) -> list[int]:
@@ -64,29 +68,34 @@ def _taped_seeds(graph: Graph, scopes: Scopes, tapes: list[int]) -> list[int]:
 
 def _recomputations(graph: Graph) -> list[int]:
     """`tf.recompute_grad` delays a layer's second run by adding `where(g == g, 0, nan)` to its inputs."""
-
-    def taking(nodes: list[int], op: str) -> list[int]:
-        return [consumer for node in nodes for consumer in graph.consumers[node] if graph.ops[consumer] == op]
-
     tautologies = [node for node in graph.with_op(["Equal"]) if len(set(graph.inputs[node])) == 1]
     zeros = [
         choice
-        for choice in taking(tautologies, "SelectV2")
+        for choice in _taking(graph, tautologies, "SelectV2")
         if all(graph.ops[source] == "Const" for source in graph.inputs[choice][1:])
     ]
-    return taking(zeros + taking(zeros, "Cast"), "AddV2")
+    return _taking(graph, zeros + _taking(graph, zeros, "Cast"), "AddV2")
 
 
-def _spreads_a_one(graph: Graph, tile: int) -> bool:
-    """A loss ends in a sum or mean, whose gradient is Tile(Reshape(1))."""
+def _loss_gradients(graph: Graph) -> list[int]:
+    """A loss ends in a reduction, whose gradient spreads a 1: over all by Tile, or over the greatest."""
 
     def back(node: int) -> tuple[int, ...]:
-        if node != tile and graph.ops[node] not in _SEED_STEPS:
-            return ()
-        return graph.inputs[node][1:2] if graph.ops[node] == "Fill" else graph.inputs[node][:1]
+        op, inputs = graph.ops[node], graph.inputs[node]
+        return () if op not in _SEED_STEPS else inputs[1:2] if op == "Fill" else inputs[:1]
 
-    way = list(walk(tile, back))
-    return len(way) > 2 and graph.ops[way[1]] == "Reshape" and _is_one(graph, way[-1], scalar=True)
+    def is_reshaped_one(node: int) -> bool:
+        return graph.ops[node] == "Reshape" and _is_one(graph, list(walk(node, back))[-1], scalar=True)
+
+    greatest = _taking(
+        graph, _taking(graph, _taking(graph, graph.with_op(["Equal"]), "Cast"), "RealDiv"), "Mul"
+    )
+    spreaders = [*graph.with_op(["Tile"]), *greatest]
+    return [node for node in spreaders if any(map(is_reshaped_one, graph.inputs[node]))]
+
+
+def _taking(graph: Graph, nodes: list[int], op: str) -> list[int]:
+    return [consumer for node in nodes for consumer in graph.consumers[node] if graph.ops[consumer] == op]
 
 
 def _is_ones(graph: Graph, node: int) -> bool:
