@@ -51,7 +51,7 @@ def _held_by(caller: Call, call: Call, taken: dict[str, Labels]) -> Labels:
 
 
 def _held_elsewhere(log: Log, call: Call, depth: int, called: set[str]) -> Labels:
-    """The module of this class that has, for each layer in the call, a layer there with one of its weights."""
+    """The module of this class that holds, in the place of each of the call's layers, one of its weights."""
     fitting: dict[Labels, set[Labels]] = defaultdict(set)  # by layer
     weights = set()
     for step in call.steps:
