@@ -95,9 +95,8 @@ class Training:
             for write in usage.writes.updates if usage.kind == "optimizer" else usage.writes.steps:
                 written[scope_of(write)].add(variable)
             for tap in analysis.finder.taps(variable) if usage.kind == "optimizer" else ():
-                if analysis.kinds.has(tap, Kind.OPTIMIZE):
-                    written[scope_of(tap)].add(variable)
-        # One optimizer that is applied twice has two scopes, which write the same weights, counter and slots.
+                written[scope_of(tap)].add(variable)
+        # One optimizer that is applied twice has two scopes, with the same weights, counter and slots.
         first: dict[tuple[str, frozenset[Variable]], str] = {}
         names = {ROOT: UNNAMED_OPTIMIZER}
         for scope in sorted(written.keys() - {ROOT}, key=scopes.paths.__getitem__):

@@ -18,13 +18,17 @@ def shuffled(graph_def: Any, rng: random.Random) -> Any:
     return result
 
 
-def with_scope_renamed(graph_def: Any, rng: random.Random) -> tuple[Any, str, str, Callable[[str], str]]:
+def with_scope_renamed(
+    graph_def: Any, rng: random.Random, kept: set[str]
+) -> tuple[Any, str, str, Callable[[str], str]]:
     """One word is replaced wherever it names a scope, with any suffix. Gives the old and new word too."""
     nodes = [node for some in _node_lists(graph_def) for node in some]
     scopes = {_word(part) for node in nodes for part in node.name.split("/")[:-1]}
     leaves = {_word(node.name.rpartition("/")[2]) for node in nodes}
     # An op's own scope is part of the op. Under another name it would be a layer that the program lacks.
-    old = rng.choice(sorted(scopes - (leaves - {"cond", "while"}) - {"batchnorm", "moments"}) or ["none"])
+    old = rng.choice(
+        sorted(scopes - (leaves - {"cond", "while"}) - {"batchnorm", "moments"} - kept) or ["none"]
+    )
     new = rng.choice([word for word in (*MISLEADING, "stage") if _word(word) not in scopes | leaves])
     pattern = re.compile(rf"(?:^|(?<=[/^@])){re.escape(old)}(?=(?:_\d+)*(?:_grad(?:_\d+)*)?(?:$|[/:]))")
 

@@ -8,7 +8,7 @@ from itertools import combinations, permutations
 from typing import NamedTuple
 
 import tb_varhide
-from tests.oracle.description import Noise, Var, networks_of
+from tests.oracle.description import Choice, Loop, Noise, Var, networks_of
 from tests.oracle.truth import Truth, is_trainable
 from tests.oracle.views import View
 
@@ -84,9 +84,14 @@ class Judge:
         for network in self.truth.networks:
             own = [key for key in self.program.parts[network].parts if holders[key] == 1 and key in names]
             own = [key for key in own if key not in self.truth.networks]
-            if own:
+            if own and not self._may_be_control_flow(network):
                 names[network] = names[own[0]].rpartition("/")[0]
         return names
+
+    def _may_be_control_flow(self, key: str) -> bool:
+        """Keras 2 enters a scope without a suffix, so a network `while` and a loop can have one scope."""
+        flows = any(isinstance(value, Loop | Choice) for value in self.program.values)
+        return flows and not self.view.states_modules and self.program.name(key) in ("cond", "while")
 
     def _fits(self, reported: int, true: int) -> bool:
         return reported <= true if self.is_blind else reported == true

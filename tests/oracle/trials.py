@@ -10,7 +10,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
-from tests.oracle.description import Program
+from tests.oracle.description import Program, Slope
 from tests.oracle.generator import generate
 from tests.oracle.graph_edits import shuffled, with_scope_renamed
 from tests.oracle.judge import Judge
@@ -83,7 +83,9 @@ def _edited(view: View, rng: random.Random) -> Iterator[View]:
     if type(graph_def).__name__ != "GraphDef":
         return
     yield replace(view, label=f"{view.label}, shuffled", source=(shuffled(graph_def, rng),))
-    result, old, new, rename = with_scope_renamed(graph_def, rng)
+    # A penalty's gradient starts from plain ones, so only its scope tells it from a tied layer.
+    has_penalty = any(isinstance(value, Slope) for value in view.program.values)
+    result, old, new, rename = with_scope_renamed(graph_def, rng, {"gradient_tape"} if has_penalty else set())
     originals = {rename(node.name): node.name for node in graph_def.node}
     names = tuple((key, rename(view.program.name(key))) for key in view.program.parts)
     yield replace(

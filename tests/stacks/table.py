@@ -48,6 +48,7 @@ STACKS = {
         pip_packages=("torch==2.13.0",),
         variables={"KERAS_BACKEND": "torch"},
     ),
+    "oracle": Stack(tests=("tests/stacks/oracle",)),
     "jupyter": Stack(tests=("tests/stacks/jupyter",), packages=("nbclient", "ipykernel")),
     "firefox": Stack(tests=("tests/stacks/firefox",), programs=("firefox",)),
     "install": Stack(tests=("tests/stacks/install",)),

@@ -47,7 +47,8 @@ class OpScopes(Container[int]):
             # An op's helpers are in a scope of its name. A user's layer may name its last op so too.
             is_helper = scopes.depths[scope] > 1 and self._applications[scope] <= 1
             is_default = name in _NAMED or op.lower().startswith(name.lower())
-            return not self._variables[scope] and bool(is_helper or is_default)
+            is_apart = self._applications[scope] and not self._touches(namesake, scope)
+            return (is_helper or is_default) and not (self._variables[scope] or is_apart)
         if self._variables[scope]:
             return False
         if not self._computations[scope]:
@@ -60,3 +61,7 @@ class OpScopes(Container[int]):
             return True
         inside = {graph.ops[node] for node in scopes.nodes[scope]}
         return _UNNAMED.get(name) in inside or "Merge" in inside  # a loop or branch of TensorFlow 1
+
+    def _touches(self, node: int, scope: int) -> bool:
+        neighbours = (*self._graph.inputs[node], *self._graph.consumers[node])
+        return any(self._scopes.contains(scope, self._scopes.of_node[other]) for other in neighbours)

@@ -1,0 +1,18 @@
+"""A first share of the generated programs. tests/stacks/oracle has more."""
+
+import pytest
+
+from tests.oracle.trials import assert_true_answers
+
+
+@pytest.mark.parametrize(
+    ("builder", "seeds"),
+    [
+        ("reference", range(3, 15)),
+        ("resource", range(15, 25)),
+        ("keras", range(27, 32)),
+        ("tf-keras", range(35, 39)),
+    ],
+)
+def test_reports_match_the_truth(builder, seeds):
+    assert_true_answers(builder, seeds)
