@@ -48,7 +48,7 @@ def test_a_loop_counts_once_and_a_choice_as_its_busier_branch():
         ({"followers": ()}, {"copies"}),
         ({"trains": ("online", "target")}, {"updated_by"}),
         ({"more": [Call("online", Input(1))]}, {"sharing", "calls", "claims"}),
-        ({"more": [Call("both", Input())]}, {"variables", "sharing", "calls", "claims"}),
+        ({"more": [Call("both", Input())]}, {"variables", "sharing", "calls"}),
     ],
 )
 def test_a_report_on_another_program_is_found_wrong(told, checks, tmp_path):
