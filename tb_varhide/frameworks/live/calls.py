@@ -43,6 +43,8 @@ class Calls:
             yield
             return
         self.is_training |= holder.role == "optimizer"
+        if holder not in self.numbers and self.current is not None:
+            self.holders.move(holder, self.current)
         number = self.numbers.setdefault(holder, len(self.numbers))
         self._running.holders.append(holder)
         try:

@@ -12,23 +12,22 @@ from typing import Any
 from tb_varhide.frameworks.live.library import Library, Role
 from tb_varhide.frameworks.live.members import Member, leads_on, members
 from tb_varhide.frameworks.live.subjects import Subject
-from tb_varhide.model.names import join, leaf
 
 
 @dataclass(eq=False)
 class Holder:
-    """An object that can hold variables. One that several others hold has its path under the nearest."""
+    """An object that can hold variables."""
 
     value: Any
     library: Library
     role: Role
-    path: str
+    name: str  # unique under its parent
     parent: Holder | None
     held: list[tuple[Member, Holder]] = field(default_factory=list)
 
     @property
-    def name(self) -> str:
-        return leaf(self.path)
+    def path(self) -> str:
+        return "/".join(reversed([holder.name for holder in self.lineage()]))
 
     def lineage(self) -> Iterator[Holder]:
         """Itself, then its parent, and so on."""
@@ -53,7 +52,7 @@ class Holders:
         self.holdings: list[Holding] = []
         self.names: set[str] = set()
         self._by_id: dict[int, Holder] = {}
-        self._paths: set[str] = set()
+        self._places: set[tuple[Holder | None, str]] = set()
         self._followed: set[int] = set()
         self._queue: deque[tuple[Any, Holder | None]] = deque()
         for subject in subjects:
@@ -72,6 +71,13 @@ class Holders:
         holder = self._place(Member(value, ""), caller)
         self._walk()
         return holder
+
+    def move(self, holder: Holder, caller: Holder) -> None:
+        """Of several modules that hold one, it belongs under the first to call it."""
+        is_free = (caller, holder.name) not in self._places and holder not in caller.lineage()
+        if is_free and holder.parent is not None and any(part is holder for _, part in caller.held):
+            self._places.add((caller, holder.name))
+            holder.parent = caller
 
     def claim(self, value: Any) -> tuple[Library, Role] | None:
         for library in self.libraries:
@@ -105,10 +111,10 @@ class Holders:
         library, role = claim
         if role == "optimizer":  # no part of the model that holds it
             parent = None
-        wanted = join(parent.path if parent else "", valid_name(name or library.label(member)))
-        path = next(path for path in numbered(wanted) if path not in self._paths)
-        holder = self._by_id[id(member.value)] = Holder(member.value, library, role, path, parent)
-        self._paths.add(path)
+        names = numbered(valid_name(name or library.label(member)))
+        name = next(name for name in names if (parent, name) not in self._places)
+        holder = self._by_id[id(member.value)] = Holder(member.value, library, role, name, parent)
+        self._places.add((parent, name))
         self.names.add(holder.name)
         self._queue.append((holder.value, holder))
         return holder
