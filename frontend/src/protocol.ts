@@ -20,7 +20,7 @@ export interface Failure {
 export interface RunList {
   runs: { name: string; version: string; dropped: boolean }[];
   /** The graph that `tb-varhide show` or `demo` asks the tab to open on. */
-  start: { run: string; graph: string | null; foldScopes: ScopeFold[] } | null;
+  start: { run: string; graph: string | null; foldScopes?: ScopeFold[] } | null;
 }
 
 /** GET graphs?run=. The default graph is first. */

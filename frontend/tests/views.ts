@@ -21,7 +21,7 @@ export function arrow(source: string, target: string, fields: Partial<Arrow> = {
 
 export function view(boxes: Box[], arrows: Arrow[] = [], fields: Partial<View> = {}): View {
   const rest = { graph: "", selected: null, breadcrumbs: [], hidden: [], notes: [], opTypes: [] };
-  return { boxes, arrows, ...rest, ...fields };
+  return { boxes, arrows, content: "", version: "", variable: null, ...rest, ...fields };
 }
 
 /** Gives whole numbers below a limit, the same ones for a seed. */

@@ -82,6 +82,17 @@ def add_hiding(group: _ActionsContainer) -> None:
     )
 
 
+def add_fold_scopes(group: _ActionsContainer) -> None:
+    group.add_argument(
+        "--fold-scope",
+        type=_scope_pair,
+        action="append",
+        default=[],
+        metavar="SRC=DST",
+        help="fold scope SRC into DST though no variable proves it a call; repeatable",
+    )
+
+
 def add_port(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--port",
@@ -104,3 +115,10 @@ def _path(text: str) -> str:
     if not text:
         raise ArgumentTypeError("the path is empty")
     return text
+
+
+def _scope_pair(text: str) -> tuple[str, str]:
+    call, _, module = text.partition("=")
+    if not (call and module):
+        raise ArgumentTypeError(f"{text!r} is not of the form SRC=DST")
+    return call, module

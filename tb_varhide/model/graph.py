@@ -15,6 +15,7 @@ from tensorboard.compat.proto.node_def_pb2 import NodeDef
 
 from tb_varhide import limits
 from tb_varhide.errors import VarhideError
+from tb_varhide.interruption import checkpoint
 from tb_varhide.model.columns import read_columns
 from tb_varhide.model.inputs import CONTROL, parse_input, rename_input
 
@@ -143,6 +144,7 @@ class Graph:
 
 def adjacency(count: int, starts: Ints, ends: Ints) -> list[tuple[int, ...]]:
     """For each of `count` nodes, the ends of the edges that start there, in the given order."""
+    checkpoint()
     ordered = tuple(ends[np.argsort(starts, kind="stable")].tolist())
     sizes = np.bincount(starts, minlength=count)
     with_edges = np.flatnonzero(sizes)
@@ -156,6 +158,7 @@ def adjacency(count: int, starts: Ints, ends: Ints) -> list[tuple[int, ...]]:
 
 def spread(seeds: Iterable[int], neighbours: Sequence[Sequence[int]], walls: Flags | None = None) -> Flags:
     """The seeds, and all that they reach without entering a wall."""
+    checkpoint()
     reached = list(seeds)
     seed_count = len(reached)
     closed = bytearray(len(neighbours) if walls is None else walls.tobytes())

@@ -34,9 +34,10 @@ class Routes:
 
     def runs(self, request: Request) -> object:
         runs, start = self._catalog.runs(self._logdir(request)), self._start
+        folds = {"foldScopes": start.fold_scopes} if start and start.fold_scopes else {}
         return {
             "runs": [{"name": run.name, "version": run.version, "dropped": run.dropped} for run in runs],
-            "start": start and {"run": start.run, "graph": start.graph, "foldScopes": start.fold_scopes},
+            "start": start and {"run": start.run, "graph": start.graph} | folds,
         }
 
     def graphs(self, request: Request) -> object:

@@ -1,27 +1,23 @@
 """One browser and one TensorBoard serve most tests; each test has a page of its own."""
 
 import shutil
-import subprocess
-from pathlib import Path
 
 import pytest
 from playwright.sync_api import expect
 from tensorboard.compat.proto.graph_pb2 import GraphDef
 
 from tests.browser import logs
+from tests.browser.bundle import build_bundle
 from tests.browser.chromium import chromium
 from tests.browser.server import tensorboard
 from tests.browser.tab import WAIT_MS, Tab
-
-FRONTEND = Path(__file__).parents[2] / "frontend"
 
 expect.set_options(timeout=WAIT_MS)
 
 
 @pytest.fixture(scope="session")
 def browser():
-    # A bundle left from an earlier build would be tested in place of the sources.
-    subprocess.run([shutil.which("npm") or "npm", "run", "--silent", "build"], cwd=FRONTEND, check=True)
+    build_bundle()
     with chromium() as launched:
         yield launched
 
@@ -34,6 +30,8 @@ def address(tmp_path_factory):
     logs.write_run(logdir / "series", logs.series())
     logs.write_run(logdir / "tall", logs.tall())
     logs.write_run(logdir / "blocks", logs.blocks())
+    logs.write_run(logdir / "crossing", logs.crossing())
+    logs.write_run(logdir / "compiled", logs.compiled())
     logs.write_run(logdir / "hub", logs.hub())
     logs.write_run(logdir / "awkward", logs.chain(f"{name}/{name}" for name in logs.AWKWARD_NAMES))
     logs.write_run(logdir / "corrupt", logs.pipeline().SerializeToString()[:-3])

@@ -73,6 +73,19 @@ def blocks() -> GraphDef:
     return graph
 
 
+def crossing() -> GraphDef:
+    """Six inputs that are joined, and six heads on the result."""
+    inputs = [node(f"in_{letter}", "Placeholder") for letter in "abcdef"]
+    heads = [node(f"head_{letter}", "Tanh", "concat") for letter in "abcdef"]
+    return GraphDef(node=[*inputs, node("concat", "ConcatV2", *(each.name for each in inputs)), *heads])
+
+
+def compiled() -> GraphDef:
+    """A model that was exported from JAX: all that it does with its weights is inside one op."""
+    weights = [node("dense/kernel", "VarHandleOp"), node("read", "ReadVariableOp", "dense/kernel")]
+    return GraphDef(node=[node("x", "Placeholder"), *weights, node("model", "XlaCallModule", "read", "x")])
+
+
 def hub() -> GraphDef:
     """A long chain in which every step also takes one mask."""
     graph = tall()

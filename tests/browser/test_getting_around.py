@@ -82,6 +82,20 @@ def test_details_give_facts_hidden_variables_and_links(tab):
     assert tab.settle().selected() == {"main_module/call_1/add"}
 
 
+def test_a_variable_has_details_that_search_and_links_lead_to(tab):
+    tab.open(CHAINED).go_to("main_module/w:0")
+    expect(tab.details.get_by_role("heading", level=2)).to_have_text("main_module/w")
+    tab.details.get_by_role("list", name="Used by").get_by_role("button", name="call_2/MatMul").click()
+    assert tab.settle().selected() == {"main_module/call_2/MatMul"}
+    tab.details.get_by_role("list", name="Hidden variables").get_by_role("button").click()
+    tab.press("Light up its uses")
+    assert {"main_module/call_1/MatMul", "main_module/call_2/MatMul"} <= tab.names(".lit")
+
+
+def test_search_lists_what_is_hidden_as_hidden(tab):
+    expect(tab.open("tf1.15/gan_ref_variables").search("ApplyAdam").first).to_contain_text("hidden")
+
+
 def test_a_trace_lights_what_feeds_the_selection_or_what_it_feeds(tab):
     tab.open("pipeline").select("cast")
     tab.press("Trace upstream")

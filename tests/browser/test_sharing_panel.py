@@ -34,7 +34,7 @@ def test_choosing_a_variable_draws_just_its_hidden_edges(tab):
 
     tab.press("Fit to screen")
     tab.select("main_module/w")
-    expect(tab.details).to_have_count(0)
+    expect(tab.details.get_by_role("list", name="Used by").get_by_role("button")).to_have_count(2)
 
 
 def test_the_report_is_searchable(tab):
@@ -49,3 +49,17 @@ def test_the_report_is_searchable(tab):
 def test_look_alikes_that_share_nothing_are_a_finding(tab):
     tab.open("tf2.1/generators_distinct/train").press("Sharing")
     expect(tab.sharing.locator(".finding")).to_contain_text("generator_1")
+
+
+def test_the_filter_finds_what_a_module_borrows(tab):
+    tab.open("tf1.15/tied_weights").press("Sharing")
+    tab.sharing.get_by_role("searchbox").fill("decoder")
+    expect(tab.sharing.locator(".variable-row").filter(has_text="Borrowed by decoder")).to_have_count(1)
+
+
+def test_a_blind_spot_is_the_first_thing_that_the_panel_says(tab):
+    tab.open("compiled").press("Sharing")
+    spots = tab.sharing.get_by_role("region", name="Blind spots")
+    expect(spots).to_contain_text("XlaCallModule")
+    expect(tab.sharing.locator(".panel-body > *").first).to_contain_text("Cannot tell")
+    assert tab.serious_accessibility_findings() == []

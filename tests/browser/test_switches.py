@@ -98,6 +98,25 @@ def test_hiding_a_box_keeps_the_path_through_it(tab):
     assert tab.settle().arrows() == before
 
 
+def test_hidden_boxes_are_listed_as_they_were_seen_and_come_back_one_at_a_time(tab):
+    tab.open("tf1.15/sonnet_chained").select("main_module/call_2")
+    tab.press("Hide")
+    tab.select("output")
+    tab.press("Hide")
+    tab.page.reload()
+    tab.switch("Fold reused scopes", False)
+    tab.status.get_by_role("button", name="main_module/call_2").click()
+    assert "main_module_2" in tab.settle().names()
+    assert "output" not in tab.names()
+
+
+def test_many_paths_through_a_hidden_op_meet_in_a_small_junction(tab):
+    tab.open("crossing", hiddenOps='["ConcatV2"]')
+    assert len(tab.arrows()) == 12
+    assert all("junction" in arrow for arrow in tab.arrows())
+    assert tab.rect("junction").width < 20
+
+
 @pytest.mark.parametrize(
     ("flags", "with_tensorflow"),
     [(["--load_fast", "false"], True), (["--load_fast", "true", "--path_prefix", "/some/prefix"], False)],

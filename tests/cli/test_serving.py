@@ -12,6 +12,7 @@ import pytest
 from tensorboard.compat.proto.graph_pb2 import GraphDef
 
 from tb_varhide.event_files import event_file, op_graph_event
+from tests.support.graphs import sketch
 
 
 class Server:
@@ -82,6 +83,18 @@ def test_show_finds_each_graph_of_a_run_that_was_logged_twice(choice, shown, cli
         Path(f"logs/run/events.out.tfevents.{number}").write_bytes(event_file([op_graph_event(graph)]))
     server = Server(cli.start("show", "logs", "--run", "run", *choice, "--port", 0))
     assert [box["label"] for box in server.opening_view()[1]["boxes"]] == [shown]
+    server.stop(signal.SIGINT)
+
+
+def test_show_hands_the_folds_that_were_asked_for_to_the_tab(cli):
+    graph = sketch("x Placeholder\nleft/Relu Relu x\nright/Relu Relu x")
+    Path("graph.pb").write_bytes(graph.SerializeToString())
+    server = Server(cli.start("show", "graph.pb", "--fold-scope", "right=left", "--port", 0))
+    start = server.get("runs")["start"]
+    view = server.get(
+        "view", run=start["run"], state=json.dumps({"foldScopes": start["foldScopes"], "depth": 2})
+    )
+    assert {"left/call_1", "left/call_2"} <= {box["name"] for box in view["boxes"]}
     server.stop(signal.SIGINT)
 
 

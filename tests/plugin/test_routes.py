@@ -4,10 +4,13 @@ import http.client
 import json
 import shutil
 from concurrent.futures import ThreadPoolExecutor
+from io import BytesIO
 from urllib.parse import urlencode, urlsplit
 
 import pytest
 from tensorboard.compat.proto.graph_pb2 import GraphDef
+from werkzeug.datastructures import FileStorage
+from werkzeug.test import encode_multipart
 
 from tb_varhide import limits, restore
 from tests.browser.logs import write_run
@@ -39,7 +42,9 @@ def ask(tmp_path_factory):
 
 
 def test_runs_are_listed(ask):
-    assert [run["name"] for run in ask("runs")[1]["runs"]] == sorted([*SHARED_CALLS, "twins"])
+    assert [run["name"] for run in ask("runs")[1]["runs"] if not run["dropped"]] == sorted(
+        [*SHARED_CALLS, "twins"]
+    )
 
 
 @pytest.mark.parametrize(
@@ -53,6 +58,8 @@ def test_runs_are_listed(ask):
         ("view", {"run": "towers", "state": "{"}, 400, "not a JSON object"),
         ("view", {"run": "twins"}, 400, "2 nodes are named 'x'"),
         ("details", {"run": "towers"}, 400, "selection"),
+        ("sharing", {"run": "towers", "content": "another"}, 409, "another graph"),
+        ("hide", {"run": "towers"}, 400, "selection"),
         ("search", {"run": "towers"}, 400, "'query'"),
         ("download", {"run": "towers", "format": "exe"}, 400, "pb or pbtxt"),
         ("upload", {"name": "a.pb"}, 400, "takes POST"),
@@ -74,6 +81,26 @@ def test_an_upload_past_the_limit_is_refused_before_it_is_read(ask):
 def test_only_the_bundles_files_are_served(ask, route):
     assert ask("static/index.js")[0] == 200
     assert ask(route)[0] == 404
+
+
+def test_a_dropped_path_cannot_leave_its_drop(ask):
+    boundary, body = encode_multipart({"file": FileStorage(BytesIO(b"node {}"), "../graph.pbtxt")})
+    status, answer = ask("upload", body, {"Content-Type": f"multipart/form-data; boundary={boundary}"})
+    assert (status, "within the drop" in answer["error"]) == (400, True)
+
+
+def test_a_file_may_be_the_whole_body_and_a_long_query_a_form(ask):
+    run = ask("upload", str(sketch("x Placeholder")).encode(), name="plain.pbtxt")[1]["run"]
+    form = urlencode({"run": run, "state": json.dumps({"closed": ["n:" + "a" * 100_000]})}).encode()
+    view = ask("view", form, {"Content-Type": "application/x-www-form-urlencoded"})[1]
+    assert [box["name"] for box in view["boxes"]] == ["x"]
+
+
+def test_the_sharing_route_sends_all_rows_or_those_asked_for(ask):
+    rows = ask("sharing", run="gan_ref_variables")[1]["rows"]
+    part = ask("sharing", run="gan_ref_variables", filter="BIAS", shared="true", limit=2)[1]
+    assert [row["name"] for row in part["rows"]] == [f"discriminator/fc{i}/bias" for i in range(2)]
+    assert (part["counts"]["matches"], part["counts"]["rows"]) == (3, len(rows))
 
 
 def test_a_download_restores(ask):

@@ -45,6 +45,7 @@ const PILL = { height: 16, padding: 6, lineHeight: 20 };
 const CHIP_ROW_WIDTH = 210;
 const SHORT_CHIP_WIDTH = 72;
 const MIN_WIDTH = 60;
+const JUNCTION: Face = { width: 12, height: 12, pieces: [], toggle: null, pager: null };
 
 function words(role: string, text: string, font: Font, height: number): Item {
   return { role, text, font, isPill: false, width: textWidth(text, font), height };
@@ -114,6 +115,7 @@ function placeRow(row: Item[], left: number, y: number): Piece[] {
 
 /** The rows of a header start after its toggle; those of a closed box are centred. */
 function arrangeFace(box: Box, leastWidth: number): Face {
+  if (box.kind === "junction") return JUNCTION;
   const rows = rowsOf(box);
   const toggleRoom = box.open === null ? 0 : TOGGLE.room;
   const indent = PADDING.x + toggleRoom;

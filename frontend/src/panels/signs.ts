@@ -19,6 +19,7 @@ const BOXES: Row<Box>[] = [
   ["Layer or scope", "part", (box) => isPart(box) && !isDeck(box)],
   ["Several in a row", "part deck", isDeck],
   ["Variable", "variable", ({ kind }) => kind === "variable"],
+  ["Hidden paths meet", "junction", ({ kind }) => kind === "junction"],
   ["Other pages", "more", ({ kind }) => kind === "more"],
   ["Outside the focus", "outside", ({ kind }) => kind === "outside"],
 ];

@@ -11,7 +11,7 @@ import { startTask } from "./tasks";
 import { doubtContent } from "./views";
 
 export function openGraph(run: string, graph: string | null): void {
-  const foldScopes = start.value?.run === run ? start.value.foldScopes : [];
+  const foldScopes = (start.value?.run === run ? start.value.foldScopes : undefined) ?? [];
   doubtContent();
   update({ run, graph, ...NO_BOXES_CHOSEN, foldScopes }, { to: "viewpoint", viewpoint: null });
 }

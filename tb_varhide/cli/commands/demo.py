@@ -25,6 +25,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def run(args: Namespace, console: Console) -> int:
     from tb_varhide.cli.serving import serve
+    from tb_varhide.plugin import Start
 
-    serve(str(_LOGDIR), (_OPENING_RUN, None), args.port, console)
+    serve(str(_LOGDIR), Start(_OPENING_RUN, None), args.port, console)
     return status.SUCCESS

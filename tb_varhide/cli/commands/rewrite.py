@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from argparse import ArgumentParser, ArgumentTypeError, BooleanOptionalAction, Namespace
+from argparse import ArgumentParser, BooleanOptionalAction, Namespace
 from typing import TYPE_CHECKING
 
 from tb_varhide.cli import arguments
@@ -39,14 +39,7 @@ def add_arguments(parser: ArgumentParser) -> None:
         default="auto",
         help="fold reused scopes; auto, the default, skips a fold that would draw a loop",
     )
-    group.add_argument(
-        "--fold-scope",
-        type=_scope_pair,
-        action="append",
-        default=[],
-        metavar="SRC=DST",
-        help="fold scope SRC into DST though no variable proves it a call; repeatable",
-    )
+    arguments.add_fold_scopes(group)
     group.add_argument(
         "--inline",
         action=BooleanOptionalAction,
@@ -79,10 +72,3 @@ def run(args: Namespace, console: Console) -> int:
         return rewritten.graph_def, rewritten.summary
 
     return convert(args, console, rewrite, ".varhide.pbtxt")
-
-
-def _scope_pair(text: str) -> tuple[str, str]:
-    call, _, module = text.partition("=")
-    if not (call and module):
-        raise ArgumentTypeError(f"{text!r} is not of the form SRC=DST")
-    return call, module

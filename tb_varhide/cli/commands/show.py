@@ -17,32 +17,27 @@ EXAMPLES = """\
 
 def add_arguments(parser: ArgumentParser) -> None:
     arguments.add_source(parser, "PATH")
+    arguments.add_fold_scopes(parser)
     arguments.add_port(parser)
 
 
 def run(args: Namespace, console: Console) -> int:
     from tb_varhide.cli.reading import Selection, choose, place_of, read_source
     from tb_varhide.cli.serving import serve
+    from tb_varhide.plugin import Start
     from tb_varhide.sources.source import FileSource
 
     source, selection = read_source(args.source, args.format, console), Selection.of(args)
-    if not source.is_logdir:
-        label = os.path.basename(os.path.abspath(source.name))
-        serve({label: source}, (label, choose(source, selection, console).name), args.port, console)
-    elif selection == Selection():
-        serve(os.path.abspath(source.name), None, args.port, console)
-    elif selection == Selection(run=selection.run):
-        serve(
-            os.path.abspath(source.name), (choose(source, selection, console).run, None), args.port, console
-        )
+    logdir, folds = os.path.abspath(source.name), tuple(args.fold_scope)
+    if source.is_logdir and selection == Selection() and not folds:
+        serve(logdir, None, args.port, console)
+        return status.SUCCESS
+    entry = choose(source, selection, console)
+    if source.is_logdir and selection == Selection(run=selection.run):
+        serve(logdir, Start(entry.run, None, folds), args.port, console)
     else:
         # TensorBoard drops all but a run's newest graphs, so one that is asked for is read from the files.
-        entry = choose(source, selection, console)
         label = os.path.basename(os.path.abspath(place_of(source, entry.run)))
-        serve(
-            {label: FileSource(source.name, source.graphs(entry.run))},
-            (label, entry.name),
-            args.port,
-            console,
-        )
+        graphs = FileSource(source.name, source.graphs(entry.run))
+        serve({label: graphs}, Start(label, entry.name, folds), args.port, console)
     return status.SUCCESS
