@@ -1,5 +1,5 @@
 // Builds the tab into the Python package, from where the plugin serves it.
-import { mkdir, writeFile } from "node:fs/promises";
+import { mkdir, readFile, writeFile } from "node:fs/promises";
 import path from "node:path";
 import { fileURLToPath } from "node:url";
 import { build } from "esbuild";
@@ -29,5 +29,11 @@ const notices = await thirdPartyNotices(root, Object.keys(metafile.inputs));
 
 // Nothing is written until all has been built, so a failure leaves the last good bundle in place.
 await mkdir(outdir, { recursive: true });
-await Promise.all(outputFiles.map((file) => writeFile(file.path, file.contents)));
-await writeFile(path.join(outdir, "THIRD_PARTY_NOTICES.txt"), notices);
+await Promise.all(outputFiles.map((file) => update(file.path, Buffer.from(file.contents))));
+await update(path.join(outdir, "THIRD_PARTY_NOTICES.txt"), Buffer.from(notices));
+
+/** Leaves a current file alone, since tests that run side by side may be serving it. */
+async function update(file, content) {
+  const present = await readFile(file).catch(() => null);
+  if (!present?.equals(content)) await writeFile(file, content);
+}

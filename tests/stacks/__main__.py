@@ -6,22 +6,23 @@ python -m tests.stacks [STACK ...] [-- PYTEST_ARGUMENT ...]
 from __future__ import annotations
 
 import os
-import subprocess
 import sys
 import time
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from tests.stacks.environments import ROOT, CommandFailed, Environment
+from tests.stacks.environments import ROOT, CommandFailed, Environment, run
 from tests.stacks.table import STACKS, Stack
 
 ENVIRONMENTS = Path(os.getenv("STACK_VENVS") or ROOT / ".venv-stacks")
+_AT_ONCE = 3  # on two cores too: while one downloads, the others compute
 
 
 def prepare(name: str) -> Path:
     """The stack's Python, with all installed that its tests need."""
     stack = STACKS[name]
     if stack.programs:
-        subprocess.run([ROOT / "scripts/install-programs.sh", *stack.programs], check=True)
+        run(ROOT / "scripts/install-programs.sh", *stack.programs, cwd=ROOT)
     if stack.packages is None:
         return Path(sys.executable)
     environment = Environment(ENVIRONMENTS / name)
@@ -42,29 +43,26 @@ def install(stack: Stack, environment: Environment) -> None:
 
 
 def passes(name: str, pytest_arguments: list[str]) -> bool:
-    print(f"\nStack {name}", flush=True)
+    """Prints the stack's output in one piece, since stacks run side by side."""
+    start = time.monotonic()
     try:
-        python = prepare(name)
-    except (CommandFailed, subprocess.CalledProcessError) as failure:
-        print(failure, flush=True)
-        return False
-    command = [python, "-m", "pytest", "-q", *STACKS[name].tests, *pytest_arguments]
-    return subprocess.run(command, cwd=ROOT, env={**os.environ, **STACKS[name].variables}).returncode == 0
+        command = [prepare(name), "-m", "pytest", "-q", *STACKS[name].tests, *pytest_arguments]
+        output, passed = run(*command, "-p", "no:cacheprovider", cwd=ROOT, **STACKS[name].variables), True
+    except CommandFailed as failure:
+        output, passed = str(failure), False
+    print(f"\nStack {name}, {time.monotonic() - start:.0f} s\n{output.strip()}", flush=True)
+    return passed
 
 
-def main(arguments: list[str]) -> int:
+def main(arguments: list[str]) -> str | None:
     split = arguments.index("--") if "--" in arguments else len(arguments)
     names = arguments[:split] or list(STACKS)
     if unknown := [name for name in names if name not in STACKS]:
-        sys.exit(f"There is no stack {unknown[0]}. There are: {', '.join(STACKS)}")
-    outcomes = {}
-    for name in names:
-        start = time.monotonic()
-        outcomes[name] = passes(name, arguments[split + 1 :]), time.monotonic() - start
-    print()
-    for name, (passed, seconds) in outcomes.items():
-        print(f"{name:12} {'ok' if passed else 'FAILED':7} {seconds:4.0f} s")
-    return 0 if all(passed for passed, _ in outcomes.values()) else 1
+        return f"There is no stack {unknown[0]}. There are: {', '.join(STACKS)}"
+    with ThreadPoolExecutor(_AT_ONCE) as pool:
+        outcomes = list(pool.map(lambda name: passes(name, arguments[split + 1 :]), names))
+    failed = [name for name, passed in zip(names, outcomes, strict=True) if not passed]
+    return f"Stacks that failed: {', '.join(failed)}" if failed else None
 
 
 if __name__ == "__main__":

@@ -27,7 +27,9 @@ class Stack:
 
 KERAS_TESTS = ("tests/stacks/keras_releases", "tests/capture", "tests/keras_json")
 
+# The slowest come first, so that none is left to run alone at the end.
 STACKS = {
+    "install": Stack(tests=("tests/stacks/install",)),
     # TensorFlow 2.15 comes with Keras 2.15. The tab on this stack is tested in `install`.
     "oldest": Stack(
         tests=("tests", "--ignore=tests/browser", "tests/stacks/oldest", "tests/stacks/keras_releases"),
@@ -51,5 +53,4 @@ STACKS = {
     "oracle": Stack(tests=("tests/stacks/oracle",)),
     "jupyter": Stack(tests=("tests/stacks/jupyter",), packages=("nbclient", "ipykernel")),
     "firefox": Stack(tests=("tests/stacks/firefox",), programs=("firefox",)),
-    "install": Stack(tests=("tests/stacks/install",)),
 }
