@@ -14,6 +14,7 @@ from tb_varhide.errors import VarhideError
 if TYPE_CHECKING:
     from tb_varhide.api import assert_overlap, assert_separate, assert_shared, inspect, restore, rewrite
     from tb_varhide.capture import GraphLogger, log_model
+    from tb_varhide.viewing import draw, show
 
 __all__ = [
     "GraphLogger",
@@ -21,10 +22,12 @@ __all__ = [
     "assert_overlap",
     "assert_separate",
     "assert_shared",
+    "draw",
     "inspect",
     "log_model",
     "restore",
     "rewrite",
+    "show",
 ]
 
 if not TYPE_CHECKING:
@@ -32,5 +35,5 @@ if not TYPE_CHECKING:
     def __getattr__(name: str) -> object:
         if name not in __all__:
             raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-        home = "capture" if name in ("GraphLogger", "log_model") else "api"
-        return getattr(import_module(f"{__name__}.{home}"), name)
+        homes = {"GraphLogger": "capture", "log_model": "capture", "draw": "viewing", "show": "viewing"}
+        return getattr(import_module(f"{__name__}.{homes.get(name, 'api')}"), name)

@@ -16,7 +16,7 @@ from tb_varhide.capture.recorders import is_module
 from tb_varhide.frameworks.live.subjects import Recorded
 from tb_varhide.model.facts import attached_facts
 from tb_varhide.model.stored import ModelGraph
-from tb_varhide.passes.options import ControlHiding, Folding, Options, control_hiding
+from tb_varhide.passes.options import ControlHiding, Folding, Options
 from tb_varhide.report import Report, build_report, contents_of
 from tb_varhide.report.claims import Claim, judge_claim
 from tb_varhide.rewriting import analyze_original, restore_graph, rewrite_analyzed
@@ -46,13 +46,13 @@ def rewrite(
     """
     options = Options(
         hide_variable_edges=hide_variable_edges,
-        hide_control=control_hiding(hide_control, hide_variable_edges),
+        hide_control=hide_control,
         fold=fold,
         fold_scopes=tuple((fold_scopes or {}).items()),
         inline=inline,
         hide_training=hide_training,
-        hide_ops=_names(hide_ops),
-        hide_boxes=_names(hide_boxes),
+        hide_ops=as_names(hide_ops),
+        hide_boxes=as_names(hide_boxes),
     )
     analysis = analyze_original(_model_of(graph_def))
     rewritten = rewrite_analyzed(analysis, options)
@@ -147,5 +147,5 @@ def _like(given: Any, result: GraphDef) -> Any:
     return type(sample).FromString(result.SerializeToString())
 
 
-def _names(names: Iterable[str]) -> tuple[str, ...]:
+def as_names(names: Iterable[str]) -> tuple[str, ...]:
     return (names,) if isinstance(names, str) else tuple(names)

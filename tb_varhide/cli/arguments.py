@@ -2,14 +2,18 @@
 
 from __future__ import annotations
 
-from argparse import ArgumentParser, ArgumentTypeError, _ActionsContainer
+from argparse import ArgumentParser, ArgumentTypeError, Namespace, _ActionsContainer
 from collections.abc import Callable
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-# Repeated from `sources` and `passes`, which take too long to import for --help. A test compares them.
+if TYPE_CHECKING:
+    from tb_varhide.passes.options import Options
+
+# Repeated from the packages below, which take too long to import for --help. A test compares them.
 FORMATS = ("graphdef", "metagraph", "savedmodel", "events", "keras-json", "keras", "keras-metadata")
 CONTROL_HIDINGS = ("variables", "all", "none")
 FOLDINGS = ("auto", "always", "never")
+COLOURINGS = ("module", "optimizer", "trainable", "device", "op")
 
 SOURCE_HELP = "a logdir, SavedModel folder, graph file or Keras model; - is standard input"
 SELECTORS = {
@@ -58,7 +62,7 @@ def add_graph_output(parser: ArgumentParser) -> None:
     )
 
 
-def add_hiding(group: _ActionsContainer) -> None:
+def add_switches(group: _ActionsContainer) -> None:
     """The switches that `rewrite` and `draw` share."""
     group.add_argument("--keep-variable-edges", action="store_true", help="do not hide variable edges")
     group.add_argument(
@@ -79,6 +83,28 @@ def add_hiding(group: _ActionsContainer) -> None:
         default=[],
         metavar="NAME",
         help="hide the node or scope with this original name, likewise; repeatable",
+    )
+    group.add_argument(
+        "--fold",
+        choices=FOLDINGS,
+        default="auto",
+        help="fold reused scopes; auto, the default, skips a fold that would draw a loop",
+    )
+    add_fold_scopes(group)
+
+
+def options_of(args: Namespace, **others: Any) -> Options:
+    """What the switches of `add_switches` ask for."""
+    from tb_varhide.passes.options import Options
+
+    return Options(
+        hide_variable_edges=not args.keep_variable_edges,
+        hide_control=args.hide_control,
+        fold=args.fold,
+        fold_scopes=tuple(args.fold_scope),
+        hide_ops=tuple(args.hide_op),
+        hide_boxes=tuple(args.hide_box),
+        **others,
     )
 
 

@@ -1,92 +1,68 @@
-"""What is written in the picture, in Graphviz's HTML-like labels. All text goes through `_text`."""
+"""What is written on a box and beside an arrow, as rows of markup."""
 
 from __future__ import annotations
 
-import html
-import textwrap
 from collections.abc import Iterable, Iterator
 
-from tb_varhide.drawing import theme
-from tb_varhide.view.model import Arrow, Box, Chip, View
-from tb_varhide.wording import printable
+from tb_varhide.drawing import markup
+from tb_varhide.drawing.colours import Paint
+from tb_varhide.drawing.look import COLOURS, LOOK, is_part
+from tb_varhide.view.model import Arrow, Box, Chip
 
 _TITLE_SIZE = 13
-_SMALL_SIZE = 11
-_SHARED_MARK = "⇄"
-_CHIP_ROW_LETTERS = 36
-_FOOTER_LETTERS = 90
-_LINE_LETTERS = 120
+_CHIP_ROW_LETTERS = 34
+_SHORT_CHIP_LETTERS = 10
 
-_CHIP_COLOURS = {  # ink and fill
-    "weight": (theme.WEIGHT_INK, theme.WEIGHT_WASH),
-    "state": (theme.WEIGHT_INK, theme.PAPER),
-    "constant": (theme.MUTED, theme.CONSTANT_WASH),
+_CHIP_COLOURS = {  # ink, fill, and the outline of a shared one
+    "weight": ("weight-ink", "weight-wash", "variable"),
+    "state": ("weight-ink", "raised", "variable"),
+    "constant": ("muted", "constant", "outline"),
 }
 
 
-def face(box: Box) -> str:
-    """The label, badge, caption and chips of a box, or the header of an open one."""
-    align = f'align="{"left" if box.open else "center"}"'
-    title = [_cell(_text(box.label, theme.INK, _TITLE_SIZE, bold=theme.is_container(box)), align)]
+def face(box: Box, paint: Paint) -> list[str]:
+    """The rows of a closed box, or of the header of an open one."""
+    title = [markup.text(box.label, paint.ink, _TITLE_SIZE, bold=is_part(box) or bool(box.open))]
     if box.badge:
-        badge = _text(f" {box.badge} ", theme.PAPER, bold=True)
-        title.append(_cell(badge, f'bgcolor="{theme.colours_of(box).badge}"'))
-    captions = [box.caption] if box.caption and box.caption != box.label else []
+        title.append(_mark(box.badge, COLOURS["paper"], paint.badge, paint.badge))
+    if box.frozen:
+        ink = COLOURS["frozen-ink"]
+        title.append(_mark(_frozen_words(box.frozen), ink, COLOURS["frozen-wash"], ink))
+    small = [words for words in (box.caption, box.detail) if words and words != box.label]
     if box.page is not None and box.page.count > 1:
-        captions.append(f"page {box.page.index + 1} of {box.page.count}")
-    caption = [_cell(_text(", ".join(captions), theme.MUTED), align)] if captions else []
-    return _rows([title, caption, *([_chip(chip) for chip in row] for row in _chip_rows(box.chips))])
+        small.append(f"page {box.page.index + 1} of {box.page.count}")
+    rows = [title, *([markup.text(words, paint.small_ink)] for words in small)]
+    if box.repeats is not None:
+        words = f"{box.repeats:,} blocks, own weights"
+        rows.append([_mark(words, COLOURS["ink"], COLOURS["raised"], COLOURS["terminal"])])
+    # A lone short constant fits beside the title, and spares a tall graph a line in most of its boxes.
+    if [chip.kind for chip in box.chips] == ["constant"] and len(box.chips[0].text) <= _SHORT_CHIP_LETTERS:
+        title.append(_chip(box.chips[0]))
+    else:
+        rows += ([_chip(chip) for chip in row] for row in _chip_rows(box.chips))
+    return [markup.row(row) for row in rows if row]
 
 
 def arrow_label(arrow: Arrow) -> str:
-    return _text(f"  {arrow.label}  ", theme.VARIABLE if arrow.kind == "variable" else theme.MUTED)
+    return markup.row([markup.text(arrow.label, COLOURS.get(arrow.kind, COLOURS["muted"]))])
 
 
-def footer(view: View) -> str:
-    """What the picture leaves out, and what its marks mean."""
-    hidden = "; ".join(item.text for item in view.hidden)
-    paragraphs = [f"Hidden: {hidden}." if hidden else "Nothing is hidden.", " ".join(_legend(view))]
-    lines = [line for paragraph in paragraphs for line in textwrap.wrap(paragraph, _FOOTER_LETTERS)]
-    markup = "".join(f'{_text(line, theme.MUTED)}<br align="left"/>' for line in lines)
-    return _rows([[_cell(markup, 'cellpadding="10"')]])
+def _frozen_words(frozen: float) -> str:
+    percent = 100 * (1 - frozen)
+    share = "<1" if percent < 1 else ">99" if percent > 99 else int(percent + 0.5)
+    return "frozen" if frozen == 1 else f"{share}% trains"
 
 
-def _legend(view: View) -> list[str]:
-    meanings = {
-        "Boxes of one colour share weights.": any(box.module is not None for box in view.boxes),
-        f"{_SHARED_MARK} marks a shared variable.": any(c.shared for box in view.boxes for c in box.chips),
-        "Orange arrows carry variables.": any(arrow.kind == "variable" for arrow in view.arrows),
-        "Dotted arrows are control edges.": any(arrow.kind == "control" for arrow in view.arrows),
-        "Dashed grey arrows pass hidden ops.": any(a.bridged and a.kind == "data" for a in view.arrows),
-    }
-    return [meaning for meaning, is_used in meanings.items() if is_used]
-
-
-def _text(words: str, colour: str, size: int = _SMALL_SIZE, *, bold: bool = False) -> str:
-    """Long text is wrapped, as Graphviz refuses a box past a certain width."""
-    shown = printable(words) or " "
-    lines = (shown[start : start + _LINE_LETTERS] for start in range(0, len(shown), _LINE_LETTERS))
-    # Graphviz expands \N, \G and the like even here.
-    markup = "<br/>".join(html.escape(line).replace("\\", "\\\\") for line in lines)
-    return f'<font point-size="{size}" color="{colour}">{f"<b>{markup}</b>" if bold else markup}</font>'
-
-
-def _cell(content: str, attributes: str) -> str:
-    return f"<td {attributes}>{content}</td>"
-
-
-def _rows(rows: list[list[str]]) -> str:
-    # A table for each row, so that the cells of different rows do not line up in columns.
-    opening = '<table border="0" cellspacing="2" cellpadding="0">'
-    body = "".join(f"<tr><td>{opening}<tr>{''.join(row)}</tr></table></td></tr>" for row in rows if row)
-    return f'<table border="0" cellspacing="0" cellpadding="0">{body}</table>'
+def _mark(words: str, ink: str, fill: str, outline: str) -> str:
+    return markup.pill(markup.text(words, ink, bold=True), fill, outline)
 
 
 def _chip(chip: Chip) -> str:
-    ink, fill = _CHIP_COLOURS[chip.kind]
-    outline = theme.CHIP_OUTLINE if chip.shared or chip.kind == "state" else fill
-    words = f" {_SHARED_MARK} {chip.text} " if chip.shared else f" {chip.text} "
-    return _cell(_text(words, ink), f'border="1" color="{outline}" bgcolor="{fill}"')
+    ink, fill, outline = (COLOURS[name] for name in _CHIP_COLOURS[chip.kind])
+    words = f"{LOOK['sharedSign']} {chip.text}" if chip.shared else chip.text
+    return markup.pill(
+        markup.text(words, ink), fill, outline if chip.shared or chip.kind == "state" else fill
+    )
 
 
 def _chip_rows(chips: Iterable[Chip]) -> Iterator[list[Chip]]:

@@ -11,7 +11,7 @@ from tb_varhide.passes.draft import Draft
 
 
 def hide_control_edges(draft: Draft) -> None:
-    graph, choice = draft.graph, draft.options.hide_control
+    graph, choice = draft.graph, draft.options.control_hiding
     if choice == "none":
         return
     edges = (

@@ -15,7 +15,7 @@ Folding = Literal["auto", "always", "never"]
 class Switches:
     """What a rewrite and a view are both told. A field here reaches the passes from the tab's state."""
 
-    hide_control: ControlHiding = "variables"
+    hide_control: ControlHiding | None = None
     hide_training: bool = False
     fold_scopes: tuple[tuple[str, str], ...] = ()  # (a call, its module)
 
@@ -30,11 +30,15 @@ class Options(Switches):
     hide_nodes: tuple[str, ...] = ()  # just these nodes, even where a scope has the same name
 
     def __post_init__(self) -> None:
-        for name, choices in (("hide_control", get_args(ControlHiding)), ("fold", get_args(Folding))):
-            if getattr(self, name) not in choices:
-                raise VarhideError(f"{name} must be one of {', '.join(choices)}, not {getattr(self, name)!r}")
+        require_choice("hide_control", self.control_hiding, get_args(ControlHiding))
+        require_choice("fold", self.fold, get_args(Folding))
+
+    @property
+    def control_hiding(self) -> ControlHiding:
+        """With no choice made, the control edges of variables go and stay with the variables' other edges."""
+        return self.hide_control or ("variables" if self.hide_variable_edges else "none")
 
 
-def control_hiding(choice: ControlHiding | None, hide_variable_edges: bool) -> ControlHiding:
-    """With no choice made, the control edges of variables go and stay with the variables' other edges."""
-    return choice or ("variables" if hide_variable_edges else "none")
+def require_choice(name: str, value: object, choices: tuple[str, ...]) -> None:
+    if value not in choices:
+        raise VarhideError(f"{name} must be one of {', '.join(choices)}, not {value!r}")

@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-import html
 import sys
 from typing import Any
 
 from tb_varhide.analysis import Analysis
 from tb_varhide.analysis.structure import Structure
+from tb_varhide.report.as_html import report_html
 from tb_varhide.report.as_json import report_json
 from tb_varhide.report.as_text import report_text
 from tb_varhide.report.contents import Contents
@@ -15,7 +15,7 @@ from tb_varhide.wording import encodable, printable
 
 
 class Report:
-    """What `tb_varhide.inspect` gives. Printing it, or leaving it last in a notebook cell, shows `text()`."""
+    """What `tb_varhide.inspect` gives. It prints as `text()`, and a notebook shows it as a table."""
 
     def __init__(self, contents: Contents) -> None:
         self._contents = contents
@@ -32,11 +32,7 @@ class Report:
         return encodable(self.text(), getattr(sys.stdout, "encoding", None) or "utf-8")
 
     def _repr_html_(self) -> str:
-        brief, full = html.escape(self.text()), html.escape(self.text(variables=True))
-        more = (
-            "" if brief == full else f"<details><summary>All variables</summary><pre>{full}</pre></details>"
-        )
-        return f"<pre>{brief}</pre>{more}"
+        return report_html(self._contents)
 
 
 def build_report(analysis: Analysis) -> Report:

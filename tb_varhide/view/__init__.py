@@ -85,7 +85,9 @@ class Viewer:
         """A plain key means its box in the picture that the keys before it have left."""
         options, boxes = self._switched(state), []
         for key in state.hidden_boxes:
-            box = stated_box(key, self.analysis, folded=state.fold) or self._scene(options).hidden_box(key)
+            box = stated_box(key, self.analysis, folded=options.fold != "never") or self._scene(
+                options
+            ).hidden_box(key)
             if box and (box := box.within(self.analysis)) and (box.scopes or box.nodes):
                 boxes.append(box)
                 options = replace(
@@ -99,14 +101,12 @@ class Viewer:
         options = Options(
             **{switch.name: getattr(state, switch.name) for switch in fields(Switches)},
             hide_variable_edges=state.hide_variables,
-            fold="auto" if state.fold else "never",
+            fold=state.fold if isinstance(state.fold, str) else "auto" if state.fold else "never",
             inline=not self.analysis.expansion_failure,
             hide_ops=tuple(sorted(self.analysis.graph.by_op.keys() & state.hidden_ops)),
         )
         folds = dict((*self.analysis.model.fold_scopes, *state.fold_scopes)) if state.fold else {}
-        follows_variables = state.hide_control == "variables" and not state.hide_variables
-        hide_control = "none" if follows_variables else state.hide_control
-        return replace(options, hide_control=hide_control, fold_scopes=tuple(folds.items()))
+        return replace(options, fold_scopes=tuple(folds.items()))
 
     def _scene(self, options: Options) -> Scene:
         if options not in self._scenes:

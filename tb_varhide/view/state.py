@@ -9,7 +9,7 @@ from types import UnionType
 from typing import Any, Literal, Union, get_args, get_origin, get_type_hints
 
 from tb_varhide.errors import VarhideError
-from tb_varhide.passes.options import Switches
+from tb_varhide.passes.options import Folding, Switches
 from tb_varhide.view.model import camel_case
 
 
@@ -18,7 +18,7 @@ class ViewState(Switches):
     """A field's name and type are all that reading it from a request takes."""
 
     hide_variables: bool = True
-    fold: bool = True
+    fold: bool | Folding = True  # False, unlike "never", also undoes the folds that were asked for
     hide_training: bool = True
     hidden_ops: tuple[str, ...] = ()
     hidden_boxes: tuple[str, ...] = ()
@@ -49,6 +49,8 @@ def parse_state(text: str) -> ViewState:
             if not _fits(given[key], hint):
                 raise VarhideError(f"the state's {key} cannot be {json.dumps(given[key])[:60]}")
             values[name] = _frozen(given[key])
+    if values.get("hide_control") == "variables":  # the tab's "Hide with variables"
+        values["hide_control"] = None
     return ViewState(**values)
 
 

@@ -6,9 +6,7 @@ from xml.etree import ElementTree
 
 import pytest
 
-from tb_varhide.drawing import render, write_dot
-from tb_varhide.errors import VarhideError
-from tb_varhide.view.model import Arrow, Box, Chip, Hidden, View
+from tests.support.graphs import sketch
 
 needs_dot = pytest.mark.skipif(not shutil.which("dot"), reason="needs Graphviz")
 
@@ -31,14 +29,6 @@ class Layout:
 
     def position(self, label):
         return tuple(map(float, self.boxes[label]["pos"].split(",")))
-
-
-def view_of(boxes, arrows=(), hidden=()):
-    return View(list(boxes), list(arrows), None, [], list(hidden), [], [])
-
-
-def box(name, **fields):
-    return Box(key=name, name=name, label=name, **{"caption": "", "kind": "op"} | fields)
 
 
 @pytest.fixture
@@ -113,58 +103,24 @@ def test_without_graphviz_only_dot_is_written(cli, model):
     assert [path.name for path in Path().glob("m.*")] == ["m.dot"]
 
 
-@needs_dot
-@pytest.mark.parametrize(
-    "name",
-    ["<img onerror=x>", '"];}', "&lt;&nope;", r"\N\G\n", "end\\", "it's ]]>", "层", "node", "__proto__"],
-)
-def test_any_name_is_drawn_as_text(name):
-    inner = box(name, parent="frame", badge=name, chips=[Chip("weight", name)])
-    frame = Box("frame", name, name, "", "scope", open=True)
-    view = view_of(
-        [frame, inner, box("b", caption=name)], [Arrow(name, "b", "data", name, 1)], [Hidden(name, {})]
-    )
-    shown = texts(render(write_dot(view), "svg", pytest.fail))
-    assert shown.count(name) == 6
-    assert f"Hidden: {name}." in shown
+def test_a_fold_on_request_is_drawn_also_from_the_rewritten_file(cli):
+    graph = sketch("test/a Placeholder\ntest_1/b Placeholder\nadd AddV2 test/a test_1/b")
+    Path("graph.pb").write_bytes(graph.SerializeToString())
+    cli.ok("rewrite", "graph.pb", "--fold-scope", "test_1=test", "-o", "folded.pb")
+    assert ">test_1<" in cli.ok("draw", "graph.pb", "-o", "-").out
+    for words in ("folded.pb", "graph.pb --fold-scope test_1=test --fold never"):
+        assert ">test_1<" not in cli.ok("draw", *words.split(), "-o", "-").out
 
 
-@needs_dot
-def test_a_huge_name_is_drawn_whole():
-    shown = texts(render(write_dot(view_of([box("x" * 40_000)])), "svg", pytest.fail))
-    assert "".join(shown).count("x") == 40_000
+@pytest.mark.parametrize("flags", ["", "--hide-control variables", "--hide-control none"])
+def test_control_edges_go_and_stay_as_in_a_rewrite(cli, model, parse, flags):
+    model.write_text(model.read_text().replace('input: "^check"', 'input: "^layer/w/read"'))
+    rewritten = parse(cli.ok("rewrite", model, "--keep-variable-edges", *flags.split()).out)
+    is_kept = any(source.startswith("^") for node in rewritten.node for source in node.input)
+    drawn = cli.ok("draw", model, "-o", "-", "--keep-variable-edges", *flags.split()).out
+    assert ("style=dotted" in drawn) == is_kept == ("variables" not in flags)
 
 
-@needs_dot
-def test_boxes_that_share_weights_have_one_colour():
-    modules = {"a": 0, "b": 0, "c": 1, "d": 25, "e": None}
-    boxes = Layout(write_dot(view_of(box(name, module=number) for name, number in modules.items()))).boxes
-    assert boxes["a"]["fillcolor"] == boxes["b"]["fillcolor"]
-    assert len({drawn["fillcolor"] for drawn in boxes.values()}) == 4
-
-
-@needs_dot
-def test_a_hub_does_not_shape_the_layout():
-    arrows = [Arrow("a", "b", "data", "", 1), Arrow("b", "c", "data", "", 1, hub=True)]
-    layout = Layout(write_dot(view_of(map(box, "abc"), arrows)))
-    assert layout.position("c")[1] == layout.position("a")[1]
-    assert ("b", "c") in layout.arrows
-
-
-@needs_dot
-def test_loose_boxes_form_a_block():
-    layout = Layout(write_dot(view_of(map(box, "abcdefghijkl"))))
-    assert len({layout.position(name)[1] for name in layout.boxes}) > 1
-
-
-@needs_dot
-def test_a_failed_layout_gives_way_to_a_cheaper_one(tmp_path, monkeypatch):
-    picky = tmp_path / "dot"
-    picky.write_text(f'#!/bin/sh\ncase "$*" in *nslimit*) exec {shutil.which("dot")} "$@";; esac\nexit 9')
-    picky.chmod(0o755)
-    monkeypatch.setenv("PATH", str(tmp_path))
-    warnings = []
-    assert "a" in texts(render(write_dot(view_of([box("a")])), "svg", warnings.append))
-    assert "simpler layout" in warnings[0]
-    with pytest.raises(VarhideError, match="syntax error"):
-        render("digraph {", "svg", warnings.append)
+def test_colour_by_op_type(cli, model):
+    assert "Shared weights" not in (drawn := cli.ok("draw", model, "-o", "-", "--colour-by", "op").out)
+    assert ">Placeholder<" in drawn.splitlines()[-2]

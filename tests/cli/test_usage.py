@@ -11,6 +11,8 @@ from tb_varhide import sources
 from tb_varhide.cli import arguments
 from tb_varhide.cli.commands import COMMANDS
 from tb_varhide.cli.parser import build_parser
+from tb_varhide.drawing import ColourBy
+from tb_varhide.drawing.look import LOOK
 from tb_varhide.passes.options import ControlHiding, Folding
 
 
@@ -45,6 +47,7 @@ def test_the_repeated_choices_are_the_real_ones():
     assert arguments.FORMATS == sources.FORMATS
     assert get_args(ControlHiding) == arguments.CONTROL_HIDINGS
     assert get_args(Folding) == arguments.FOLDINGS
+    assert get_args(ColourBy) == arguments.COLOURINGS == tuple(LOOK["colourings"])
 
 
 @pytest.mark.parametrize(

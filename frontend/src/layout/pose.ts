@@ -1,12 +1,13 @@
 /** From a view to the problem that a layout engine solves. */
 import { append, at, lookUp } from "../collections";
 import { clamp } from "../geometry";
+import { LOOK } from "../look";
 import type { Arrow, Box } from "../protocol";
 import type { Face } from "./face";
 import type { Direction, Problem } from "./problem";
 import { SMALL_FONT, textWidth } from "./text";
 
-const RANK_GAP = { least: 34, most: 130, aroundLabel: 26 };
+const RANK_GAP = { least: LOOK.spacing.rankGap, most: LOOK.spacing.longestRankGap, aroundLabel: 26 };
 
 /** Left to right, a label lies along its arrow, which must be long enough for it. */
 function rankGap(arrows: Arrow[], direction: Direction): number {

@@ -1,6 +1,7 @@
 /** What a layout engine takes and gives. It sees sizes and indices, never a name. */
 import { append, at } from "../collections";
 import type { Point, Rect, Size } from "../geometry";
+import { LOOK } from "../look";
 
 export type Direction = "down" | "right";
 
@@ -39,8 +40,8 @@ export interface Solution {
   headerOffsets: number[];
 }
 
-export const NODE_GAP = 26;
-export const FRAME_PADDING = 12;
+export const NODE_GAP = LOOK.spacing.nodeGap;
+export const FRAME_PADDING = LOOK.spacing.framePadding;
 
 /** The indices of each node's children; those of the top level are under null. */
 export function childrenOf(nodes: readonly LayoutNode[]): Map<number | null, number[]> {

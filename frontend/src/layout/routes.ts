@@ -37,11 +37,13 @@ export function mapRoute({ points, tip }: Route, move: (point: Point) => Point):
   return { points: points.map(move), tip: move(tip) };
 }
 
-/** One route along all of these, with a straight line from the end of each to the start of the next. */
+/** One route along all of these. They go down where they meet, and are nudged in line to mend rounding errors. */
 export function joinRoutes(routes: Route[]): Route {
   return routes.reduce(({ points }, next) => {
-    const bridge = [at(points, points.length - 1), at(next.points, 0)];
-    return { points: [...points, ...bridge, ...next.points], tip: next.tip };
+    const [end, start] = [at(points, points.length - 1), at(next.points, 0)];
+    let isStraight = true;
+    const nudged = mapRoute(next, ({ x, y }) => ({ x: (isStraight &&= x === start.x) ? end.x : x, y }));
+    return { points: [...points, end, at(nudged.points, 0), ...nudged.points], tip: nudged.tip };
   });
 }
 

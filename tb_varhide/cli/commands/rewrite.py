@@ -27,19 +27,12 @@ def add_arguments(parser: ArgumentParser) -> None:
     arguments.add_source(parser, "IN")
     arguments.add_graph_output(parser)
     group = parser.add_argument_group("what to change")
-    arguments.add_hiding(group)
+    arguments.add_switches(group)
     group.add_argument(
         "--hide-training",
         action="store_true",
         help="hide gradients, optimizers, savers, initializers, summaries and metric updates",
     )
-    group.add_argument(
-        "--fold",
-        choices=arguments.FOLDINGS,
-        default="auto",
-        help="fold reused scopes; auto, the default, skips a fold that would draw a loop",
-    )
-    arguments.add_fold_scopes(group)
     group.add_argument(
         "--inline",
         action=BooleanOptionalAction,
@@ -50,19 +43,9 @@ def add_arguments(parser: ArgumentParser) -> None:
 def run(args: Namespace, console: Console) -> int:
     from tb_varhide.cli.converting import convert
     from tb_varhide.cli.reading import analyze_entry
-    from tb_varhide.passes.options import Options, control_hiding
     from tb_varhide.rewriting import rewrite_analyzed
 
-    options = Options(
-        hide_variable_edges=not args.keep_variable_edges,
-        hide_control=control_hiding(args.hide_control, not args.keep_variable_edges),
-        fold=args.fold,
-        fold_scopes=tuple(args.fold_scope),
-        inline=args.inline,
-        hide_training=args.hide_training,
-        hide_ops=tuple(args.hide_op),
-        hide_boxes=tuple(args.hide_box),
-    )
+    options = arguments.options_of(args, inline=args.inline, hide_training=args.hide_training)
 
     def rewrite(entry: GraphEntry) -> tuple[GraphDef, list[str]]:
         analysis = analyze_entry(entry, console)

@@ -1,0 +1,170 @@
+"""The public functions that show a model. docs/python-api.md describes them."""
+
+from __future__ import annotations
+
+import atexit
+import os
+import sys
+import time
+import warnings
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, get_args
+
+from tb_varhide import drawing, limits
+from tb_varhide.api import as_names, load_graph
+from tb_varhide.drawing import ColourBy, Direction
+from tb_varhide.errors import VarhideError
+from tb_varhide.passes.options import ControlHiding, Folding, Options, require_choice
+from tb_varhide.plugin import Start
+from tb_varhide.plugin.server import PortError, Server
+from tb_varhide.rewriting import analyze_original
+from tb_varhide.sources import GraphEntry, Source, open_source
+from tb_varhide.sources.messages import errors_at
+from tb_varhide.sources.source import ONLY_RUN, FileSource
+from tb_varhide.sources.writing import replace_file
+from tb_varhide.view import Viewer
+
+# Each holds its model, and a cell may be run many times.
+_MOST_SERVERS = 8
+_servers: dict[int, Server] = {}  # by port, the oldest first
+
+
+@dataclass(frozen=True)
+class Picture:
+    """What `draw` gives without a path. Left last in a notebook cell, it displays itself."""
+
+    svg: str = field(repr=False)
+
+    def _repr_svg_(self) -> str:
+        return self.svg
+
+
+def draw(
+    source: Any,
+    path: str | os.PathLike[str] | None = None,
+    example_inputs: Any = None,
+    *,
+    depth: int | None = None,
+    direction: Direction = "down",
+    colour_by: ColourBy = "module",
+    hide_variable_edges: bool = True,
+    hide_control: ControlHiding | None = None,
+    fold: Folding = "auto",
+    fold_scopes: Mapping[str, str] | None = None,
+    hide_training: bool = True,
+    hide_ops: Iterable[str] = (),
+    hide_boxes: Iterable[str] = (),
+    run: str | None = None,
+    tag: str | None = None,
+    graph: str | None = None,
+    signature: str | None = None,
+) -> Picture | None:
+    """The tab's picture of what `inspect` takes: written to a .svg, .png, .pdf or .dot file, or returned."""
+    require_choice("direction", direction, get_args(Direction))
+    require_choice("colour_by", colour_by, get_args(ColourBy))
+    if depth is not None and depth not in range(limits.MAX_SCOPE_DEPTH + 1):
+        raise VarhideError(f"depth must be a whole number from 0 to {limits.MAX_SCOPE_DEPTH}, not {depth!r}")
+    if not isinstance(path, str | os.PathLike | None):
+        raise VarhideError("the second argument is the file to write; give inputs as example_inputs=")
+    options = Options(
+        hide_variable_edges=hide_variable_edges,
+        hide_control=hide_control,
+        fold=fold,
+        fold_scopes=tuple((fold_scopes or {}).items()),
+        hide_training=hide_training,
+        hide_ops=as_names(hide_ops),
+        hide_boxes=as_names(hide_boxes),
+    )
+    format = "svg" if path is None else drawing.format_of(os.fspath(path))
+    analysis = analyze_original(
+        load_graph(source, example_inputs, run=run, tag=tag, graph=graph, signature=signature)
+    )
+    view = Viewer(analysis).view(drawing.state_for(options, depth, analysis))
+    notes = list(view.notes)
+    picture = drawing.render(view, format, direction, colour_by, notes.append)
+    for note in notes:
+        warnings.warn(note, stacklevel=2)
+    if path is None:
+        return Picture(picture.decode())
+    with errors_at(os.fspath(path)):
+        replace_file(Path(os.path.realpath(path)), picture)
+    return None
+
+
+def show(
+    source: Any,
+    example_inputs: Any = None,
+    *,
+    fold_scopes: Mapping[str, str] | None = None,
+    port: int | None = None,
+    height: int | None = None,
+    block: bool | None = None,
+    run: str | None = None,
+    tag: str | None = None,
+    graph: str | None = None,
+    signature: str | None = None,
+) -> None:
+    """Open the tab on whatever `inspect` takes: under the cell of a notebook, or else in a browser.
+
+    In a script it waits for Ctrl-C, unless `block` is false.
+    """
+    from tensorboard import notebook
+    from tensorboard.plugins.core.core_plugin import CorePluginLoader
+
+    if port is not None and port not in range(1 << 16):
+        raise VarhideError(f"port must be a whole number from 0 to 65535, not {port!r}")
+    sources, start = _offer(
+        source, example_inputs, tuple((fold_scopes or {}).items()), run, tag, graph, signature
+    )
+    if port in _servers or len(_servers) == _MOST_SERVERS:
+        _servers.pop(port if port in _servers else next(iter(_servers))).stop()
+    try:
+        # With no other tab, TensorBoard opens on ours, which a notebook's frame has no way to ask for.
+        server = Server(sources, start, port, [CorePluginLoader()])
+    except PortError as error:
+        raise VarhideError(f"{error}; choose another with port=") from None
+    _servers[server.port] = server
+
+    shell = sys.modules["IPython"].get_ipython() if "IPython" in sys.modules else None
+    if hasattr(shell, "kernel"):
+        notebook.display(server.port, height)
+    else:
+        print(server.url, flush=True)
+        server.open_browser()
+    is_interactive = shell is not None or hasattr(sys, "ps1") or sys.flags.interactive
+    if not is_interactive if block is None else block:
+        print("TensorBoard is running; Ctrl-C stops it", file=sys.stderr)
+        with suppress(KeyboardInterrupt):
+            while True:
+                time.sleep(1)
+        _servers.pop(server.port).stop()
+
+
+def _offer(
+    source: Any, example_inputs: Any, folds: tuple[tuple[str, str], ...], *choice: str | None
+) -> tuple[dict[str, Source], Start | None]:
+    """All the graphs that the tab offers, and the one that it opens on."""
+    if isinstance(source, str | os.PathLike):
+        opened = open_source(source)
+        label = os.path.basename(os.path.abspath(opened.name))
+        if len(opened.runs()) > 1 and not (folds or any(choice)):
+            return {label: opened}, None
+        entry = opened.select(*choice)
+    else:
+        model = load_graph(source, example_inputs)
+        name = getattr(source, "name", None)
+        label = name if name and isinstance(name, str) else type(source).__name__
+        entry = GraphEntry(ONLY_RUN, "graph", model.kind, len(model.graph_def.node), lambda: model)
+        opened = FileSource(label, [entry])
+    return {label: opened}, Start(
+        label if entry.run == ONLY_RUN else f"{label}/{entry.run}", entry.name, folds
+    )
+
+
+@atexit.register
+def _stop_servers() -> None:
+    for server in _servers.values():
+        server.stop()
