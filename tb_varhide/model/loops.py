@@ -78,19 +78,6 @@ def _loops_together(acyclic: nx.DiGraph[int], groups: dict[int, set[int]]) -> di
     return loops
 
 
-def flow_order(boxes: Sequence[int], arrows: Arrows) -> list[int]:
-    """The boxes with each after those that feed it, and branches kept together. Ties keep the given order."""
-    acyclic = _condensed(boxes, arrows)
-    rank = {box: position for position, box in enumerate(boxes)}
-    members = {vertex: sorted(acyclic.nodes[vertex]["members"], key=rank.__getitem__) for vertex in acyclic}
-    backwards: nx.DiGraph[int] = nx.DiGraph()
-    backwards.add_node(-1)
-    by_rank = sorted(acyclic, key=lambda vertex: rank[members[vertex][0]])
-    backwards.add_edges_from((-1, vertex) for vertex in by_rank if not acyclic[vertex])
-    backwards.add_edges_from((head, tail) for tail in by_rank for head in acyclic[tail])
-    return [box for vertex in nx.dfs_postorder_nodes(backwards, -1) for box in members.get(vertex, ())]
-
-
 def _condensed(boxes: Iterable[int], arrows: Arrows) -> nx.DiGraph[int]:
     graph: nx.DiGraph[int] = nx.DiGraph()
     graph.add_nodes_from(boxes)

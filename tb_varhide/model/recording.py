@@ -32,6 +32,7 @@ class ModuleFacts:
     trainable: bool | None = None
     closed: bool = False  # a call of it is one node, and the graph shows no op inside
     unlisted_weights: bool = False  # it may hold weights that the graph does not list
+    is_layer: bool = False  # one of its library's own layers, whose parts are no part of a diagram
     is_optimizer: bool = False  # its calls apply gradients; it is no part of the model
     # What it holds that has its path under another module: modules by path, variables as "V:" + name.
     also_holds: tuple[str, ...] = ()

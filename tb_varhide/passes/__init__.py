@@ -13,11 +13,13 @@ from tb_varhide.passes.hide_variable_edges import hide_variable_edges
 from tb_varhide.passes.options import Options
 from tb_varhide.passes.place_variables import place_variables
 from tb_varhide.passes.rename import rename
+from tb_varhide.passes.split_calls import split_calls
 
 _PASSES = (
     place_variables,
     choose_folds,
     rename,
+    split_calls,
     hide_variable_edges,
     hide_control_edges,
     hide_nodes,

@@ -30,6 +30,7 @@ class Draft:
     junctions: list[int] = field(default_factory=list)  # removed nodes that bridges meet in, named anew
     folded: dict[Family, str] = field(default_factory=dict)  # with the module's new path
     skipped: dict[Family, str] = field(default_factory=dict)  # with the reason
+    split: dict[int, list[str]] = field(default_factory=dict)  # scope -> the new paths of its calls
     moved_variables: dict[int, int] = field(default_factory=dict)  # node -> the scope it goes to
     counts: Counter[str] = field(default_factory=Counter)
 

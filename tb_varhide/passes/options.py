@@ -24,6 +24,7 @@ class Switches:
 class Options(Switches):
     hide_variable_edges: bool = True
     fold: Folding = "auto"
+    split_calls: bool = False
     inline: bool | None = None  # None: only a top level that merely wraps calls
     hide_ops: tuple[str, ...] = ()
     hide_boxes: tuple[str, ...] = ()  # nodes or scopes, by their original names

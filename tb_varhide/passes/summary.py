@@ -34,6 +34,8 @@ def summarize(draft: Draft) -> list[str]:
     lines.append(
         f"folded {counted(scopes, 'scope')}" + (f" into {listed(modules, _MOST_LISTED)}" if modules else "")
     )
+    if split := [f"{paths[scope]} ({counted(len(calls), 'call')})" for scope, calls in draft.split.items()]:
+        lines.append(f"split {listed(split, _MOST_LISTED)}")
     return lines + caveats(draft)
 
 

@@ -102,6 +102,7 @@ class Viewer:
             **{switch.name: getattr(state, switch.name) for switch in fields(Switches)},
             hide_variable_edges=state.hide_variables,
             fold=state.fold if isinstance(state.fold, str) else "auto" if state.fold else "never",
+            split_calls=state.fold not in (False, "never"),
             inline=not self.analysis.expansion_failure,
             hide_ops=tuple(sorted(self.analysis.graph.by_op.keys() & state.hidden_ops)),
         )

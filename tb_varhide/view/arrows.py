@@ -7,8 +7,9 @@ from collections import Counter
 import numpy as np
 
 from tb_varhide.model.graph import Flags
-from tb_varhide.model.tensors import format_shape, output_shape
+from tb_varhide.model.tensors import output_shape
 from tb_varhide.view.frame import Frame
+from tb_varhide.view.labels import shape_text
 from tb_varhide.view.model import Arrow, ArrowKind
 from tb_varhide.view.picture import CONTROL, NO_BOX, Picture
 
@@ -37,6 +38,7 @@ def visible_arrows(picture: Picture, frame: Frame, lit_slots: Flags) -> list[Arr
         count, kind = int(counts[number]), int(picture.kinds[edge])
         label = "" if kind == CONTROL else f"{count:,} tensors" if count > 1 else _shape_label(picture, edge)
         source, target = boxes[tails[edge]].key, boxes[heads[edge]].key
+        label = "" if boxes[tails[edge]].detail.partition(",")[0] == label else label
         arrows.append(
             Arrow(source, target, _KINDS[kind], label, count, not direct[number], lit=bool(lit[number]))
         )
@@ -60,4 +62,4 @@ def _shape_label(picture: Picture, edge: int) -> str:
     shape = output_shape(
         picture.graph.definition(picture.nodes[picture.tails[edge]]), int(picture.ports[edge])
     )
-    return format_shape(shape) if shape else ""
+    return shape_text(shape)

@@ -10,11 +10,11 @@ from tb_varhide.analysis.uses import Role
 from tb_varhide.model.graph import Flags, members
 from tb_varhide.model.tensors import format_shape, output_shapes
 from tb_varhide.model.variables import Variable
+from tb_varhide.view.groups import Entry, boxes_of
 from tb_varhide.view.labels import Labels, size_text
 from tb_varhide.view.links import MOST_LINKS, Linker, facts_of, links_of
 from tb_varhide.view.model import Details, Link, Links
 from tb_varhide.view.picture import NO_BOX, Picture
-from tb_varhide.view.stacks import Entry, boxes_of
 from tb_varhide.view.variable_details import variable_details
 
 

@@ -1,71 +1,137 @@
-"""Which boxes start open: enough to show the model's parts, and few enough to read at a glance."""
+"""Which boxes start open. docs/first-picture.md tells the same with pictures in mind.
+
+1. Open what is in the way: the only box, the only box with weights, or the largest while there is no arrow.
+2. Open the boxes that hold several layers or calls, outermost first, while the picture stays within its
+   budget. Like boxes open together or not at all. A layer and a group of ops never open by themselves.
+"""
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections import defaultdict
+from collections.abc import Hashable, Iterator
 
+from tb_varhide.analysis.blocks.parts import FEW_CALLS, Part
+from tb_varhide.analysis.blocks.repeats import family_of
 from tb_varhide.model.scopes import ROOT
+from tb_varhide.view.groups import Entry, Groups
 from tb_varhide.view.picture import Picture
-from tb_varhide.view.stacks import Entry, Stack, Stacks
 
-_MOST_BOXES = 56  # for what must be open to say anything at all
-_EASY_BOXES = 28  # for the layers within small modules
-_FEW_BOXES = 10  # for the ops within layers
-_WRAPPER_SHARE = 0.6
-_SMALL = 5  # two such modules, one after the other, still fit a screen
+_BUDGET = 30  # boxes, open ones included
+_WIDE_BUDGET = 56  # for the calls of a module, a loop, and a scope that wraps most of the model
+_MOST_OF_MODEL = 0.6
 
 
-def first_open(picture: Picture, stacks: Stacks) -> set[Entry]:
-    opened: set[Entry] = set()
-    shown = list(stacks.entries(ROOT))
-    weights = len({held for some in picture.analysis.holdings.values() for held in some})
+def first_open(picture: Picture, groups: Groups) -> set[Entry]:
+    opening = _Opening(picture, groups)
+    while (entry := opening.in_the_way()) is not None:
+        opening.open([entry])
+    while any(opening.try_to_open(kin) for kin in opening.candidates()):
+        pass
+    return opening.opened
 
-    def open_together(scopes: list[int], budget: int) -> bool:
-        inner = [entry for scope in scopes for entry in stacks.entries(scope)]
-        if not scopes or len(shown) + len(inner) > budget:
+
+class _Opening:
+    def __init__(self, picture: Picture, groups: Groups) -> None:
+        self._picture, self._groups = picture, groups
+        self.opened: set[Entry] = set()
+        self._closed: dict[Entry, int] = dict.fromkeys(groups.entries(ROOT), 0)  # with their depths
+        self._count = len(self._closed)
+        self._layers = sum(groups.part(entry).products for entry in self._closed)
+
+    def in_the_way(self) -> Entry | None:
+        picture, parts = self._picture, {entry: self._groups.part(entry) for entry in self._closed}
+        boxes = [entry for entry in parts if isinstance(entry, int) and picture.is_scope(entry)]
+        weighted = [entry for entry, part in parts.items() if part.has_weights]
+        if len(weighted) == 1 and weighted[0] in boxes and not self._has_many_calls(weighted[0]):
+            is_outermost = not self._closed[weighted[0]] and not parts[weighted[0]].is_leaf
+            if is_outermost or self._is_worth_opening(weighted[0]):
+                return weighted[0]
+        is_mute = len(picture.tails) and not any(part.gives for part in parts.values())
+        if boxes and (len(parts) == 1 or is_mute) and self._count < _WIDE_BUDGET:
+            return max(boxes, key=picture.size)
+        return None
+
+    def candidates(self) -> Iterator[list[Entry]]:
+        """Sets of like boxes: modules that hold calls, and then from the outside in, the largest first."""
+        kin: dict[Hashable, list[Entry]] = defaultdict(list)
+        names: dict[int, Hashable] = {}
+        for entry in filter(self._is_worth_opening, self._closed):
+            part = self._groups.part(entry)
+            name = None if part.members else family_of(part.name)
+            kin[self._holds_calls(entry), self._closed[entry], names.setdefault(part.likeness, name)].append(
+                entry
+            )
+
+        def priority(some: list[Entry]) -> tuple[bool, int, int]:
+            layers = sum(self._groups.part(entry).products for entry in some)
+            return not self._holds_calls(some[0]), self._closed[some[0]], -layers
+
+        yield from sorted(kin.values(), key=priority)
+
+    def try_to_open(self, kin: list[Entry]) -> bool:
+        """A row of like blocks opens on its first block, and only if that opens too."""
+        rows = [entry for entry in kin if isinstance(entry, Part) and entry.kind == "row"]
+        entries = kin + [self._groups.entries(row)[0] for row in rows]
+        budget = _WIDE_BUDGET if all(map(self._is_urgent, kin)) else _BUDGET
+        if self._count + sum(map(self._cost, entries)) > budget:
             return False
-        opened.update(scopes)
-        shown.extend(inner)
+        self.open(entries)
         return True
 
-    def closed(test: Callable[[int], bool]) -> list[int]:
-        scopes = (e for e in shown if isinstance(e, int) and picture.is_scope(e) and e not in opened)
-        return [scope for scope in scopes if picture.model_size(scope) and test(scope)]
+    def open(self, entries: list[Entry]) -> None:
+        for entry in entries:
+            self._count += self._cost(entry)
+            self._closed |= dict.fromkeys(self._shown_in(entry), self._closed.pop(entry) + 1)
+            self.opened.add(entry)
+            if isinstance(entry, Part) and entry.kind == "row":
+                self.opened.update(self._groups.entries(entry))  # for when its pages are turned
 
-    def is_small(scope: int) -> bool:
-        return len(picture.children(scope)) <= _SMALL
+    def _shown_in(self, entry: Entry) -> list[Entry]:
+        inner = self._groups.entries(entry)
+        return inner[:1] if isinstance(entry, Part) and entry.kind == "row" else inner
 
-    def has_layers(scope: int) -> bool:
-        return any(map(picture.holds_weights, picture.children(scope)))
+    def _cost(self, entry: Entry) -> int:
+        return 2 if isinstance(entry, Part) and entry.kind == "row" else len(self._groups.entries(entry))
 
-    def is_small_module(scope: int) -> bool:
-        return is_small(scope) and has_layers(scope) and len(picture.children(scope)) > 1
-
-    def is_small_layer(scope: int) -> bool:
-        return is_small(scope) and picture.holds_weights(scope) and not has_layers(scope)
-
-    def is_wrapper(scope: int) -> bool:
-        if picture.module(scope) or picture.model_size(scope) < _WRAPPER_SHARE * picture.model_size(ROOT):
+    def _is_worth_opening(self, entry: Entry) -> bool:
+        part = self._groups.part(entry)
+        if isinstance(entry, Part):
+            first = self._groups.entries(entry)[0] if entry.kind == "row" else None
+            return entry.kind == "block" if first is None else self._is_worth_opening(first)
+        if not self._picture.is_scope(entry) or self._has_many_calls(entry):
             return False
-        if len(picture.holdings_in(scope)) < _WRAPPER_SHARE * weights:
+        if self._holds_calls(entry) or (not self._layers and self._wraps_model(entry)):
+            return True
+        if part.is_leaf or self._picture.is_library_layer(entry):
             return False
-        is_layer = picture.holds_weights(scope) and not has_layers(scope) and picture.scopes.depths[scope] > 1
-        return not is_layer and not all(isinstance(entry, Stack) for entry in stacks.entries(scope))
+        inner = [e for e in self._groups.entries(entry) if self._is_layer(e)]
+        is_several = len(inner) > 1 or any(isinstance(e, Part) and e.kind != "layer" for e in inner)
+        return is_several or self._picture.is_loop(entry) or any(map(self._holds_several, inner))
 
-    def few_calls(scope: int) -> bool:
-        module = picture.module(scope)
-        return module is not None and len(module.calls) <= _SMALL
+    def _holds_several(self, entry: Entry) -> bool:
+        """A loop around one cell is one recurrent layer."""
+        if isinstance(entry, int) and self._picture.is_loop(entry):
+            inner = [e for e in self._groups.entries(entry) if self._groups.part(e).has_weights]
+            return len(inner) > 1 or any(map(self._is_worth_opening, inner))
+        return self._has_many_calls(entry) or self._is_worth_opening(entry)
 
-    # Like boxes open together or not at all, so that the calls of a module look alike.
-    while (
-        open_together(closed(is_wrapper), _MOST_BOXES)
-        or open_together(closed(few_calls), _EASY_BOXES + _SMALL)
-        or open_together(closed(is_small_module), _EASY_BOXES)
-        or open_together(closed(is_small_layer), _FEW_BOXES)
-    ):
-        pass
-    return opened
+    def _is_layer(self, entry: Entry) -> bool:
+        is_stated = isinstance(entry, int) and self._picture.stated(entry) is not None
+        return is_stated or self._groups.part(entry).has_weights
 
+    def _is_urgent(self, entry: Entry) -> bool:
+        if isinstance(entry, Part):
+            return False
+        is_wrapper = self._wraps_model(entry) and not self._picture.stated(entry)
+        return self._holds_calls(entry) or self._picture.is_loop(entry) or is_wrapper
 
-def open_to_depth(picture: Picture, depth: int) -> set[Entry]:
-    return {scope for scope, own in enumerate(picture.scopes.depths) if 0 < own <= depth}
+    def _wraps_model(self, scope: int) -> bool:
+        if self._layers:
+            return self._groups.part(scope).products >= _MOST_OF_MODEL * self._layers
+        return self._picture.size(scope) >= _MOST_OF_MODEL * len(self._picture.nodes) > 1
+
+    def _holds_calls(self, entry: Entry) -> bool:
+        return isinstance(entry, int) and self._picture.holds_calls(entry) > 0
+
+    def _has_many_calls(self, entry: Entry) -> bool:
+        return isinstance(entry, int) and self._picture.holds_calls(entry) > FEW_CALLS

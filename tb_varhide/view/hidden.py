@@ -84,8 +84,8 @@ def drawn_box(picture: Picture, name: str, boxes: list[int]) -> HiddenBox:
     return HiddenBox(name, tuple(paths), tuple(graph.names[node] for node in rest))
 
 
-def hidden_by_switches(draft: Draft) -> list[Hidden]:
-    graph = draft.graph
+def hidden_by_switches(picture: Picture) -> list[Hidden]:
+    draft, graph = picture.draft, picture.graph
     present = ~draft.removed[graph.sources] & ~draft.removed[graph.targets]
     carried = int((draft.analysis.program.is_carrier[graph.sources] & graph.is_data & present).sum())
     control = int((graph.is_control & draft.hidden & present).sum())
@@ -94,7 +94,9 @@ def hidden_by_switches(draft: Draft) -> list[Hidden]:
         hidden.append(Hidden(counted(carried, "variable edge"), {"hideVariables": False}))
     if control:
         hidden.append(Hidden(counted(control, "control edge"), {"hideControl": "none"}))
-    if training := hidden_training(draft):
+    plumbing = int(picture.is_plumbing.sum())
+    of_plumbing = f"{counted(plumbing, 'op')} of plumbing" if plumbing else ""
+    if training := ", ".join(filter(None, [hidden_training(draft), of_plumbing])):
         hidden.append(Hidden(training, {"hideTraining": False}))
     return hidden
 

@@ -1,209 +1,245 @@
-"""What is written on a box: its caption, its badge and its chips."""
+"""What is written on a box."""
 
 from __future__ import annotations
 
-from collections import Counter, defaultdict
-from collections.abc import Iterable
-from dataclasses import replace
+from collections import Counter
+from collections.abc import Collection
 from functools import cached_property
 
 import numpy as np
 
 from tb_varhide.analysis import Analysis
-from tb_varhide.analysis.describe import variable_label
+from tb_varhide.analysis.blocks.parts import FEW_CALLS, Part
 from tb_varhide.analysis.structure import Structure
-from tb_varhide.model.constants import constant_text
-from tb_varhide.model.graph import members
 from tb_varhide.model.kinds import Kind
-from tb_varhide.model.modules import Family, Holding
-from tb_varhide.model.names import is_within, join, leaf, stem
-from tb_varhide.model.tensors import format_shape, output_shape
+from tb_varhide.model.modules import Holding
+from tb_varhide.model.names import join, leaf, stem
+from tb_varhide.model.scopes import ROOT
+from tb_varhide.model.tensors import Shape, format_shape, output_shape
 from tb_varhide.model.variables import Variable
-from tb_varhide.view.model import Box, BoxKind, Chip
+from tb_varhide.view.chips import MOST_CHIPS, node_chips, variable_chips
+from tb_varhide.view.group_names import GroupNames
+from tb_varhide.view.groups import Entry, Groups, boxes_of
+from tb_varhide.view.marks import SHARES, SHARES_SOME, Marks
+from tb_varhide.view.model import Box
 from tb_varhide.view.picture import Picture
-from tb_varhide.view.stacks import Entry, Stack
+from tb_varhide.view.plumbing import has_default_name
 from tb_varhide.wording import abbreviated, counted
 
-_MOST_CHIPS = 4
+_MOST_CLASSES = 3
 
 
 class Labels:
-    def __init__(self, picture: Picture, structure: Structure) -> None:
-        self._picture, self._structure = picture, structure
+    def __init__(self, picture: Picture, groups: Groups, structure: Structure) -> None:
+        self._picture, self._groups, self._structure = picture, groups, structure
         self._analysis, self._graph = picture.analysis, picture.graph
+        self._marks, self._names = Marks(structure), GroupNames(groups.levels)
 
     def entry(self, entry: Entry) -> Box:
-        return self.stack(entry) if isinstance(entry, Stack) else self.box(entry)
+        part = self._groups.part(entry)
+        drawn = self._group(entry) if isinstance(entry, Part) else self._plain(entry, part)
+        drawn.frozen, drawn.optimizers = (
+            self._marks.frozen(part.weights),
+            self._marks.optimizers(part.weights),
+        )
+        if drawn.badge or drawn.call:
+            drawn.module = self._marks.colour(part.weights)
+        return drawn
 
-    def box(self, box: int) -> Box:
+    def opened(self, box: Box) -> Box:
+        """A header is short, and leaves it to the boxes inside to say which of them share."""
+        box.open, box.chips, box.detail = True, [], ""
+        if box.badge == SHARES_SOME:
+            box.badge = box.module = None
+        return box
+
+    def title(self, box: Box) -> str:
+        """A call's label is its module's, which tells nothing in a list of its calls."""
+        return leaf(box.name) if box.call and not box.badge else box.label
+
+    def span(self, entries: list[Entry]) -> tuple[str, str]:
+        """The full name and the label of entries in a row."""
+        first, last = self.entry(entries[0]), self.entry(entries[-1])
+        if len(entries) == 1:
+            return first.name + " …", self.title(first)
+        end = leaf(last.name).rpartition(" … ")[2]
+        words = (self.title(first).partition(" … ")[0], self.title(last).rpartition(" … ")[2])
+        return f"{first.name.partition(' … ')[0]} … {end}", " … ".join(words)
+
+    def _plain(self, box: int, part: Part) -> Box:
         picture = self._picture
         name = picture.name(box)
         drawn = Box(picture.key(box), name, leaf(name) or name, "", "scope")
         if picture.is_scope(box):
-            self._describe_scope(drawn, box)
+            self._describe_scope(drawn, box, part)
         else:
-            self._describe_node(drawn, picture.node_of(box))
-        if module := picture.module(box):
-            drawn.badge, drawn.module = (
-                f"x{self._call_count(module)}",
-                self._colour(box),
-            )
-        elif (scope := picture.original_scope(box)) is not None and (badge := self._badge(scope)):
-            drawn.badge, drawn.module = badge, self._colour(box)
+            self._describe_node(drawn, picture.node_of(box), part)
+        self._mark_calls(drawn, box)
         return drawn
 
-    def stack(self, stack: Stack) -> Box:
-        picture, members = self._picture, stack.members
-        first, last = self.box(members[0]), self.box(members[-1])
-        label = f"{first.label} … {last.label}"
-        is_layers = picture.holds_weights(members[0])
-        noun = "layer" if is_layers else "scope" if picture.is_scope(members[0]) else "op"
-        caption = counted(len(members), "call" if (first.badge or "").startswith("call ") else noun)
-        if stack.noun == "step":
-            caption = counted(sum(map(picture.size, members)), "op")
-        elif stack.noun:
-            label, caption = counted(len(members), stack.noun), ""
-        if variables := list(dict.fromkeys(v for box in members for v in self._picture.variables_in(box))):
-            caption = ", ".join(filter(None, [caption, size_text(self._analysis, variables)]))
-        same = {
-            key: getattr(first, key) for key in ("module", "op") if getattr(first, key) == getattr(last, key)
-        }
-        name = f"{first.name} … {last.label}"
-        return Box(stack.key, name, label, caption, "stack", open=False, **same)
+    def _mark_calls(self, drawn: Box, box: int) -> None:
+        picture, marks, paths = self._picture, self._marks, self._structure.paths
+        scope, is_folding = picture.original_scope(box), picture.draft.options.fold != "never"
+        if module := picture.module(box):
+            drawn.badge = marks.times(module.calls)
+        elif scope is None:
+            return
+        elif number := picture.call_number(box):
+            outer = picture.parent(box)
+            drawn.call, drawn.label = number, leaf(picture.draft.scope_paths[scope])
+            if picture.holds_calls(outer):
+                drawn.label = leaf(picture.name(outer))
+                is_one_of_many = picture.holds_calls(outer) > FEW_CALLS
+                drawn.caption = f"call {number}" if is_one_of_many else drawn.caption
+            else:
+                drawn.badge = marks.one_call(scope, number, len(picture.draft.split[scope]))
+        elif scope in paths.numbered and len(paths.numbered[scope][0].calls) > 1:
+            family, drawn.call = paths.numbered[scope]
+            drawn.badge = marks.one_call(scope, drawn.call, len(family.calls))
+            drawn.label = self._analysis.scopes.leaves[family.home] if is_folding else drawn.label
+        else:
+            drawn.badge = marks.badge(scope)
+            drawn.call = marks.place_among_calls(scope) if drawn.badge == SHARES else None
+            if is_folding and (stated := picture.stated(box)) and stem(drawn.label) == leaf(stated.path):
+                drawn.label = leaf(stated.path)
 
-    def _describe_scope(self, drawn: Box, box: int) -> None:
-        picture, analysis = self._picture, self._analysis
-        scope = picture.original_scope(box)
-        path = "" if scope is None else analysis.scopes.paths[scope]
-        variables = self._picture.variables_in(box)
-        drawn.open = False
-        drawn.kind = "module" if picture.module(box) else "scope"
-        if self._graph.index.get(path) in analysis.expansion.calls:
-            drawn.kind = "function"
-        first_call = module.calls[0] if (module := picture.module(box)) else scope
-        stated = None if first_call is None else analysis.program.calls.get(first_call)
-        drawn.op = stated.class_name if stated else None
-        size = size_text(analysis, variables)
-        if not size and not (stated and stated.closed):
-            layers = (
-                {
-                    analysis.scopes.of_node[n]
-                    for n in members(picture.is_closed_layer & analysis.scopes.nodes_under([first_call]))
-                }
-                if stated and first_call
-                else ()
-            )
-            size = counted(len(layers), "layer") if layers else counted(picture.size(box), "op")
-        drawn.caption = ", ".join(filter(None, [drawn.op, size]))
-        if 0 < len(variables) <= _MOST_CHIPS and not any(map(picture.holds_weights, picture.children(box))):
-            drawn.chips = self._variable_chips(variables)
-        drawn.device = self._devices[box]
+    def _describe_scope(self, drawn: Box, box: int, part: Part) -> None:
+        picture, stated = self._picture, self._picture.stated(box)
+        drawn.open, drawn.device = False, self._devices[box]
+        if picture.holds_calls(box) or picture.is_function(box):
+            drawn.kind = "module" if picture.holds_calls(box) else "function"
+        elif stated and (stated.is_layer or part.is_leaf):
+            drawn.kind = "layer"
+        elif part.kind == "op" and not part.has_weights:
+            drawn.kind = "group"
+        size, shape = self._size(part.weights), shape_text(part.shape)
+        if stated and stated.class_name:
+            drawn.op = drawn.caption = stated.class_name
+            drawn.detail = _joined(shape, size or (self._layer_count(part) if part.weights else ""))
+            return
+        variables = picture.variables_in(box) if part.is_leaf and len(part.weights) <= MOST_CHIPS else []
+        drawn.caption = size or size_text(self._analysis, variables) or counted(picture.size(box), "op")
+        drawn.detail = shape if part.has_weights else ""
+        if len(variables) <= MOST_CHIPS and not picture.holds_calls(box):
+            drawn.chips = variable_chips(picture, variables)
 
-    def _describe_node(self, drawn: Box, node: int) -> None:
+    def _describe_node(self, drawn: Box, node: int, part: Part) -> None:
         graph, picture = self._graph, self._picture
         if picture.draft.removed[node]:
             drawn.kind, drawn.label = "junction", ""
             return
-        definition = graph.definition(node)
-        drawn.op, drawn.device, drawn.kind = graph.ops[node], definition.device or None, self._kind(node)
-        drawn.caption = "" if stem(drawn.label).lower() == drawn.op.lower() else drawn.op
-        if drawn.kind == "variable":
-            variable = self._analysis.program.carriers[node]
-            drawn.caption = self._variable_chips([variable])[0].text
-            return
-        # Old graphs state no dimensions for an unknown shape, so that says nothing.
-        if drawn.kind == "input" and (shape := output_shape(definition)):
-            drawn.caption = format_shape(shape)
-        constants = [source for source in graph.inputs[node] if picture.is_constant[source]]
-        chips = (
-            self._variable_chips(self._picture.variables_of(node))
-            if picture.draft.options.hide_variable_edges
-            else []
-        )
-        chips += [Chip("constant", self._constant_text(source)) for source in constants[: _MOST_CHIPS + 1]]
-        if len(chips) > _MOST_CHIPS:
-            total = len(chips) + max(0, len(constants) - _MOST_CHIPS - 1)
-            chips[_MOST_CHIPS - 1 :] = [Chip(chips[-1].kind, f"+{total - _MOST_CHIPS + 1}")]
-        drawn.chips = chips
-
-    def _kind(self, node: int) -> BoxKind:
-        variable = self._analysis.program.carriers.get(node)
+        definition, variable = graph.definition(node), self._analysis.program.carriers.get(node)
+        drawn.op, drawn.device, drawn.kind = graph.ops[node], definition.device or None, "op"
+        drawn.caption = "" if stem(drawn.label).lower() == _bare(drawn.op).lower() else drawn.op
         if variable and node in variable.nodes:
-            return "variable"
+            drawn.kind, drawn.caption = "variable", variable_chips(picture, [variable])[0].text
+        elif node in picture.outputs:
+            drawn.kind, drawn.label, drawn.caption = "output", picture.outputs[node], ""
+        elif picture.is_closed_layer[node]:
+            drawn.kind, drawn.caption = "layer", drawn.op
+            drawn.detail = _joined(shape_text(part.shape), self._size(part.weights))
+        else:
+            drawn.chips = node_chips(picture, node)
         if self._analysis.kinds.has(node, Kind.INPUT):
-            return "input"
-        return "layer" if self._picture.is_closed_layer[node] else "op"
+            drawn.kind, drawn.detail = "input", ""
+            drawn.caption = shape_text(output_shape(definition)) or drawn.caption
 
-    def _constant_text(self, node: int) -> str:
-        graph = self._graph
-        if (text := self._analysis.program.constant_text(node)) is not None:
-            return text
-        return constant_text(
-            graph.definition(node if self._analysis.kinds.has(node, Kind.CONSTANT) else graph.inputs[node][0])
-        )
+    def _group(self, group: Part) -> Box:
+        picture = self._picture
+        drawn = Box(self._groups.key(group), "", group.name, "", "block", open=False)
+        drawn.detail = _joined(shape_text(group.shape), self._size(group.weights)) * group.has_weights
+        if group.kind == "ops":
+            drawn.kind, drawn.label = "group", self._names.of_ops(group)
+            drawn.caption = self._classes(group)
+        elif group.kind == "layer":
+            drawn.kind, drawn.label = "layer", self._names.of_layer(group)
+            drawn.caption = self._classes(group)
+            drawn.badge = self._sharing(group)
+        elif group.kind == "block":
+            drawn.label = self._block_name(group)
+            drawn.caption = self._layer_count(group) if group.name else self._classes(group)
+            drawn.badge = self._sharing(group)
+        else:
+            self._describe_repeats(drawn, group)
+        drawn.name = join(picture.name(picture.parent(group.box)), drawn.label)
+        if group.kind == "ops":  # its label is often the name of an op within it
+            drawn.name += f" ({self._ends(group)})"
+        return drawn
 
-    def _variable_chips(self, variables: Iterable[Variable]) -> list[Chip]:
-        chips = []
-        for variable in variables:
-            usage, shape = self._analysis.usage[variable], variable.facts.shape
-            text = variable_label(self._analysis.program, variable, usage) + (
-                f" {format_shape(shape)}" if shape else ""
+    def _describe_repeats(self, drawn: Box, group: Part) -> None:
+        first, count, picture = group.members[0], len(group.members), self._picture
+        drawn.kind, drawn.label = "block" if group.kind == "row" else "stack", self._ends(group)
+        is_one_module = bool(group.shared) and all(m.shared == group.weights.keys() for m in group.members)
+        if picture.call_number(first.box) and picture.holds_calls(picture.parent(first.box)):
+            drawn.caption, drawn.module = counted(count, "call"), self._marks.colour(group.weights)
+        elif is_one_module:
+            drawn.label, drawn.caption = self._marks.module_names(group.weights), counted(count, "step")
+            drawn.badge = self._marks.times_of(group.weights, count)
+        elif group.kind == "row":
+            drawn.repeats, drawn.caption = count, self._classes(first)
+            drawn.badge = self._sharing(group)
+        elif group.name and group.name != "step":
+            drawn.label = counted(count, group.name)
+        else:
+            noun = (
+                "layer"
+                if first.has_weights
+                else first.kind
+                if first.kind in ("input", "output", "scope")
+                else "op"
             )
-            chips.append(Chip("weight" if usage.kind == "weight" else "state", text, usage.shared))
-        alike = Counter(chips).items()
-        return [replace(chip, text=f"{chip.text} ({count})") if count > 1 else chip for chip, count in alike]
+            drawn.caption = self._op_count(group) if group.name else counted(count, noun)
+            drawn.badge = self._sharing(group)
 
-    def _call_count(self, module: Family) -> int:
-        return sum(map(self._structure.calls.entries, module.calls))
+    def _sharing(self, group: Part) -> str | None:
+        outer = self._picture.parent(group.box)
+        return self._marks.sharing(group, self._picture.original_scope(outer) or ROOT)
 
-    def _badge(self, scope: int) -> str | None:
-        structure, analysis = self._structure, self._analysis
-        calls, paths = structure.calls, structure.paths
-        if scope in paths.numbered and len(paths.numbered[scope][0].calls) > 1:
-            module, number = paths.numbered[scope]
-            return f"call {number} of {len(module.calls)}"
-        if scope not in analysis.holdings or analysis.layers.is_op_scope(scope):
-            return None
-        if calls.entries(scope) > calls.entries(analysis.layers.outside(scope)):
-            return f"x{calls.entries(scope)}"
-        path, used = paths.module(scope), analysis.holdings[scope]
-        shared = {
-            held for held in used if not all(is_within(user, path) for user in self._users.get(held, ()))
-        }
-        if not shared:
-            return None
-        return "shares weights" if shared >= analysis.weights_among(used) else "shares some weights"
+    def _block_name(self, block: Part) -> str:
+        """An author who leaves the layers their default names may name the last: `mixed3`."""
+        parts = list(block.plain())
+        named = [part.name for part in parts if not has_default_name(part.name, self._class_of(part))]
+        return block.name or (named[0] if named == [parts[-1].name] else self._ends(block))
 
-    def _colour(self, box: int) -> int | None:
-        return min(
-            (self._colours[h] for h in self._picture.holdings_in(box) if h in self._colours), default=None
+    def _class_of(self, part: Part) -> str:
+        picture = self._picture
+        if (stated := picture.stated(part.box)) and stated.class_name:
+            return stated.class_name
+        return (
+            stem(part.name)
+            if picture.is_scope(part.box)
+            else _bare(self._graph.ops[picture.node_of(part.box)])
         )
 
-    @cached_property
-    def _users(self) -> dict[Holding, set[str]]:
-        """The places, with calls named after their modules, that use each shared weight or layer."""
-        analysis, path_of = self._analysis, self._structure.paths.module
-        users: dict[Holding, set[str]] = defaultdict(set)
-        for variable, usage in analysis.usage.items():
-            for use in usage.forward if usage.shared else ():
-                users[variable].add(path_of(use.layer))
-        for scope, module in analysis.stated_calls.items():
-            for holding in analysis.holdings.get(scope, ()):
-                if self._structure.is_shared(holding):
-                    users[holding].add(join(path_of(analysis.scopes.parents[scope]), leaf(module.path)))
-        return users
+    def _ends(self, group: Part) -> str:
+        def end(part: Part, side: int) -> str:
+            if part.kind == "layer":
+                return self._names.of_layer(part)
+            if part.kind == "block" and " … " not in (name := self._block_name(part)):
+                return name
+            is_named = part.name and part.kind != "series"
+            return part.name if is_named or not part.members else end(part.members[side], side)
 
-    @cached_property
-    def _colours(self) -> dict[Holding, int]:
-        """One number for what is shared of each outermost module that is reused."""
-        structure, numbers, colours = self._structure, dict[str, int](), {}
-        unlisted = (module for module in self._analysis.stated_calls.values() if module.unlisted_weights)
-        holdings: list[Holding] = [*structure.owner_of, *unlisted]
-        for holding in filter(structure.is_shared, holdings):
-            owner = structure.owner(holding)
-            reused = [o.path for o in structure.around(owner) if o.path and o.calls > 1]
-            colours[holding] = numbers.setdefault(reused[-1] if reused else owner.path, len(numbers))
-        return colours
+        return f"{end(group.members[0], 0)} … {end(group.members[-1], -1)}"
+
+    def _classes(self, part: Part) -> str:
+        """What a box without a name of its own is made of."""
+        classes = Counter(self._class_of(one) for one in part.plain() if one.kind != "variable")
+        if len(classes) > _MOST_CLASSES + 1:
+            return self._op_count(part) if part.kind == "ops" else self._layer_count(part)
+        return ", ".join(name if count == 1 else f"{count} {name}" for name, count in classes.items())
+
+    def _layer_count(self, part: Part) -> str:
+        if not part.members:
+            return counted(len(part.weights), "layer") if not part.is_leaf else ""
+        return counted(sum(one.kind == "scope" or one.has_weights for one in part.plain()), "layer")
+
+    def _op_count(self, group: Part) -> str:
+        return counted(sum(map(self._picture.size, boxes_of(group))), "op")
+
+    def _size(self, weights: Collection[Holding]) -> str:
+        variables = [weight for weight in weights if isinstance(weight, Variable)]
+        return size_text(self._analysis, variables) if len(variables) == len(weights) else ""
 
     @cached_property
     def _devices(self) -> list[str | None]:
@@ -228,3 +264,17 @@ def size_text(analysis: Analysis, variables: list[Variable]) -> str:
         return counted(len(variables), "variable") if variables else ""
     total = sum(filter(None, sizes))
     return f"{abbreviated(total)} parameter{'' if total == 1 else 's'}"
+
+
+def shape_text(shape: Shape | None) -> str:
+    """Nothing for a shape that says only "?". Old graphs state no dimensions for an unknown one."""
+    return format_shape(shape) if shape and max(shape) >= 0 else ""
+
+
+def _bare(op: str) -> str:
+    """Without its namespace."""
+    return op.rpartition("::")[2]
+
+
+def _joined(*texts: str) -> str:
+    return ", ".join(filter(None, texts))

@@ -10,10 +10,10 @@ from tb_varhide.analysis.structure import Structure
 from tb_varhide.model.graph import Flags, adjacency, members, spread
 from tb_varhide.model.names import leaf
 from tb_varhide.view.frame import Frame
+from tb_varhide.view.groups import boxes_of
 from tb_varhide.view.labels import size_text
 from tb_varhide.view.model import Arrow, Box
 from tb_varhide.view.picture import NO_BOX, Picture
-from tb_varhide.view.stacks import boxes_of
 from tb_varhide.wording import counted
 
 

@@ -1,26 +1,36 @@
 """All that can be drawn for one set of switches, before any box is opened or closed.
 
-Boxes are numbers, as in `graph.boxes`: the scopes of the drawn nodes, then those nodes. Constants, and
-variables while their edges are hidden, are no boxes: they are chips on the ops that take them.
+Boxes are numbers, as in `model.boxes`: the scopes of the drawn nodes, then those nodes. Constants, and
+variables while their edges are hidden, are no boxes but chips on the ops that take them.
 """
 
 from __future__ import annotations
 
 from collections import defaultdict
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
-from tb_varhide.model.boxes import SiblingArrows
 from tb_varhide.model.graph import Flags, Ints, members, walk
 from tb_varhide.model.kinds import Kind
 from tb_varhide.model.modules import Family, Holding
-from tb_varhide.model.scopes import ROOT, Scopes
+from tb_varhide.model.recording import ModuleFacts
+from tb_varhide.model.scopes import Scopes
 from tb_varhide.model.variables import Variable
 from tb_varhide.passes.draft import Draft
+from tb_varhide.view.keys import Address, BoxKey, Of, parse_key
+from tb_varhide.view.plumbing import find_outputs, find_plumbing
 
 DATA, VARIABLE, CONTROL = range(3)
 NO_BOX = -1
+
+
+class Share(NamedTuple):
+    """What a scope of the analysis holds of one of the calls that were split."""
+
+    scope: int
+    number: int  # of the call, from 1
 
 
 class Picture:
@@ -33,6 +43,11 @@ class Picture:
         drawn[[node for node, call in self.analysis.expansion.calls.items() if call.kind == "call"]] = False
         if draft.options.hide_variable_edges:
             drawn &= ~self.is_carrier
+        self.outputs = find_outputs(draft)
+        plumbing = find_plumbing(draft, self.outputs)
+        self.is_plumbing = plumbing.nodes & drawn
+        self._bypasses = plumbing.bypasses
+        drawn &= ~plumbing.nodes
         drawn[draft.junctions] = True
         if not drawn.any():
             drawn = ~draft.removed  # constants or variables are all that there is
@@ -42,12 +57,12 @@ class Picture:
         self.slot_of_node = np.where(drawn, np.cumsum(drawn) - 1, NO_BOX)  # its place in `nodes`
 
         kept = draft.kept_edges & (graph.sources >= 0)
-        bridges = np.array(draft.bridges, np.intp).reshape(-1, 3)
+        bridges = np.array(plumbing.bypasses + draft.bridges, np.intp).reshape(-1, 3)
         sources = np.concatenate([graph.sources[kept], bridges[:, 0]])
         targets = np.concatenate([graph.targets[kept], bridges[:, 2]])
         shown = drawn[sources] & drawn[targets]
         self.ports = np.concatenate([graph.ports[kept], bridges[:, 1]])[shown]
-        self.bridged = (np.arange(len(sources)) >= kept.sum())[shown]
+        self.bridged = (np.arange(len(sources)) >= kept.sum() + len(plumbing.bypasses))[shown]
         self.kinds = np.where(
             self.ports < 0, CONTROL, np.where(self.is_carrier[sources[shown]], VARIABLE, DATA)
         )
@@ -92,26 +107,38 @@ class Picture:
         if not self.is_scope(box):
             node = self.node_of(box)
             return self.analysis.scopes.of_node[node] if self.is_closed_layer[node] else None
+        if share := self.shares.get(box):
+            return share.scope
         return None if self.module(box) else self._original_scopes.get(self.scopes.paths[box])
 
-    def is_variable(self, box: int) -> bool:
-        """Whether the box is a variable, or the scope of one."""
-        if self.is_scope(box):
-            scope = self.original_scope(box)
-            node = self.graph.index.get(
-                self.scopes.paths[box] if scope is None else self.analysis.scopes.paths[scope]
-            )
-        else:
-            node = self.node_of(box)
-        carriers = self.analysis.program.carriers
-        return node in carriers and node in carriers[node].nodes
+    def stated(self, box: int) -> ModuleFacts | None:
+        """The module of which the box is a stated call, or holds the calls."""
+        scope = module.calls[0] if (module := self.module(box)) else self.original_scope(box)
+        return None if scope is None else self.analysis.program.calls.get(scope)
 
-    def holds_weights(self, box: int) -> bool:
-        """Whether the box is a layer or module that has weights."""
-        scope, analysis = self.original_scope(box), self.analysis
-        if scope is None or not (scope in analysis.used_in or scope in analysis.stated_calls):
-            return self.module(box) is not None
-        return not analysis.layers.is_op_scope(scope)
+    def is_library_layer(self, box: int) -> bool:
+        return (facts := self.stated(box)) is not None and facts.is_layer
+
+    def is_loop(self, box: int) -> bool:
+        node = self._call_node(box)
+        return node is not None and self.analysis.expansion.calls[node].kind == "loop"
+
+    def is_function(self, box: int) -> bool:
+        return self._call_node(box) is not None
+
+    def holds_calls(self, box: int) -> int:
+        """How many calls of one module the box holds, each in a box of its own."""
+        if module := self.module(box):
+            return len(module.calls)
+        scope = None if box in self.shares else self.original_scope(box)
+        calls = self.draft.split.get(scope or 0, [])
+        return len(calls) if calls and calls[0].startswith(self.name(box) + "/") else 0
+
+    def call_number(self, box: int) -> int | None:
+        """Which call of its module the box is, where the picture made it one."""
+        if share := self.shares.get(box):
+            return share.number if share.scope in self.draft.split else None
+        return self._folded_calls.get(self.original_scope(box) or 0)
 
     def variables_in(self, box: int) -> list[Variable]:
         """The variables that the box's forward ops use."""
@@ -132,38 +159,49 @@ class Picture:
         taken = [] if node in carriers else [carriers[s] for s in self.graph.inputs[node] if s in carriers]
         return list(dict.fromkeys([*taken, *self._rerouted.get(node, ())]))
 
-    def key(self, box: int) -> str:
-        """Made of original names, so that it outlasts a switch."""
+    def key(self, box: int) -> BoxKey:
+        paths = self.analysis.scopes.paths
         if not self.is_scope(box):
-            return "n:" + self.graph.names[self.node_of(box)]
+            return Address(Of.NODE, self.graph.names[self.node_of(box)]).key
         if module := self.module(box):
-            return "m:" + self.analysis.scopes.paths[module.home]
+            return Address(Of.MODULE, paths[module.home]).key
+        if share := self.shares.get(box):
+            return Address(Of.CALL, paths[share.scope], share.number).key
         scope = self.original_scope(box)
-        return "p:" + self.scopes.paths[box] if scope is None else "s:" + self.analysis.scopes.paths[scope]
+        return (Address(Of.SCOPE, paths[scope]) if scope else Address(Of.PATH, self.scopes.paths[box])).key
 
     def locate(self, key: str) -> int | None:
         """The box that stands for a key now, whichever switches it was made under."""
-        kind, _, name = key.partition(":")
-        if kind == "n":
-            return self.box_of_node(self.graph.index[name]) if name in self.graph.index else None
-        scope = self.analysis.scopes.index.get(name)
-        if kind == "m":
-            homes = ((module, path) for module, path in self.draft.folded.items() if module.home == scope)
-            if folded := next(homes, None):
-                return self.scopes.index.get(folded[1])
-            scope = next((module.calls[0] for module in self.analysis.families if module.home == scope), None)
-        path = name if kind == "p" else self.draft.scope_paths[scope] if scope and kind in ("m", "s") else ""
-        if scope and path not in self.scopes.index and name in self.graph.index:
-            return self.box_of_node(self.graph.index[name])
-        return self.scopes.index.get(path) or None
+        if (address := parse_key(key)) is None or address.of == Of.GROUP:
+            return None
+        of, name, number = address
+        if of == Of.PATH:
+            return self.scopes.index.get(name) or None
+        node, scope = self.graph.index.get(name), self.analysis.scopes.index.get(name)
+        if of == Of.NODE or not scope:
+            return self.box_of_node(node) if of == Of.NODE and node is not None else None
+        if of == Of.MODULE:
+            if folded := next((path for f, path in self.draft.folded.items() if f.home == scope), None):
+                return self.scopes.index.get(folded)
+            scope = next((f.calls[0] for f in self.analysis.families if f.home == scope), None)
+            if scope is None:
+                return None
+        box = self._split_boxes.get(Share(scope, number)) or self.scopes.index.get(
+            self.draft.scope_paths[scope]
+        )
+        box = box or self._split_boxes.get(Share(scope, 1))
+        return box or (None if node is None else self.box_of_node(node))
 
     def box_of_node(self, node: int) -> int | None:
-        """A node that is a chip is found on the first op that takes it."""
+        """A chip or plumbing is found on the first op that takes it, and an ending on the op before it."""
         if self.draft.removed[node] and self.slot_of_node[node] == NO_BOX:
             return None
         if node in self.analysis.expansion.calls and self.slot_of_node[node] == NO_BOX:
             return self.scopes.index.get(self.draft.names[node])
-        slots = (self.slot_of_node[n] for n in walk(node, self.graph.consumers.__getitem__))
+        ways = (
+            (self.graph.consumers, self.graph.inputs) if self.is_plumbing[node] else (self.graph.consumers,)
+        )
+        slots = (self.slot_of_node[n] for way in ways for n in walk(node, way.__getitem__))
         return next((self.first_node_box + int(slot) for slot in slots if slot != NO_BOX), None)
 
     def slots_in(self, boxes: list[int]) -> Flags:
@@ -175,18 +213,39 @@ class Picture:
     def size(self, box: int) -> int:
         return int(self._sizes[box]) if self.is_scope(box) else 1
 
-    def model_size(self, box: int) -> int:
-        """How many of its nodes are the model's own computations."""
-        return int(
-            self._model_sizes[box] if self.is_scope(box) else self._in_model[box - self.first_node_box]
-        )
-
-    def first_slot(self, box: int) -> int:
-        return int(self._first_slots[box]) if self.is_scope(box) else box - self.first_node_box
+    def _call_node(self, box: int) -> int | None:
+        scope = self.original_scope(box) if self.is_scope(box) else None
+        node = None if scope is None else self.graph.index.get(self.analysis.scopes.paths[scope])
+        return node if node in self.analysis.expansion.calls else None
 
     @cached_property
-    def sibling_arrows(self) -> SiblingArrows:
-        return SiblingArrows(self.scopes, self.tails, self.heads)
+    def is_shared_constant(self) -> Flags:
+        """The chips that stand on more than one op."""
+        graph = self.graph
+        edges = graph.is_data & self.is_constant[graph.sources] & (self.slot_of_node[graph.targets] != NO_BOX)
+        pairs = np.unique(graph.sources[edges] * len(graph) + graph.targets[edges])
+        return np.bincount(pairs // max(len(graph), 1), minlength=len(graph)) > 1
+
+    @cached_property
+    def shares(self) -> dict[int, Share]:
+        """The boxes of the calls that were split, and the scopes within them."""
+        shares = {}
+        for scope, calls in self.draft.split.items():
+            for number, path in enumerate(calls, 1):
+                top = self.scopes.index.get(path)
+                for box in walk(top, self.scopes.children.__getitem__) if top else ():
+                    former = self.draft.scope_paths[scope] + self.scopes.paths[box][len(path) :]
+                    if original := scope if box == top else self._original_scopes.get(former):
+                        shares[box] = Share(original, number)
+        return shares
+
+    @cached_property
+    def _split_boxes(self) -> dict[Share, int]:
+        return {share: box for box, share in self.shares.items()}
+
+    @cached_property
+    def _folded_calls(self) -> dict[int, int]:
+        return {call: n for module in self.modules.values() for n, call in enumerate(module.calls, 1)}
 
     @cached_property
     def _original_scopes(self) -> dict[str, int]:
@@ -198,33 +257,20 @@ class Picture:
 
     @cached_property
     def _rerouted(self) -> dict[int, list[Variable]]:
-        """Where the op that takes a variable is hidden, the op that applies it shows the chip."""
+        """Where the op that takes a variable is hidden, or a list, the op that applies it shows the chip."""
         rerouted = defaultdict(list)
         for variable, usage in self.analysis.usage.items() if self.draft.counts["chosen ops"] else ():
             for use in usage.forward:
                 if self.draft.removed[use.tap]:
                     rerouted[use.node].append(variable)
+        for source, _, target in self._bypasses:
+            if source in self.analysis.program.carriers:
+                rerouted[target].append(self.analysis.program.carriers[source])
         return rerouted
-
-    @cached_property
-    def _in_model(self) -> Flags:
-        return self.analysis.in_model[self.nodes]
 
     @cached_property
     def _sizes(self) -> Ints:
         return self.scopes.count(np.ones(len(self.nodes), bool))
-
-    @cached_property
-    def _model_sizes(self) -> Ints:
-        return self.scopes.count(self._in_model)
-
-    @cached_property
-    def _first_slots(self) -> Ints:
-        first = np.full(len(self.scopes), len(self.nodes), np.intp)
-        np.minimum.at(first, self.scopes.node_scopes, np.arange(len(self.nodes)))
-        self.scopes.pass_up(first, np.minimum)
-        first[ROOT] = 0
-        return first
 
 
 def _constants(draft: Draft) -> Flags:

@@ -6,18 +6,19 @@ from functools import cached_property
 
 from tb_varhide.analysis.structure import Structure
 from tb_varhide.passes.draft import Draft
-from tb_varhide.passes.summary import caveats
 from tb_varhide.view.arrows import mark_hubs, visible_arrows
+from tb_varhide.view.copies import copy_arrows
 from tb_varhide.view.details import Detailer
-from tb_varhide.view.first_picture import first_open, open_to_depth
+from tb_varhide.view.first_picture import first_open
 from tb_varhide.view.frame import Frame
+from tb_varhide.view.groups import Entry, Groups, boxes_of
 from tb_varhide.view.hidden import HiddenBox, drawn_box, hidden_by_switches
 from tb_varhide.view.labels import Labels
 from tb_varhide.view.lights import highlight, light_boxes, traced_slots
 from tb_varhide.view.model import Hidden, OpType, View
+from tb_varhide.view.notes import notes_on
 from tb_varhide.view.picture import Picture
 from tb_varhide.view.search import Finder
-from tb_varhide.view.stacks import Entry, Stacks, boxes_of
 from tb_varhide.view.state import ViewState
 
 _MOST_OP_TYPES = 500
@@ -27,30 +28,29 @@ class Scene:
     def __init__(self, draft: Draft, structure: Structure) -> None:
         self._draft, self._structure = draft, structure
         self.picture = Picture(draft)
-        self.stacks = Stacks(self.picture)
-        self._labels = Labels(self.picture, structure)
+        self.groups = Groups(self.picture)
+        self._labels = Labels(self.picture, self.groups, structure)
         self.finder = Finder(self.picture, structure)
         self.detailer = Detailer(self.picture, self._labels, structure)
 
     def view(self, state: ViewState) -> View:
         picture = self.picture
-        opened = self._first_open if state.depth is None else open_to_depth(picture, state.depth)
-        frame = Frame(picture, self.stacks, self._labels, opened, state)
+        opened = self._first_open if state.depth is None else set()
+        frame = Frame(picture, self.groups, self._labels, opened, state)
         traced = traced_slots(picture, frame, state.trace)
         light_boxes(frame, frame.holder_of_slot[traced].tolist())
         arrows = visible_arrows(picture, frame, traced)
         if state.highlight:
             arrows += highlight(picture, frame, self._structure, state.highlight)
         mark_hubs(arrows)
-        notes = [line[0].upper() + line[1:] for line in caveats(self._draft)]
-        if not self._draft.graph.names:
-            notes = ["The graph has no nodes"]
+        arrows += copy_arrows(picture, frame, self._structure)
+        notes = notes_on(self._draft, self._structure)
         return View(
             frame.boxes, arrows, frame.selected_key, frame.breadcrumbs, self._hidden, notes, self._op_types
         )
 
     def hidden_box(self, key: str) -> HiddenBox | None:
-        entry = self.stacks.locate(key)
+        entry = self.groups.locate(key)
         return (
             None
             if entry is None
@@ -59,11 +59,11 @@ class Scene:
 
     @cached_property
     def _first_open(self) -> set[Entry]:
-        return first_open(self.picture, self.stacks)
+        return first_open(self.picture, self.groups)
 
     @cached_property
     def _hidden(self) -> list[Hidden]:
-        return hidden_by_switches(self._draft)
+        return hidden_by_switches(self.picture)
 
     @cached_property
     def _op_types(self) -> list[OpType]:

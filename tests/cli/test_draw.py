@@ -23,7 +23,7 @@ class Layout:
         graph = json.loads(done.stdout)
         labels = [next(op["text"] for op in box["_ldraw_"] if "text" in op) for box in graph["objects"]]
         self.boxes = dict(zip(labels, graph["objects"], strict=True))
-        self.frames = {label for label, box in self.boxes.items() if "nodes" in box}
+        self.frames = [label for label, box in zip(labels, graph["objects"], strict=True) if "nodes" in box]
         edges = [edge for edge in graph.get("edges", []) if edge["style"] != "invis"]
         self.arrows = {(labels[edge["tail"]], labels[edge["head"]]): edge for edge in edges}
 
@@ -49,7 +49,8 @@ def test_the_extension_picks_the_format(cli, model, name, start):
 def test_the_picture_shows_calls_and_what_is_hidden(cli, graphs):
     cli.ok("draw", graphs / "tf1.15/gan_ref_variables", "-o", "gan.svg")
     shown = [text.replace("\xa0", " ") for text in texts(Path("gan.svg").read_bytes())]
-    assert {"generator", "discriminator", "call 1 of 2", "call 2 of 2"} <= set(shown)
+    assert {"generator", "x2"} <= set(shown)
+    assert shown.count("discriminator") == 3  # the module, and its calls
     assert "gradients" not in shown
     assert any(text.startswith("Hidden:") and "training ops" in text for text in shown)
     assert (
@@ -70,8 +71,7 @@ def test_the_false_arrow_is_drawn_only_on_request(draw):
 
 @needs_dot
 def test_depth(draw):
-    assert draw("--depth 1").frames == {"layer"}
-    assert draw("--depth 2").frames == {"layer", "call_1", "call_2"}
+    assert [draw(f"--depth {depth}").frames for depth in (0, 1, 2)] == [[], ["layer"], ["layer"] * 3]
 
 
 @needs_dot

@@ -34,9 +34,10 @@ def ops_within(viewer, state, key=None):
 
 def test_one_gathered_box_after_another_hides_what_each_held_under_any_switches():
     names = [first + second for first in "abcdefghij" for second in "klmnopqrstu"]
-    steps = [f"{name} Tanh {source}" for source, name in zip(["x", *names], names, strict=False)]
-    viewer, state = viewer_of(sketch("\n".join(["x Placeholder", *steps]))), ViewState()
-    left, seen = {"x", *names}, []
+    # Two chains, one from each input.
+    steps = [f"{name} Tanh {source}" for source, name in zip(["x", "y", *names], names, strict=False)]
+    viewer, state = viewer_of(sketch("\n".join(["x Placeholder", "y Placeholder", *steps]))), ViewState()
+    left, seen = {"x", "y", *names}, []
     for _ in range(2):
         box = [box for box in viewer.view(state).boxes if box.open is False][-1]
         held = ops_within(viewer, state, box.key)
@@ -45,7 +46,7 @@ def test_one_gathered_box_after_another_hides_what_each_held_under_any_switches(
         assert ops_within(viewer, state) == left
     assert ops_within(
         viewer, replace(state, fold=False, hide_training=False, hidden_ops=("Placeholder",))
-    ) == left - {"x"}
+    ) == left - {"x", "y"}
 
     listed = viewer.view(state).hidden
     assert [entry.text for entry in listed] == [name for name, _ in seen]

@@ -36,17 +36,16 @@ def test_each_switch_on_a_shared_block():
     def branches(first, second):
         return {("Input_A", first), ("Input_B", second), (first, "add"), (second, "add")}
 
-    raw = viewer.view(ViewState(hide_variables=False, fold=False))
+    raw = viewer.view(ViewState(hide_variables=False, fold=False, depth=0))
     assert arrows(raw, "variable") == {("sequential", "sequential_1")}
     assert [arrow.label for arrow in raw.arrows if arrow.kind == "variable"] == ["100 tensors"]
-    apart = viewer.view(ViewState(fold=False))
+    apart = viewer.view(ViewState(fold=False, depth=0))
     assert arrows(apart) == branches("sequential", "sequential_1")
-    folded = viewer.view(ViewState())
+    folded = viewer.view(ViewState(depth=1))
     assert arrows(folded) == branches("sequential/call_1", "sequential/call_2")
-    assert [boxes(folded)[name].badge for name in ("sequential", "sequential/call_2")] == [
-        "x2",
-        "call 2 of 2",
-    ]
+    module, call = boxes(folded)["sequential"], boxes(folded)["sequential/call_2"]
+    assert (module.badge, call.label, call.badge, call.call) == ("x2", "sequential", None, 2)
+    assert boxes(apart)["sequential_1"].badge == "call 2 of 2"
     assert boxes(apart)["sequential_1"].key == boxes(folded)["sequential/call_2"].key
     assert boxes(apart)["sequential_1"].module == boxes(apart)["sequential"].module is not None
 
@@ -97,7 +96,7 @@ def test_a_long_series_is_a_stack_that_opens_a_page_at_a_time():
     assert stack.caption.startswith("150 calls")
     assert (stack.page.index, stack.page.count) == (0, 8)
     page = viewer.view(ViewState(opened=(module.key, stack.key), pages={stack.key: 1}))
-    assert [box.label for box in page.boxes if box.kind == "scope"] == [f"call_{n}" for n in range(21, 41)]
+    assert [box.caption for box in page.boxes if box.kind == "scope"] == [f"call {n}" for n in range(21, 41)]
     assert [(box.label, box.turns_to) for box in page.boxes if box.kind == "more"] == [
         ("20 earlier", 0),
         ("110 more", 2),

@@ -34,6 +34,11 @@ def add_arguments(parser: ArgumentParser) -> None:
         help="hide gradients, optimizers, savers, initializers, summaries and metric updates",
     )
     group.add_argument(
+        "--split-calls",
+        action="store_true",
+        help="give a scope of its own to each of the calls that share one, as tf-keras writes them",
+    )
+    group.add_argument(
         "--inline",
         action=BooleanOptionalAction,
         help="expand function calls (default: only where the top level merely wraps calls)",
@@ -45,7 +50,9 @@ def run(args: Namespace, console: Console) -> int:
     from tb_varhide.cli.reading import analyze_entry
     from tb_varhide.rewriting import rewrite_analyzed
 
-    options = arguments.options_of(args, inline=args.inline, hide_training=args.hide_training)
+    options = arguments.options_of(
+        args, split_calls=args.split_calls, inline=args.inline, hide_training=args.hide_training
+    )
 
     def rewrite(entry: GraphEntry) -> tuple[GraphDef, list[str]]:
         analysis = analyze_entry(entry, console)

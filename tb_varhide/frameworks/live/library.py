@@ -64,6 +64,10 @@ class Library(ABC):
         """False for a module that the library keeps for its own purposes."""
         return True
 
+    def is_layer(self, module: Any) -> bool:
+        """Whether it is one of the library's own layers, and not a container of the user's."""
+        return False
+
     def identity(self, variable: Any) -> int:
         """Equal for a variable and one that merely wraps it."""
         return id(variable)

@@ -132,6 +132,7 @@ def _module_facts(modules: Sequence[Holder], variables: Sequence[Known]) -> tupl
                 holder.path,
                 type(holder.value).__name__,
                 trainable=trainable if isinstance(trainable, bool) else None,
+                is_layer=holder.role == "module" and holder.library.is_layer(holder.value),
                 is_optimizer=holder.role == "optimizer",
                 also_holds=() if holder.role == "optimizer" else (*elsewhere, *borrowed[holder]),
             )

@@ -58,6 +58,10 @@ class KerasLibrary(Library):
             is_hidden or derives_from(member.value, *_of_keras("InputLayer"), "tensorflow.Checkpoint")
         )
 
+    def is_layer(self, module: Any) -> bool:
+        is_own = type(module).__module__.partition(".")[0] in PACKAGES
+        return is_own and not derives_from(module, *_of_keras("Model"), *_of_keras("TimeDistributed"))
+
     def label(self, member: Member) -> str:
         name = getattr(member.value, "name", None) or getattr(member.value, "_name", None)
         return name if isinstance(name, str) else type(member.value).__name__

@@ -1,0 +1,77 @@
+"""Ops that have no scope of their own: layers around their weights, and one box for those between."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+
+from tb_varhide.analysis.blocks.parts import Level, Part, group_of
+
+
+def layers(level: Level) -> Iterator[Part]:
+    """A product, the ops after it that take a weight, and then one op that takes nothing else.
+
+    MatMul(w) -> Add(b) -> Relu -> MaxPool    becomes    layer -> MaxPool
+    """
+    taken: set[Part] = set()
+    for start in level.parts:
+        if start.kind != "op" or not start.has_weights or start in taken:
+            continue
+        members = [start]
+        while True:
+            after, *others = level.takers(members[-1]) or [None]
+            if others or after is None or after.kind != "op" or after.products or after in taken:
+                break
+            sources = {wire.tail for wire in after.takes}
+            if len(sources) - sum(f.kind == "variable" for f in level.feeders(after)) > 1:
+                break
+            if not after.has_weights and after.shape and start.shape and after.shape != members[-1].shape:
+                break
+            members.append(after)
+            taken.add(after)
+            if not after.weights and (start.weights or len(members) > 2):
+                break
+        if len(members) > 1:
+            yield group_of("layer", members)
+
+
+def op_groups(level: Level, is_loose: Callable[[Part], bool]) -> Iterator[Part]:
+    """An op joins the ops that take all its results, and then the ops that it takes everything from.
+
+    Either way, all that goes into a group reaches all that comes out. Groups from which nothing comes out,
+    such as a loss and an accuracy, are joined by an op that they share.
+    """
+    leader: dict[Part, Part] = {}
+    dead_ends: set[Part] = set()
+
+    def leader_of(part: Part) -> Part:
+        while leader[part] is not part:
+            leader[part] = leader[leader[part]]
+            part = leader[part]
+        return part
+
+    loose = [part for part in level.parts if is_loose(part)]
+    for part in reversed(loose):
+        takers = level.takers(part)
+        leaders = {leader_of(taker) for taker in takers if taker in leader}
+        leader[part] = part
+        if all(taker in leader for taker in takers) and (len(leaders) == 1 or leaders <= dead_ends):
+            first = next(iter(leaders), part)
+            leader.update(dict.fromkeys([part, *leaders], first))
+            dead_ends |= set() if takers else {part}
+
+    def by_leader() -> dict[Part, list[Part]]:
+        groups: dict[Part, list[Part]] = defaultdict(list)
+        for part in loose:
+            groups[leader_of(part)].append(part)
+        return groups
+
+    givers = {wire: part for part in loose for wire in part.gives}
+    for first, members in by_leader().items():
+        sources = {givers.get(wire) for member in members for wire in member.takes}
+        before = {source and leader_of(source) for source in sources} - {leader_of(first)}
+        if len(before) == 1 and (only := before.pop()):
+            leader[leader_of(first)] = only
+    for members in by_leader().values():
+        if 1 < len(members) < len(level):
+            yield group_of("ops", members)

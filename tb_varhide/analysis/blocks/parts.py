@@ -1,0 +1,157 @@
+"""The boxes of one scope, and the one rule for making several of them one."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import Literal, NamedTuple
+
+from tb_varhide.model.modules import Holding
+from tb_varhide.model.tensors import Shape
+
+PlainKind = Literal["input", "output", "variable", "op", "scope"]
+GroupKind = Literal["layer", "ops", "block", "row", "series"]
+
+FEW_CALLS = 5  # more calls of one module are not drawn side by side
+
+
+class Wire(NamedTuple):
+    """An edge between two nodes of the graph."""
+
+    tail: int
+    port: int
+    head: int
+
+
+@dataclass(eq=False)
+class Part:
+    """A node or a scope, or a group of parts."""
+
+    kind: PlainKind | GroupKind
+    name: str  # "" for a group that has none
+    box: int  # as in `model.boxes`; of a group, that of its first member
+    takes: list[Wire] = field(default_factory=list)
+    gives: list[Wire] = field(default_factory=list)
+    members: list[Part] = field(default_factory=list)  # each after those that feed it
+    weights: dict[Holding, None] = field(default_factory=dict)
+    uses: int = 0  # of those weights
+    products: int = 0  # the ops that apply a matrix or a table: one for each layer, as an author counts
+    likeness: int = 0  # equal for the same ops on weights of the same shapes
+    shape: Shape | None = None  # of the one tensor that it yields
+    shared: frozenset[Holding] = frozenset()  # those of its weights that a sibling uses too
+    is_leaf: bool = True  # no layer lies within it
+    is_aside: bool = False  # no layer comes before it, as with an input or a mask
+
+    @property
+    def has_weights(self) -> bool:
+        return bool(self.weights or self.products)
+
+    @property
+    def is_reused(self) -> bool:
+        """Whether it is one of several calls of a module, or holds them."""
+        return bool(self.shared) or self.uses >= 2 * len(self.weights) > 0
+
+    @property
+    def is_repeated(self) -> bool:
+        return self.kind in ("row", "series") or self.uses > FEW_CALLS * len(self.weights)
+
+    def plain(self) -> Iterator[Part]:
+        """The nodes and scopes that it is made of."""
+        if not self.members:
+            yield self
+        for member in self.members:
+            yield from member.plain()
+
+
+def group_of(kind: GroupKind, members: Sequence[Part], name: str = "") -> Part:
+    taken = {wire for member in members for wire in member.takes}
+    given = {wire for member in members for wire in member.gives}
+    gives = [wire for member in members for wire in member.gives if wire not in taken]
+    shapes = {m.shape for m in members if not taken.issuperset(m.gives)} or {members[-1].shape}
+    return Part(
+        kind,
+        name,
+        members[0].box,
+        [wire for member in members for wire in member.takes if wire not in given],
+        gives,
+        list(members),
+        {weight: None for member in members for weight in member.weights},
+        sum(member.uses for member in members),
+        sum(member.products for member in members),
+        sum(member.likeness for member in members),
+        shapes.pop() if len(shapes) == 1 else None,
+        frozenset().union(*(member.shared for member in members)),
+        kind == "layer" or not any(member.has_weights for member in members),
+        all(member.is_aside for member in members),
+    )
+
+
+class Level:
+    """Sibling parts, each after those that feed it and with branches kept together."""
+
+    def __init__(self, parts: Sequence[Part]) -> None:
+        self._arrange(parts)
+
+    def __len__(self) -> int:
+        return len(self.parts)
+
+    def feeders(self, part: Part) -> list[Part]:
+        return list(dict.fromkeys(self._giver[wire] for wire in part.takes if wire in self._giver))
+
+    def takers(self, part: Part) -> list[Part | None]:
+        """With None for what lies outside the level."""
+        return list(dict.fromkeys(map(self._taker.get, part.gives)))
+
+    def merge(self, groups: Iterable[Part]) -> None:
+        """Put each of these disjoint groups in the place of its members, unless it would invent a path."""
+        around = {part.box: group for group in filter(self.is_faithful, groups) for part in group.plain()}
+        if around:
+            self._arrange(list(dict.fromkeys(around.get(part.box, part) for part in self.parts)))
+
+    def is_faithful(self, group: Part) -> bool:
+        """Whether all that goes in reaches all that it feeds, as one box would suggest.
+
+        So no path leaves such a group and enters it again, and merging closes no loop.
+        """
+        if not (group.takes and group.gives):
+            return True
+        bits: dict[Part | int, int] = {}
+        reached = {
+            wire: bits.setdefault(_end(self._giver.get(wire), wire.tail), 1 << len(bits))
+            for wire in group.takes
+        }
+        for member in group.members:
+            sources = 0
+            for wire in member.takes:
+                sources |= reached.get(wire, 0)
+            reached.update(dict.fromkeys(member.gives, sources))
+        fed: dict[Part | int, int] = defaultdict(int)
+        for wire in group.gives:
+            fed[_end(self._taker.get(wire), wire.head)] |= reached[wire]
+        feeders = set(self.feeders(group))
+        is_loop = any(taker.is_repeated and taker in feeders for taker in self.takers(group) if taker)
+        return not is_loop and set(fed.values()) == {(1 << len(bits)) - 1}
+
+    def _arrange(self, parts: Sequence[Part]) -> None:
+        self._giver = {wire: part for part in parts for wire in part.gives}
+        self._taker = {wire: part for part in parts for wire in part.takes}
+        rank = {part: place for place, part in enumerate(parts)}
+        ends = [part for part in parts if not any(self.takers(part))]
+        self.parts: list[Part] = []
+        seen: set[Part] = set()
+        pending = [(part, False) for part in reversed([*ends, *parts])]  # a loop may have no end
+        while pending:
+            part, is_ready = pending.pop()
+            if is_ready:
+                self.parts.append(part)
+            elif part not in seen:
+                seen.add(part)
+                pending.append((part, True))
+                feeders = sorted(self.feeders(part), key=rank.__getitem__, reverse=True)
+                pending += ((feeder, False) for feeder in feeders)
+
+
+def _end(part: Part | None, node: int) -> Part | int:
+    """A neighbour may be open, so its nodes are told apart; but not the many steps of what repeats."""
+    return part if part and part.is_repeated else node

@@ -1,0 +1,69 @@
+"""What repeats: like blocks in a row, and long series of one name."""
+
+from __future__ import annotations
+
+import re
+from collections import defaultdict
+from collections.abc import Hashable, Iterator
+
+from tb_varhide.analysis.blocks.parts import Level, Part, group_of
+
+_SHORTEST_ROW = 3
+_LONGEST_PERIOD = 12
+_NUMBER = re.compile(r"[_.-]?\d+[a-z]?(?![a-z])")
+
+
+def family_of(name: str) -> str:
+    """`block3a` and `block_12` give `block`."""
+    return _NUMBER.sub("", name)
+
+
+def rows(level: Level, *, of_layers: bool) -> Iterator[Part]:
+    """Each block of a row has its own weights, or all have the same. A block may be several parts."""
+    parts = [part for part in level.parts if not part.is_aside and part.kind != "variable"]
+    looks = list(map(_look, parts))
+    longest = _LONGEST_PERIOD if of_layers else 1
+    start = 0
+    while start < len(parts):
+        found = (_row(level, parts, looks, start, period) for period in range(1, longest + 1))
+        blocks = next(filter(None, found), None)
+        if blocks and (of_layers or not blocks[0][0].is_leaf):
+            made = [_joined(some) for some in blocks] if len(blocks[0]) > 1 else []
+            if all(map(level.is_faithful, made)):
+                yield group_of("row", made or [part for (part,) in blocks])
+        start += sum(map(len, blocks)) if blocks else 1
+
+
+def series(level: Level, shortest: int) -> Iterator[Part]:
+    """Parts of one name. Calls of a shared module make a series only with one another."""
+    by_name: dict[Hashable, list[Part]] = defaultdict(list)
+    for part in level.parts:
+        name = next(part.plain()).name
+        by_name[family_of(name), part.kind, part.shared].append(part)
+    yield from (group_of("series", some) for some in by_name.values() if len(some) >= shortest)
+
+
+def _look(part: Part) -> Hashable:
+    return part.kind, part.likeness, family_of(part.name), part.shared
+
+
+def _joined(parts: list[Part]) -> Part:
+    """One block, in which those that have no name are dissolved."""
+    inner = (part.members if part.kind == "block" and not part.name else [part] for part in parts)
+    return group_of("block", [part for some in inner for part in some])
+
+
+def _row(level: Level, parts: list[Part], looks: list[Hashable], start: int, period: int) -> list[list[Part]]:
+    if not parts[start].has_weights:
+        return []
+    blocks = [parts[start : start + period]]
+    for low in range(start + period, len(parts) - period + 1, period):
+        block = parts[low : low + period]
+        if looks[low : low + period] != looks[start : start + period] or not _feeds(level, blocks[-1], block):
+            break
+        blocks.append(block)
+    return blocks if len(blocks) >= _SHORTEST_ROW else []
+
+
+def _feeds(level: Level, before: list[Part], after: list[Part]) -> bool:
+    return any(feeder in before for part in after for feeder in level.feeders(part))

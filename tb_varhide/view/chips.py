@@ -1,0 +1,50 @@
+"""The variables and constants that are drawn within the box that takes them."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import replace
+
+from tb_varhide.analysis.describe import variable_label
+from tb_varhide.model.constants import constant_text
+from tb_varhide.model.kinds import Kind
+from tb_varhide.model.tensors import format_shape
+from tb_varhide.model.variables import Variable
+from tb_varhide.view.model import Chip
+from tb_varhide.view.picture import Picture
+
+MOST_CHIPS = 4
+
+
+def node_chips(picture: Picture, node: int) -> list[Chip]:
+    constants = [source for source in picture.graph.inputs[node] if picture.is_constant[source]]
+    constants = [source for source in constants if picture.analysis.program.constant_text(source) != ""]
+    variables = picture.variables_of(node) if picture.draft.options.hide_variable_edges else []
+    chips = variable_chips(picture, variables)
+    total = len(chips) + len(constants)
+    chips += [_constant_chip(picture, source) for source in constants[: MOST_CHIPS + 1]]
+    if total > MOST_CHIPS:
+        chips[MOST_CHIPS - 1 :] = [Chip(chips[-1].kind, f"+{total - MOST_CHIPS + 1}")]
+    return chips
+
+
+def variable_chips(picture: Picture, variables: Iterable[Variable]) -> list[Chip]:
+    analysis, chips = picture.analysis, []
+    for variable in variables:
+        usage, shape = analysis.usage[variable], variable.facts.shape
+        text = variable_label(analysis.program, variable, usage) + (
+            f" {format_shape(shape)}" if shape else ""
+        )
+        chips.append(Chip("weight" if usage.kind == "weight" else "state", text, usage.shared))
+    alike = Counter(chips).items()
+    return [replace(chip, text=f"{chip.text} ({count})") if count > 1 else chip for chip, count in alike]
+
+
+def _constant_chip(picture: Picture, node: int) -> Chip:
+    graph, analysis = picture.graph, picture.analysis
+    text = analysis.program.constant_text(node)
+    if text is None:
+        is_own = analysis.kinds.has(node, Kind.CONSTANT)
+        text = constant_text(graph.definition(node if is_own else graph.inputs[node][0]))
+    return Chip("constant", text, bool(picture.is_shared_constant[node]))

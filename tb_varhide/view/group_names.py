@@ -1,0 +1,81 @@
+"""What a group of ops is called: for what it is, or else for what it yields."""
+
+from __future__ import annotations
+
+from functools import cached_property
+
+import numpy as np
+
+from tb_varhide.analysis.blocks.by_name import common_prefix
+from tb_varhide.analysis.blocks.levels import Levels
+from tb_varhide.analysis.blocks.parts import Part
+from tb_varhide.analysis.flow import feeding
+from tb_varhide.model.graph import Flags, Ints
+from tb_varhide.model.kinds import Kind
+from tb_varhide.model.modules import name_of
+from tb_varhide.model.names import leaf, parent, stem
+from tb_varhide.view.plumbing import has_default_name
+
+
+class GroupNames:
+    def __init__(self, levels: Levels) -> None:
+        self._levels, self._analysis = levels, levels.analysis
+
+    def of_ops(self, group: Part) -> str:
+        parts = list(group.plain())
+        nodes = np.concatenate([self._levels.nodes_in(part.box) for part in parts])
+        kinds, inner = self._analysis.kinds, {wire for part in parts for wire in part.takes}
+        results = [part for part in parts if not (part.gives and inner.issuperset(part.gives))] or parts[-1:]
+        if named := [part.name for part in results if self._is_named(part)]:
+            return ", ".join(named[:2]) + ", …" * (len(named) > 2)
+        if self._is_loss(group, nodes):
+            return "loss"
+        if group.takes and any(kinds.has(node, Kind.RANDOM) for node in nodes.tolist()):
+            return "sample"
+        return stem(results[-1].name)
+
+    def of_layer(self, group: Part) -> str:
+        """What its weights' names have in common: `conv1` of `conv1_w` and `conv1_b`, or of `W_conv1`."""
+        names = [name_of(weight) for weight in group.weights]
+        if named := [part.name for part in group.members[::-1] if self._is_named(part)]:
+            return named[0]
+        if len(names) < 2:
+            return leaf(names[0]) if names else group.members[0].name
+        leaves = list(map(leaf, names))
+        if len(set(map(stem, leaves))) == 1:
+            return leaves[0]
+        endings = {name.partition("_")[2] for name in leaves}
+        ending = endings.pop() if len(endings) == 1 else ""
+        is_own_scope = len(set(map(parent, names))) == 1 and parent(names[0]) != self._scope_of(group)
+        return common_prefix(leaves) or ending or (leaf(parent(names[0])) * is_own_scope) or leaves[0]
+
+    def _scope_of(self, group: Part) -> str:
+        analysis = self._analysis
+        return analysis.scopes.paths[analysis.layers.of(int(self._levels.nodes_in(group.box)[0]))]
+
+    def _is_named(self, part: Part) -> bool:
+        """Whether its author named it. A composite op has a name that its last op does not."""
+        nodes = self._levels.nodes_in(part.box)
+        if part.kind == "scope":
+            return True
+        return len(nodes) == 1 and not has_default_name(part.name, self._analysis.graph.ops[nodes[0]])
+
+    def _is_loss(self, group: Part, nodes: Ints) -> bool:
+        """It sums up what the layers made, it has a gradient, and only other sums come after it."""
+        analysis = self._analysis
+        sums = analysis.kinds.flags(Kind.REDUCE)[nodes] & analysis.flow.layered[nodes]
+        is_last = not self._before_sum[[wire.head for wire in group.gives]].any()
+        return bool(sums.any() and is_last and self._differentiated[nodes].any())
+
+    @cached_property
+    def _differentiated(self) -> Flags:
+        analysis, graph = self._analysis, self._analysis.graph
+        flags = graph.flags(analysis.program.backward.differentiated)
+        flags[graph.sources[graph.is_data & analysis.flow.gradient[graph.targets]]] = True
+        return flags
+
+    @cached_property
+    def _before_sum(self) -> Flags:
+        analysis = self._analysis
+        ends = analysis.kinds.flags(Kind.REDUCE | Kind.APPLY) & analysis.computes
+        return feeding(analysis.graph, ends, ~analysis.computes)
