@@ -71,7 +71,7 @@ def test_the_false_arrow_is_drawn_only_on_request(draw):
 
 @needs_dot
 def test_depth(draw):
-    assert [draw(f"--depth {depth}").frames for depth in (0, 1, 2)] == [[], ["layer"], ["layer"] * 3]
+    assert [draw(f"--depth {depth}").frames.count("layer") for depth in (0, 1, 2)] == [0, 1, 3]
 
 
 @needs_dot

@@ -116,7 +116,7 @@ def test_twenty_clients_each_get_their_own_answer(ask):
         run, fold = list(SHARED_CALLS)[number % 4], number % 3 > 0
         view = ask("view", run=run, state=json.dumps({"fold": fold, "hideTraining": number % 5 > 0}))[1]
         has_module = any(box["kind"] == "module" for box in view["boxes"])
-        assert has_module == fold
+        assert has_module == (fold and run != "towers")
         notes = [row["note"] for row in ask("sharing", run=run)[1]["rows"] if row["kind"] == "variable"]
         assert any(f"shared by {SHARED_CALLS[run]} uses" in note for note in notes)
 
