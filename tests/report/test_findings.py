@@ -93,3 +93,16 @@ def test_names_stay_text_in_a_terminal_and_a_notebook():
     assert "<b>\\x1b[2J" in repr(report)
     assert "&lt;b&gt;" in report._repr_html_()
     assert "<b>" not in report._repr_html_()
+
+
+def test_towers_that_reuse_a_layer_within_themselves():
+    def build(v1):
+        for name in ("tower", "tower_1"):
+            with v1.variable_scope(name):
+                kernel = v1.get_variable("kernel", [2, 2])
+                v1.add_to_collection(
+                    "codes", v1.matmul(v1.matmul(data(v1), kernel), kernel, transpose_b=True)
+                )
+        v1.subtract(*v1.get_collection("codes"))
+
+    assert findings(built(build)) == [("look_alikes", ["tower", "tower_1"])]

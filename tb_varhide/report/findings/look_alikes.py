@@ -28,7 +28,7 @@ def look_alikes(structure: Structure) -> Iterator[Finding]:
     for weights in like_siblings(structure):
         by_form: dict[Hashable, dict[int, set[Tensor]]] = defaultdict(dict)
         for scope, own in weights.items():
-            if towers.stands_alone(own) and (inputs := towers.fresh_inputs(scope)):
+            if towers.stands_alone(scope, own) and (inputs := towers.fresh_inputs(scope)):
                 by_form[towers.form(scope, own, inputs)][scope] = inputs
         for twins in map(towers.with_own_input, by_form.values()):
             if len(twins) > 1 and towers.are_brought_together(twins[0], twins[1], weights[twins[0]]):
@@ -50,9 +50,16 @@ class _Towers:
         )
         self._targets = {copy.target for copy in structure.training.copies}
 
-    def stands_alone(self, weights: frozenset[Holding]) -> bool:
+    def stands_alone(self, scope: int, weights: frozenset[Holding]) -> bool:
         """Whoever reuses a tower or copies to it knows that it is one of its own."""
-        return self._targets.isdisjoint(weights) and not any(map(self._structure.is_shared, weights))
+        structure = self._structure
+        sites = (site for weight in weights for site in structure.owner(weight).sites)
+        is_reused = structure.calls.entries(scope) > 1 or any(
+            not (self._scopes.contains(scope, site) or self._scopes.contains(site, scope)) for site in sites
+        )
+        return self._targets.isdisjoint(weights) and not (
+            is_reused and any(map(structure.is_shared, weights))
+        )
 
     def fresh_inputs(self, scope: int) -> set[Tensor]:
         """The data that it takes, on which no weight that is used only once has worked yet."""
@@ -90,7 +97,8 @@ class _Towers:
         graph, computes = self._graph, self._analysis.computes
 
         def after(twin: int) -> Iterator[int]:
-            nodes = [node for node in self._nodes_in(twin) if not self._is_fresh[node]]
+            nodes = self._nodes_in(twin)
+            nodes = [node for node in nodes if not self._is_fresh[node]] or nodes
             return walk(-1, lambda node: nodes if node < 0 else filter(computes.item, graph.consumers[node]))
 
         seen: tuple[set[int], set[int]] = (set(), set())
@@ -116,7 +124,9 @@ class _Towers:
     def _nodes_in(self, scope: int) -> list[int]:
         scopes = self._scopes
         nodes = (node for inner in walk(scope, scopes.children.__getitem__) for node in scopes.nodes[inner])
-        return [node for node in nodes if self._analysis.computes[node]]
+        return [
+            node for node in nodes if self._analysis.computes[node] and not self._kinds.has(node, Kind.INPUT)
+        ]
 
     @cached_property
     def _is_fresh(self) -> Flags:
