@@ -22,7 +22,10 @@ class Scopes:
     A node whose name is also a scope belongs to that scope, as in the stock Graphs tab.
     """
 
-    def __init__(self, names: Sequence[str], extra: Iterable[str] = ()) -> None:
+    def __init__(
+        self, names: Sequence[str], extra: Iterable[str] = (), deepest: int = limits.MAX_SCOPE_DEPTH
+    ) -> None:
+        self._deepest = deepest
         self.paths = [""]
         self.leaves = [""]
         self.parents = [ROOT]
@@ -43,10 +46,8 @@ class Scopes:
     def _add(self, path: str) -> int:
         """Add the scope, and those around it that are new. The limit on depth bounds the recursion."""
         above, _, name = path.rpartition("/")
-        if len(path) > limits.MAX_SCOPE_DEPTH and path.count("/") >= limits.MAX_SCOPE_DEPTH:
-            raise VarhideError(
-                f"a name under {path[:60]!r} nests more than {limits.MAX_SCOPE_DEPTH} scopes deep"
-            )
+        if len(path) > self._deepest and path.count("/") >= self._deepest:
+            raise VarhideError(f"a name under {path[:60]!r} nests more than {self._deepest} scopes deep")
         parent = self.index[above] if above in self.index else self._add(above)
         scope = self.index[path] = len(self.paths)
         self.paths.append(path)

@@ -12,6 +12,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from tb_varhide import limits
 from tb_varhide.model.graph import Flags, Ints, members, walk
 from tb_varhide.model.kinds import Kind
 from tb_varhide.model.modules import Family, Holding
@@ -52,7 +53,8 @@ class Picture:
         if not drawn.any():
             drawn = ~draft.removed  # constants or variables are all that there is
         self.nodes = members(drawn)
-        self.scopes = Scopes([draft.names[node] for node in self.nodes])
+        # Folding can put a call inside each scope of a name that was within the limit.
+        self.scopes = Scopes([draft.names[node] for node in self.nodes], deepest=2 * limits.MAX_SCOPE_DEPTH)
         self.first_node_box = len(self.scopes)
         self.slot_of_node = np.where(drawn, np.cumsum(drawn) - 1, NO_BOX)  # its place in `nodes`
 

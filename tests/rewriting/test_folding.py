@@ -1,7 +1,7 @@
 import pytest
 
 import demo_models
-from tb_varhide import VarhideError, restore, rewrite
+from tb_varhide import VarhideError, inspect, restore, rewrite
 from tests.support.graphs import EXPECTED, arrows, built, by_name, logged, new_names, sketch, texts
 
 
@@ -18,11 +18,21 @@ def scopes_now(rewritten, scope):
 @pytest.mark.parametrize("run", EXPECTED)
 def test_logged_models(run):
     rewritten = rewrite(logged(run).graph_def)
+    variables = inspect(rewritten).to_json()["variables"]
+    assert sum(variable["shared"] for variable in variables) == EXPECTED[run]["shared"]
     for home, calls in EXPECTED[run].get("modules", {}).items():
         for number, call in enumerate(calls, 1):
             assert scopes_now(rewritten, call) == {f"{home}/call_{number}" if len(calls) > 1 else home}
     for scope in EXPECTED[run].get("apart", []):
         assert scopes_now(rewritten, scope) == {scope}
+
+
+def test_a_cell_that_two_loops_call_in_one_scope_keeps_its_names_and_is_marked():
+    rewritten = rewrite(logged("tf1.15/rnn_while_loop").graph_def)
+    products = [node for node in rewritten.node if node.op == "MatMul"]
+    cell = "encoder/rnn/while/lstm_cell"
+    assert [node.name for node in products] == [f"{cell}/MatMul", f"{cell}/MatMul_1"]
+    assert all("_varhide_sharing" in node.attr for node in products)
 
 
 @pytest.mark.parametrize("name", demo_models.MODELS)

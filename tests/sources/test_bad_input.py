@@ -157,8 +157,12 @@ def test_control_characters_in_a_name_stay_on_one_line():
 )
 def test_damage_anywhere_opens_or_is_refused(path, logs):
     original, generator = (logs / path).read_bytes(), random.Random(0)
+    opened = 0
     for _ in range(150):
         data = bytearray(original)
         data[generator.randrange(len(data))] = generator.randrange(256)
         with contextlib.suppress(VarhideError):
-            open_bytes(bytes(data), "input", warn=lambda _: None).select().load()
+            model = open_bytes(bytes(data), "input", warn=lambda _: None).select().load()
+            assert model.graph_def.node
+            opened += 1
+    assert 0 < opened < 150

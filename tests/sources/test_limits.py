@@ -1,5 +1,6 @@
 import gzip
 import io
+import json
 import struct
 import subprocess
 import sys
@@ -10,20 +11,25 @@ from google.protobuf.internal import api_implementation
 from tensorboard.compat.proto.attr_value_pb2 import AttrValue
 from tensorboard.compat.proto.graph_pb2 import GraphDef
 
-from tb_varhide import limits
+from tb_varhide import limits, restore, rewrite
 from tb_varhide.errors import VarhideError
 from tb_varhide.event_files import checksum, event_file, op_graph_event
 from tb_varhide.model.binary_form import graph_bytes
+from tb_varhide.model.stored import ModelGraph
+from tb_varhide.rewriting import analyze_original
 from tb_varhide.sources import open_source
 from tb_varhide.sources.text.scalars import varint
 from tb_varhide.sources.wire import DELIMITED
 from tb_varhide.sources.writing import graph_text
+from tb_varhide.view import Viewer, ViewState
 
 UNDER_A_CAP = """
-import resource, sys
+import json, resource, sys
+from tb_varhide import limits
 from tb_varhide.errors import VarhideError
 from tb_varhide.sources import open_source
 
+vars(limits).update(json.loads(sys.argv[2]))
 in_use = int(open("/proc/self/statm").read().split()[0]) * resource.getpagesize()
 resource.setrlimit(resource.RLIMIT_AS, (in_use + 100 * 2**20,) * 2)
 try:
@@ -35,8 +41,9 @@ except VarhideError as error:
 needs_linux = pytest.mark.skipif(sys.platform != "linux", reason="caps memory with RLIMIT_AS")
 
 
-def refusal_in_100_megabytes(path):
-    done = subprocess.run([sys.executable, "-c", UNDER_A_CAP, path], capture_output=True, text=True)
+def refusal_in_100_megabytes(path, **lower_limits):
+    command = [sys.executable, "-c", UNDER_A_CAP, path, json.dumps(lower_limits)]
+    done = subprocess.run(command, capture_output=True, text=True)
     assert (done.returncode, done.stderr) == (0, "")
     return done.stdout
 
@@ -50,8 +57,9 @@ def sparse_file(path, start, size):
 
 @needs_linux
 def test_gzip_bomb(tmp_path):
-    (tmp_path / "bomb").write_bytes(gzip.compress(bytes(2**24)) * (limits.MAX_BYTES // 2**24 + 1))
-    assert "decompressed, it is larger than the limit" in refusal_in_100_megabytes(tmp_path / "bomb")
+    (tmp_path / "bomb").write_bytes(gzip.compress(bytes(2**24)) * 17)
+    message = refusal_in_100_megabytes(tmp_path / "bomb", MAX_BYTES=2**28)
+    assert "decompressed, it is larger than the limit" in message
 
 
 @needs_linux
@@ -102,8 +110,26 @@ def nested_text(levels, printed):
 
 @pytest.mark.parametrize("printed", [True, False])
 def test_deep_text(printed, read, refusal):
-    assert read(nested_text(30, printed)).graph_def.node[0].name == "deep"
-    assert refusal(nested_text(400, printed)).startswith("input: line 102: messages are nested deeper")
+    assert read(nested_text(33, printed)).graph_def.node[0].name == "deep"
+    assert refusal(nested_text(34, printed)).startswith("input: line 102: messages are nested deeper")
+
+
+def test_scopes_as_deep_as_the_limit_fold_draw_and_restore():
+    def two_calls(depth):
+        scope = "s/" * (depth - 1)
+        calls = [
+            {"name": f"{scope}{call}/MatMul", "op": "MatMul", "input": ["x", f"{scope}layer/w"]}
+            for call in ("layer", "layer_1")
+        ]
+        weight = {"name": f"{scope}layer/w", "op": "VariableV2"}
+        return GraphDef(node=[{"name": "x", "op": "Placeholder"}, weight, *calls])
+
+    graph = two_calls(limits.MAX_SCOPE_DEPTH)
+    assert restore(rewrite(graph)) == graph
+    view = Viewer(analyze_original(ModelGraph(graph))).view(ViewState(depth=limits.MAX_SCOPE_DEPTH))
+    assert any(box.name.endswith("layer/call_2") for box in view.boxes)
+    with pytest.raises(VarhideError, match=f"more than {limits.MAX_SCOPE_DEPTH} scopes deep"):
+        rewrite(two_calls(limits.MAX_SCOPE_DEPTH + 1))
 
 
 def test_brackets_in_strings_and_comments_are_not_nesting(read):
@@ -125,8 +151,8 @@ def test_deep_binary(refusal):
 @needs_linux
 def test_too_many_nodes(tmp_path):
     one_node = GraphDef(node=[{"name": "a", "op": "B"}]).SerializeToString()
-    (tmp_path / "many.pb").write_bytes(one_node * (limits.MAX_NODES + 1))
-    assert "more nodes than the limit" in refusal_in_100_megabytes(tmp_path / "many.pb")
+    (tmp_path / "many.pb").write_bytes(one_node * 1_500_001)
+    assert "more nodes than the limit" in refusal_in_100_megabytes(tmp_path / "many.pb", MAX_NODES=1_500_000)
 
 
 @pytest.mark.parametrize("count", [2_000, 2_001])
