@@ -7,6 +7,7 @@ KEPT_DROPS = 32
 KEPT_DROP_BYTES = 2**31  # on disk
 MAX_NODES = 5_000_000
 MAX_NESTING = 100  # of messages, JSON values and Keras models
+MAX_HDF5_STALL_SECONDS = 15  # on one group of an HDF5 file
 MAX_SCOPE_DEPTH = 256
 MAX_CALL_DEPTH = 64
 MAX_EXPANDED_NODES = 2_000_000  # nodes that expanding functions or nested models may add

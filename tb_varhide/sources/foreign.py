@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-import io
 import re
 import zipfile
 from itertools import islice
+from typing import IO
 
 from tb_varhide.sources import wire
+from tb_varhide.sources.binary import why_not
 
 _FOR_CHECKPOINT = "which holds values but no graph; give its .meta file, the SavedModel or the run's logdir"
 CHECKPOINT = f"it is part of a TensorFlow checkpoint, {_FOR_CHECKPOINT}"
@@ -16,10 +17,6 @@ PYTORCH = "it is a pickle or a PyTorch model; log the model with SummaryWriter.a
 ARCHIVE = "it is an archive; unpack it and give the graph file or folder inside"
 
 _BY_MAGIC = (
-    (
-        rb"\x89HDF\r\n\x1a\n",
-        "it is an HDF5 (.h5) file; save the model as .keras, or give the text of model.to_json()",
-    ),
     (rb"....TFL3", "it is a TensorFlow Lite model; give the SavedModel or .keras file that it came from"),
     (rb"\x80[\x02-\x05][\x8a\x95}c\](]", PYTORCH),
     (rb".{257}ustar[\x00 ]", ARCHIVE),
@@ -44,10 +41,10 @@ def by_head(head: bytes, name: str) -> str | None:
     return next((advice for magic, advice in _BY_MAGIC if re.match(magic, head, re.DOTALL)), None)
 
 
-def by_zip_members(data: bytes) -> str | None:
+def by_zip_members(stream: IO[bytes]) -> str | None:
     """What a zip file is, if it is sound and no .keras archive."""
     try:
-        with zipfile.ZipFile(io.BytesIO(data)) as archive:
+        with zipfile.ZipFile(stream) as archive:
             names = archive.namelist()
     except (zipfile.BadZipFile, ValueError, NotImplementedError):
         return None
@@ -56,7 +53,7 @@ def by_zip_members(data: bytes) -> str | None:
     return PYTORCH if any(name.endswith("data.pkl") for name in names) else ARCHIVE
 
 
-def by_content(data: bytes) -> str | None:
+def by_content(data: bytes) -> str:
     """What binary data is, given that it is no graph."""
     if data.endswith(_CHECKPOINT_INDEX_FOOTER):
         return CHECKPOINT
@@ -65,4 +62,4 @@ def by_content(data: bytes) -> str | None:
         return "it is a SavedModel's fingerprint; give the folder that holds it"
     if keys[:1] == [(1, wire.VARINT)] and (_ONNX_GRAPH_FIELD, wire.DELIMITED) in keys:
         return ONNX
-    return None
+    return f"it is not a GraphDef, MetaGraphDef, SavedModel, event file or Keras model{why_not(data)}"

@@ -26,6 +26,8 @@ def errors_at(place: str) -> Iterator[None]:
     try:
         yield
     except VarhideError as error:
+        if str(error).startswith(printable(f"{place}: ")):
+            raise
         raise VarhideError(printable(f"{place}: {error}")) from None
     except OSError as error:
         raise VarhideError(printable(f"{place}: {error.strerror or error}")) from None

@@ -11,7 +11,7 @@ from typing import IO
 
 from tb_varhide.errors import VarhideError
 from tb_varhide.sources import foreign
-from tb_varhide.sources.entries import uniquely_named
+from tb_varhide.sources.entries import keras_reader, layer_entry, uniquely_named
 from tb_varhide.sources.entry import GraphEntry
 from tb_varhide.sources.formats import FileReader
 from tb_varhide.sources.logdir import LogdirSource
@@ -20,7 +20,8 @@ from tb_varhide.sources.source import FileSource, Source
 from tb_varhide.sources.streams import spooled
 
 _SAVED_MODEL_FILES = ("saved_model.pb", "saved_model.pbtxt")
-_GRAPH_FILE_PATTERNS = ("*.meta", "*.pbtxt", "*.pb", "*.keras", "*/saved_model.pb*", "config.json")
+_KERAS_FILES = ("config.json", "metadata.json", "model.weights.h5")
+_GRAPH_FILE_PATTERNS = ("*.meta", "*.pbtxt", "*.pb", "*.keras", "*.h5", "*/saved_model.pb*", "config.json")
 
 
 def open_source(
@@ -30,7 +31,7 @@ def open_source(
     warn: Warn = warnings.warn,
     progress: Progress | None = None,
 ) -> Source:
-    """Open a file, pipe, logdir or SavedModel folder, or standard input if `path` is "-".
+    """Open a file, pipe, logdir, SavedModel or unzipped .keras file, or standard input if `path` is "-".
 
     `format` is one of FORMATS, and is told from the content by default. `progress` is given the fraction
     of a text proto that has been parsed.
@@ -78,12 +79,14 @@ def _open_folder(folder: Path, format: str | None, warn: Warn, progress: Progres
         if format != "events" and os.path.isfile(folder / name):
             return _open_saved_model(FileReader(str(folder / name), format, warn, progress))
     with errors_at(str(folder)):
-        if format not in (None, "events"):
-            raise VarhideError(f"a folder without saved_model.pb cannot be read as {format!r}")
-        logdir = LogdirSource(folder, warn)
-        if not logdir.runs():
+        if format in (None, "events") and (logdir := LogdirSource(folder, warn)).runs():
+            return logdir
+        files = [folder / name for name in _KERAS_FILES]
+        if format in (None, "keras") and files[0].is_file() and any(file.is_file() for file in files[1:]):
+            return FileSource(str(folder), [layer_entry(keras_reader().from_folder(folder))], files)
+        if format in (None, "events"):
             raise VarhideError(_why_no_source(folder))
-    return logdir
+        raise VarhideError(f"a folder without saved_model.pb cannot be read as {format!r}")
 
 
 def _open_saved_model(reader: FileReader) -> Source:

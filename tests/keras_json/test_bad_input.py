@@ -59,7 +59,7 @@ def check_sound_or_refused(read, data):
         assert node.name not in seen
         assert {text.partition(":")[0] for text in node.input} <= seen
         seen.add(node.name)
-        assert node.op == "InputLayer" or node.attr[LAYER_ATTR].s.decode() in seen
+        assert node.op in ("InputLayer", "Weight") or node.attr[LAYER_ATTR].s.decode() in seen
     graph.graph_def.SerializeToString()
 
 
@@ -103,11 +103,11 @@ def test_a_long_chain_needs_no_recursion():
     assert [node.name for node in graph.graph_def.node] == ["x", *(f"n{i}" for i in range(3000))]
 
 
-def test_a_layers_name_makes_no_scope_or_port():
-    names = ["x", "a/b", "a_b", "^a:1"]
+def test_a_layers_name_makes_no_port_and_no_scope_within_a_sibling():
+    names = ["x", "a/b", "a", "a_b", "^a:1", "g/h", "/i//j/"]
     chain = [layer(name, (source, 0)) for source, name in itertools.pairwise(names)]
     nodes = from_json(json.dumps(model(*chain, output=(names[-1], 0)))).graph_def.node
-    assert [node.name for node in nodes] == ["x", "a_b_1", "a_b", "_a_1"]
+    assert [node.name for node in nodes] == ["x", "a_b_1", "a", "a_b", "_a_1", "g/h", "_i_/j_"]
     assert [node.attr["name"].s.decode() for node in nodes] == names
 
 

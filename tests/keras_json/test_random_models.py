@@ -1,5 +1,6 @@
 """The layer graph against an eager run of the same model."""
 
+import math
 from collections import Counter
 
 import pytest
@@ -7,6 +8,7 @@ import pytest
 from demo_models.random_keras import WIDTH, random_model
 from tb_varhide.frameworks import read_program
 from tb_varhide.frameworks.keras.files import from_archive, from_json
+from tb_varhide.model.recording import read_recording
 from tb_varhide.model.stored import LAYER_ATTR
 
 
@@ -22,8 +24,10 @@ def observed_terms(sample):
 def drawn_terms(graph):
     terms = {}
     for node in graph.graph_def.node:
+        if node.name in graph.variables:
+            continue
         assert node.name not in terms
-        sources = (text.partition(":") for text in node.input)
+        sources = (text.partition(":") for text in node.input if text not in graph.variables)
         inputs = tuple((terms[source], int(port or 0)) for source, _, port in sources)
         name = node.attr["name"].s.decode()
         terms[node.name] = name if node.op == "InputLayer" else hash((node.op, name, inputs))
@@ -33,7 +37,7 @@ def drawn_terms(graph):
 def calls_by_layer(graph):
     groups = {}
     for node in graph.graph_def.node:
-        if node.op != "InputLayer":
+        if LAYER_ATTR in node.attr:
             groups.setdefault(node.attr[LAYER_ATTR].s.decode(), []).append(node)
     return groups
 
@@ -65,3 +69,7 @@ def test_layers_held_by_several_models_are_joined_rightly_and_never_confused(ker
         assert drawn_terms(graph) == observed_terms(sample)
         for nodes in calls_by_layer(graph).values():
             assert len({node.attr["name"].s for node in nodes}) == 1
+    if not read_recording(graph.graph_def).blind_spots:
+        assert (
+            sum(math.prod(facts.shape) for facts in graph.variables.values()) == sample.model.count_params()
+        )

@@ -38,7 +38,7 @@ NOT_GRAPHS = {
     "no nodes": (b"versions { producer: 27 }", "no named node"),
     "prose": (b"\nHello there\n", "line 2 starts with 'Hello'"),
     "another tool's nodes": (b'node { calculator: "Resize" }', "no named node"),
-    "hdf5": (b"\x89HDF\r\n\x1a\n" + bytes(40), "save the model as .keras"),
+    "hdf5": (b"\x89HDF\r\n\x1a\n" + bytes(40), "HDF5 data is damaged"),
     "tflite": (b"\x1c\0\0\0TFL3" + bytes(40), "TensorFlow Lite"),
     "onnx": (b"\x08\x07\x12\x07pytorch\x1a\x031.9\x3a\x08\x0a\x06\x22\x04Relu\x42\x02\x10\x0d", "ONNX"),
     "onnx text": (b'ir_version: 7\ngraph { node { op_type: "Relu" } }', "ONNX"),

@@ -125,7 +125,7 @@ def test_keras_forms(keras_json, logs, read):
     assert expected.kind == "layers"
     indented = json.dumps(json.loads(keras_json), indent=2)
     for data in keras_json, indented.encode("utf-16"), indented.encode("utf-8-sig"), archive.getvalue():
-        assert read(data).graph_def == expected.graph_def
+        assert read(data).graph_def.node[1:] == expected.graph_def.node[1:]  # the first has the notes
     assert read((logs / "keras2/saved_model/keras_metadata.pb").read_bytes()).kind == "layers"
 
 

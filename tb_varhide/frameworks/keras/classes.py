@@ -35,6 +35,7 @@ _WEIGHTED = re.compile(
     r"|LocallyConnected[12]D|(CuDNN)?(LSTM|GRU|SimpleRNN)(Cell)?|ConvLSTM[123]D(Cell)?|PReLU"
     r"|(Batch|SyncBatch|Layer|Group|RMS|Spectral|)Normalization(V[12])?"
     r"|(MultiHead|GroupQuery|GroupedQuery|Additive|)Attention|TimeDistributed|Bidirectional|RNN"
+    r"|StackedRNNCells|Pipeline"
 )
 _WEIGHTLESS = re.compile(
     r"InputLayer|Activation|(Leaky|Thresholded)?ReLU|ELU|Softmax|ActivityRegularization|Identity|Masking"

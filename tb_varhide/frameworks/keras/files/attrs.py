@@ -8,13 +8,13 @@ from typing import Any
 
 from tensorboard.compat.proto.node_def_pb2 import NodeDef
 
-from tb_varhide.frameworks.keras.files.document import SHARED_ID, JsonObject, is_serialized_object
+from tb_varhide.frameworks.keras.files.document import IDENTITY, SHARED_ID, JsonObject, is_serialized_object
 
 MAX_ATTRS = 100
 MAX_KEY_LENGTH = 100
 MAX_TEXT_LENGTH = 1000
 
-_BOOKKEEPING = frozenset({"module", "registered_name", "build_config", "compile_config", SHARED_ID})
+_BOOKKEEPING = frozenset({"module", "registered_name", "build_config", "compile_config", SHARED_ID, IDENTITY})
 _POLICIES = frozenset({"DTypePolicy", "FloatDTypePolicy", "Policy"})
 _CODE = "<compiled code>"
 

@@ -51,7 +51,8 @@ def is_keras3_call(entry: Any) -> bool:
 
 
 def read_arguments(entry: Any, layers: Container[str]) -> Arguments:
-    return _keras3_arguments(entry) if is_keras3_call(entry) else _keras2_arguments(entry, layers)
+    given = _keras3_arguments(entry) if is_keras3_call(entry) else _keras2_arguments(entry, layers)
+    return Arguments(sorted_by_key(given.first), sorted_by_key(given.others))
 
 
 def read_endpoints(value: Any) -> Any:
@@ -80,10 +81,20 @@ def map_tensors(value: Any, convert: Callable[[Tensor], Any]) -> Any:
 
 
 def flatten(value: Any) -> list[Any]:
-    """The leaves in Keras's order, which sorts a dict by key."""
     if isinstance(value, dict):
-        value = [value[key] for key in sorted(value)]
+        value = list(value.values())
     return [leaf for item in value for leaf in flatten(item)] if isinstance(value, list) else [value]
+
+
+def sorted_by_key(value: Any, *, numbers: bool = True) -> Any:
+    """In the order in which Keras flattens it. JSON writes numbers as text: `numbers` takes them back."""
+    if isinstance(value, list):
+        return [sorted_by_key(item, numbers=numbers) for item in value]
+    if not isinstance(value, dict):
+        return value
+    are_numbers = numbers and all(map(str.isdecimal, value))
+    keys = sorted(value, key=lambda key: (are_numbers and len(key), key))
+    return {key: sorted_by_key(value[key], numbers=numbers) for key in keys}
 
 
 def tensors_in(value: Any) -> list[Tensor]:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+from collections import ChainMap
 from collections.abc import Iterator
 from typing import Any
 
@@ -12,6 +13,10 @@ from tb_varhide.errors import VarhideError
 JsonObject = dict[str, Any]
 
 SHARED_ID = "shared_object_id"
+# Beside it, where more is known than Keras writes: a text that only the mentions of one layer have in common.
+IDENTITY = "_varhide_identity"
+
+WRAPPER_KEYS = ("layer", "backward_layer", "cell", "cells")
 
 
 def malformed(cause: str) -> VarhideError:
@@ -26,21 +31,45 @@ def quoted(name: str) -> str:
 def decode(text: str | bytes) -> JsonObject:
     """Parse a JSON object. The readers may recurse over the result."""
     check_size(len(text))
-    too_deep = VarhideError(f"the Keras model's JSON is nested more than {limits.MAX_NESTING} levels deep")
     try:
         document = json.loads(text, object_hook=_unwrap_sequence)
     except RecursionError:
-        raise too_deep from None
+        raise _too_deep() from None
     except ValueError as error:
         raise malformed(f"bad JSON ({error})") from None
     if not isinstance(document, dict):
         raise malformed("the JSON is not an object")
-    level: list[Any] = [document]
-    for _ in range(limits.MAX_NESTING):
-        level = [child for value in level for child in _children(value) if isinstance(child, dict | list)]
-    if level:
-        raise too_deep
+    _check_depth(document)
     return document
+
+
+def _check_depth(document: JsonObject) -> None:
+    """Layers may nest as deep as the limit, and so may the values within each."""
+    layers: list[Any] = [document]
+    for _ in range(limits.MAX_NESTING + 1):
+        level, layers = layers, [inner for entry in layers for inner in _held_layers(entry)]
+        apart = set(map(id, layers))
+        for _ in range(limits.MAX_NESTING):
+            nested = (
+                child for value in level for child in _children(value) if isinstance(child, dict | list)
+            )
+            level = [child for child in nested if id(child) not in apart]
+        if level:
+            raise _too_deep()
+    if layers:
+        raise _too_deep()
+
+
+def _held_layers(entry: JsonObject) -> Iterator[JsonObject]:
+    config = entry.get("config")
+    for held in map(config.get, ("layers", *WRAPPER_KEYS)) if isinstance(config, dict) else [config]:
+        yield from (
+            inner for inner in (held if isinstance(held, list) else [held]) if isinstance(inner, dict)
+        )
+
+
+def _too_deep() -> VarhideError:
+    return VarhideError(f"the Keras model is nested more than {limits.MAX_NESTING} levels deep")
 
 
 def check_size(size: int) -> None:
@@ -64,6 +93,21 @@ def is_serialized_object(value: Any) -> bool:
         and isinstance(value.get("class_name"), str)
         and isinstance(value.get("config"), dict)
     )
+
+
+def has_lost_calls(model: JsonObject, enclosing: ChainMap[int | str, Any] | None = None) -> bool:
+    """Keras 2 may reuse one dict for a layer, so its calls in a nested model replace those outside."""
+    listed = model["config"].get("layers") if isinstance(model.get("config"), dict) else None
+    seen: ChainMap[int | str, Any] = ChainMap() if enclosing is None else enclosing.new_child()
+    for entry in filter(is_serialized_object, listed if isinstance(listed, list) else ()):
+        key, calls = shared_id(entry), entry.get("inbound_nodes")
+        if key is not None and calls:
+            if seen.parents.get(key) == calls:
+                return True
+            seen[key] = calls
+        if has_lost_calls(entry, seen):
+            return True
+    return False
 
 
 def shared_id(entry: JsonObject) -> int | str | None:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -11,10 +12,17 @@ from tb_varhide.errors import VarhideError
 from tb_varhide.frameworks.keras.files.builder import GraphBuilder, Output
 from tb_varhide.frameworks.keras.files.calls import Shape, Tensor, flatten, map_tensors, tensors_in
 from tb_varhide.frameworks.keras.files.document import malformed, quoted
-from tb_varhide.frameworks.keras.files.layers import Layer
+from tb_varhide.frameworks.keras.files.layers import Form, Layer
 from tb_varhide.frameworks.keras.files.names import CallNames
 from tb_varhide.frameworks.keras.files.wiring import CallKey, Wiring
+from tb_varhide.model.names import join
+from tb_varhide.model.recording import NamedOutput
 from tb_varhide.model.stored import ModelGraph
+
+_UNSURE_ORDER = (
+    "The outputs of {} are joined to their consumers as a dict's are, by sorted key. "
+    "If they are an OrderedDict, which the file does not say, they may be swapped."
+)
 
 
 @dataclass(frozen=True)
@@ -32,42 +40,66 @@ class _Feed:
     others: list[Output]  # for a nested model, its masks
 
 
-def expand(model: Layer) -> ModelGraph:
+def expand(model: Layer, notes: list[str]) -> ModelGraph:
     _check_cost(model.cost)
     expansion = _Expansion()
-    expansion.run_model(model, "", None, shapes_hold=True)
-    return expansion.graph.finish()
+    result = expansion.run_model(model, "", None, shapes_hold=True)
+    outputs = list(_named(result, "")) if model.name else []
+    return expansion.graph.finish(model, outputs, [*notes, *expansion.notes.values()])
 
 
 class _Expansion:
     def __init__(self) -> None:
         self.graph = GraphBuilder()
+        self.notes: dict[Layer, str] = {}
         self._edges = 0
 
     def run_model(self, model: Layer, prefix: str, feed: _Feed | None, shapes_hold: bool) -> Any:
         """`feed` is None for the outer model. `shapes_hold` says that recorded shapes fit this call."""
-        layers = model.children or {}
+        layers = {layer.name: layer for layer in model.children}
         names = CallNames(prefix, layers.keys())
         inputs = {name: layer for name, layer in layers.items() if layer.is_input}
         if feed is None:
-            given = {name: self._add_input(names.next(name), layer) for name, layer in inputs.items()}
-            feed = _Feed(list(given.values()), [])
+            first = _taking_the_input(model)
+            taken = {layer.name: layer for layer in first.children if layer.is_input}
+            given = {name: self._add_input(names.next(name), layer) for name, layer in taken.items()}
+            feed = _Feed(given if first.wiring and len(given) > 1 else list(given.values()), [])
         else:
             given = (
                 _bind(model.wiring, feed.first) if model.wiring else dict.fromkeys([*inputs][:1], feed.first)
             )
-            shapes_hold &= all(
+            shapes_hold &= model.form in (Form.FUNCTIONAL, Form.SEQUENTIAL) and all(
                 self._fits(given.get(name), layer.input_shape) for name, layer in inputs.items()
             )
         if model.wiring:
+            if prefix and not model.wiring.outputs.is_certain:
+                self.notes.setdefault(model, _UNSURE_ORDER.format(prefix[:-1]))
             return self._run_functional(model.wiring, layers, names, given, feed.others, shapes_hold)
-        for name, layer in layers.items():
+        if model.form is Form.BIDIRECTIONAL:
+            return self._run_both_ways(model, names, feed)
+        for layer in model.children:
             if not layer.is_input:
                 shapes_hold &= self._fits(feed.first, layer.input_shape)
                 if shapes_hold:
                     self._note_built_shape(layer, feed.first)
-                feed = _Feed(self._call(layer, names.next(name), feed, b"", shapes_hold), [])
+                feed = _Feed(self._call(layer, names.next(layer.name), feed, b"", shapes_hold), [])
         return feed.first
+
+    def _run_both_ways(self, wrapper: Layer, names: CallNames, feed: _Feed) -> list[Any]:
+        """It takes the sequence and each direction's states, and returns the same."""
+        directions, merge = wrapper.children[:2], wrapper.children[2:]
+        given, counts = _outputs(feed.first) + feed.others, [_state_count(layer) for layer in directions]
+        states = given[1 : 1 + sum(counts)] if len(given) > sum(counts) else []
+        results, new_states = [], []
+        for layer, count, start in zip(directions, counts, (0, counts[0]), strict=True):
+            own = _Feed(given[:1], states[start : start + count] + given[1 + len(states) :])
+            result = _outputs(self._call(layer, names.next(layer.name), own, b"", shapes_hold=False))[:1]
+            results += result
+            if layer.config.get("return_state"):
+                new_states += [Output(output.node, 1 + n) for output in result for n in range(count)]
+        for layer in merge:
+            results = _outputs(self._call(layer, names.next(layer.name), _Feed(results, []), b"", False))
+        return results + new_states
 
     def _run_functional(
         self,
@@ -96,20 +128,20 @@ class _Expansion:
                 self._note_built_shape(layer, feed.first)
             result = self._call(layer, names.next(key[0]), feed, call.constants, shapes_hold)
             results[key] = result if isinstance(result, _AllOutputs) else flatten(result)
-        return map_tensors(wiring.outputs, resolve)
+        return map_tensors(wiring.outputs.likeliest, resolve)
 
     def _call(self, layer: Layer, name: str, feed: _Feed, constants: bytes, shapes_hold: bool) -> Any:
+        feed = _Feed(feed.first, feed.others + self.graph.begin_call(name, layer))
         inputs = _outputs(feed.first) + feed.others
-        self._edges += len(inputs)
+        self._edges += len(inputs) + 1
         _check_cost(self._edges)
-        self.graph.begin_call(name, layer)
-        if layer.children is None:
-            self.graph.add_call(name, layer, inputs, constants)
+        if layer.form is Form.LEAF:
+            self.graph.add_node(name, layer, inputs, constants)
             return _AllOutputs(name)
         return self.run_model(layer, f"{name}/", feed, shapes_hold)
 
     def _add_input(self, name: str, layer: Layer) -> Output:
-        self.graph.add_call(name, layer, [])
+        self.graph.add_node(name, layer, [])
         self.graph.set_shape(Output(name), layer.input_shape)
         return Output(name)
 
@@ -127,6 +159,27 @@ class _Expansion:
         return len(actual) == len(declared) and all(
             d in (None, a) for a, d in zip(actual, declared, strict=True)
         )
+
+
+def _taking_the_input(model: Layer) -> Layer:
+    """A Sequential lists no input if it starts with a model that has several."""
+    first = model
+    while first.form is Form.SEQUENTIAL and first.children and first.children[0].children:
+        first = first.children[0]
+    return first
+
+
+def _state_count(layer: Layer) -> int:
+    return sum(2 if "LSTM" in inner.class_name else 1 for inner in layer.walk() if inner.form is Form.LEAF)
+
+
+def _named(result: Any, key: str) -> Iterator[NamedOutput]:
+    """An output has the name of its key, or else of its layer."""
+    if isinstance(result, dict | list):
+        for inner, value in result.items() if isinstance(result, dict) else (("", item) for item in result):
+            yield from _named(value, join(key, inner.encode(errors="replace").decode()) if inner else key)
+    else:
+        yield from (NamedOutput(str(output), key or str(output)) for output in _outputs(result))
 
 
 def _bind(wiring: Wiring, argument: Any) -> dict[str, Any]:

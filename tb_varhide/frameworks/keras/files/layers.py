@@ -1,8 +1,11 @@
-"""A model's config as a tree of layers, in which one layer object is one `Layer`."""
+"""A model's config as a tree, with one `Layer` for each mention of a layer."""
 
 from __future__ import annotations
 
+import hashlib
+from collections.abc import Iterator
 from dataclasses import dataclass, field
+from enum import Enum, auto
 from typing import Any
 
 from tensorboard.compat.proto.node_def_pb2 import NodeDef
@@ -11,110 +14,192 @@ from tb_varhide.frameworks.keras.classes import INPUT_LAYER, Nature, nature_of
 from tb_varhide.frameworks.keras.files.attrs import config_node, fingerprint, set_attr
 from tb_varhide.frameworks.keras.files.calls import Shape, read_shape
 from tb_varhide.frameworks.keras.files.document import (
+    IDENTITY,
     JsonObject,
     is_serialized_object,
     malformed,
     quoted,
     shared_id,
 )
+from tb_varhide.frameworks.keras.files.weights import Weight
 from tb_varhide.frameworks.keras.files.wiring import Wiring, read_wiring
 
-_Identity = tuple[int | str | None, str, str]
+# The key of the config, and the attribute, under which Keras's own wrappers hold what they apply.
+_WRAPPED = {
+    "TimeDistributed": "layer",
+    "SpectralNormalization": "layer",
+    "RNN": "cell",
+    "StackedRNNCells": "cells",
+    "Pipeline": "layers",
+}
 
 
-@dataclass(eq=False)
+class Form(Enum):
+    LEAF = auto()
+    FUNCTIONAL = auto()
+    SEQUENTIAL = auto()
+    WRAPPER = auto()  # applies its children in turn, to tensors of other shapes than its own
+    BIDIRECTIONAL = auto()  # its children are the two directions and their merge
+
+
+@dataclass(eq=False, repr=False)
 class Layer:
-    """A leaf, a Sequential (it has `children`) or a Functional model (it has `wiring` too)."""
-
     name: str
+    class_name: str
+    config: JsonObject
     node: NodeDef
-    fingerprint: bytes = b""
-    input_shape: Shape | None = None  # what it was built for
-    children: dict[str, Layer] | None = None
-    wiring: Wiring | None = None
+    form: Form = Form.LEAF
     nature: Nature = Nature.WEIGHTLESS
+    trainable: bool | None = None
+    input_shape: Shape | None = None  # what it was built for
+    children: list[Layer] = field(default_factory=list)
+    wiring: Wiring | None = None
+    attribute: str = "layers"  # under which its holder has it
+    cost: int = 1  # the calls and arguments that one call of it expands to
+
+    fingerprint: bytes = b""  # equal for two mentions of one layer, and for a layer and its clone
+    shared_id: int | str | None = None  # Keras's, which may be missing
+    identity: str | None = None  # equal only for mentions of one layer
     mentions: int = 1
-    cost: int = field(default=1, repr=False)  # the calls and arguments that one call of it expands to
+    doubt: Layer | None = None  # a layer that it may be, or share weights with
+
+    weights: list[Weight] | None = None  # None: the file does not list them
+    is_stored_elsewhere: bool = False  # the file passes over it, as over each later mention of a layer
 
     @property
     def is_input(self) -> bool:
-        return bool(self.node.op == INPUT_LAYER)
+        return self.class_name == INPUT_LAYER
+
+    def walk(self) -> Iterator[Layer]:
+        """It and all that it holds, in the order of the file."""
+        stack = [self]
+        while stack:
+            yield (layer := stack.pop())
+            stack += reversed(layer.children)
 
 
 def read_model(document: JsonObject) -> Layer:
-    if isinstance(document.get("config"), list):  # a Sequential from before Keras 2.2.3
-        document = {**document, "config": {"layers": document["config"]}}
-    if not is_serialized_object(document):
+    """The outer model is the scope of the whole graph; one that lists no layers becomes its only node."""
+    if not is_serialized_object(document := _modern(document)):
         raise malformed("the JSON has no class_name and config")
-    model = _read_layer(document, {})
-    if model.children is not None:
+    model = _read_layer(document)
+    if model.form in (Form.FUNCTIONAL, Form.SEQUENTIAL):
         return model
-    set_attr(
-        model.node, "note", "The file lists no layers for this model. tb_varhide.log_model shows its ops."
+    if model.form is Form.LEAF:
+        advice = "The file lists no layers for this model. tb_varhide.log_model shows them."
+        set_attr(model.node, "note", advice)
+    model.attribute = ""
+    return Layer("", "", {}, NodeDef(), Form.SEQUENTIAL, children=[model], cost=model.cost)
+
+
+def _modern(entry: Any) -> Any:
+    """Before Keras 2.2.3, a Sequential's config is the bare list of its layers."""
+    is_bare = isinstance(entry, dict) and isinstance(entry.get("config"), list)
+    return {**entry, "config": {"layers": entry["config"]}} if is_bare else entry
+
+
+def _read_layer(entry: JsonObject) -> Layer:
+    class_name, config, name = entry["class_name"], entry["config"], _name(entry)
+    module, identity, trainable = entry.get("module"), entry.get(IDENTITY), config.get("trainable")
+    nature = nature_of(
+        class_name, module if isinstance(module, str) else None, name, has_trainable=trainable is not None
     )
-    return Layer("", NodeDef(), children={model.name: model})
-
-
-def _read_layer(entry: JsonObject, by_id: dict[_Identity, Layer]) -> Layer:
-    # Keras 2 may number each nested model's objects from zero, so an id alone is not enough.
-    key = (shared_id(entry), entry["class_name"], _name(entry))
-    if key in by_id:
-        by_id[key].mentions += 1
-        return by_id[key]
-    class_name, config = entry["class_name"], entry["config"]
-    if _is_functional(config) or _is_sequential(class_name, config):
-        layer = _read_nested(entry, by_id)
+    layer = Layer(name, class_name, config, config_node(class_name, {}), _form(class_name, config, nature))
+    layer.trainable = trainable if isinstance(trainable, bool) else None
+    layer.shared_id, layer.identity = shared_id(entry), identity if isinstance(identity, str) else None
+    if layer.form is Form.LEAF:
+        layer.node, layer.nature = config_node(class_name, config), nature
+        layer.fingerprint, layer.input_shape = fingerprint(entry), _input_shape(entry)
+        return layer
+    if layer.form is Form.BIDIRECTIONAL:
+        _read_directions(layer)
+    elif layer.form is Form.WRAPPER:
+        layer.children = [_read_layer(inner) for inner in _wrapped(class_name, config)]
+        for child in layer.children:
+            child.attribute = _WRAPPED[class_name]
     else:
-        layer = Layer(_name(entry), config_node(class_name, config), fingerprint(entry), _input_shape(entry))
-        module = entry.get("module")
-        layer.nature = nature_of(
-            class_name,
-            module if isinstance(module, str) else None,
-            layer.name,
-            has_trainable="trainable" in config,
-        )
-    if key[0] is not None:
-        by_id[key] = layer
+        _read_members(layer)
+    layer.fingerprint = _digest(_title(layer), *(child.fingerprint for child in layer.children))
+    layer.cost += _cost(layer)
     return layer
 
 
-def _read_nested(entry: JsonObject, by_id: dict[_Identity, Layer]) -> Layer:
-    config = entry["config"]
-    listed = config.get("layers")
-    if not isinstance(listed, list) or not all(map(is_serialized_object, listed)):
-        raise malformed(f"the layers of {quoted(_name(entry))} are not a list of layer configs")
-    entries = {_name(child): child for child in listed}
-    if len(entries) < len(listed):
-        raise malformed(f"two layers of {quoted(_name(entry))} have the same name")
-    children = {name: _read_layer(child, by_id) for name, child in entries.items()}
-    model = Layer(_name(entry), config_node(entry["class_name"], {}), children=children)
-    if _is_functional(config):
-        functional = {name for name, child in children.items() if child.wiring}
-        model.wiring = read_wiring(config, entries, functional)
-        model.cost += _size([model.wiring.inputs, model.wiring.outputs]) + len(children)
-        for (name, _), call in model.wiring.calls.items():
-            model.cost += children[name].cost + _size(call.first) + _size(call.others)
-    else:
-        model.cost += sum(child.cost for child in children.values())
-    return model
-
-
-def _size(value: Any) -> int:
-    items = value.values() if isinstance(value, dict) else value if isinstance(value, list) else ()
-    return 1 + sum(map(_size, items))
-
-
-def _is_functional(config: JsonObject) -> bool:
-    return {"layers", "input_layers", "output_layers"} <= config.keys()
-
-
-def _is_sequential(class_name: str, config: JsonObject) -> bool:
+def _form(class_name: str, config: JsonObject, nature: Nature) -> Form:
     """A custom layer may list `layers` and join them in any way; a Sequential subclass lists its input."""
-    if class_name == "Sequential":
-        return True
+    if {"layers", "input_layers", "output_layers"} <= config.keys():
+        return Form.FUNCTIONAL
     listed = config.get("layers")
     first = listed[0] if isinstance(listed, list) and listed else None
-    return isinstance(first, dict) and first.get("class_name") == INPUT_LAYER
+    if class_name == "Sequential" or (isinstance(first, dict) and first.get("class_name") == INPUT_LAYER):
+        return Form.SEQUENTIAL
+    if nature is Nature.SUBCLASSED:
+        return Form.LEAF
+    if class_name == "Bidirectional" and is_serialized_object(config.get("layer")):
+        return Form.BIDIRECTIONAL
+    return Form.WRAPPER if _wrapped(class_name, config) else Form.LEAF
+
+
+def _wrapped(class_name: str, config: JsonObject) -> list[JsonObject]:
+    held = config.get(_WRAPPED[class_name]) if class_name in _WRAPPED else None
+    entries = [_modern(entry) for entry in (held if isinstance(held, list) else [held])]
+    return entries if all(map(is_serialized_object, entries)) else []
+
+
+def _read_members(model: Layer) -> None:
+    listed = model.config.get("layers")
+    if not isinstance(listed, list) or not all(map(is_serialized_object, map(_modern, listed))):
+        raise malformed(f"the layers of {quoted(model.name)} are not a list of layer configs")
+    model.children = [_read_layer(_modern(entry)) for entry in listed]
+    entries = {child.name: _modern(entry) for child, entry in zip(model.children, listed, strict=True)}
+    if len(entries) < len(listed):
+        raise malformed(f"two layers of {quoted(model.name)} have the same name")
+    if model.form is Form.FUNCTIONAL:
+        nested = {child.name: child.wiring for child in model.children if child.wiring}
+        model.wiring = read_wiring(model.config, entries, nested)
+
+
+def _read_directions(wrapper: Layer) -> None:
+    """Bidirectional runs copies of the layer that it is given. Keras 2 lists that, Keras 3 the copies."""
+    given, second = wrapper.config["layer"], wrapper.config.get("backward_layer")
+    name = _name(given).removeprefix("forward_")
+    forward = _private_copy(given, f"forward_{name}", wrapper)
+    if isinstance(second, dict) and is_serialized_object(second) and _name(second) != f"backward_{name}":
+        backward = _read_layer(second)
+    else:
+        copied = second if isinstance(second, dict) and is_serialized_object(second) else None
+        reverse = {**given["config"], "go_backwards": not given["config"].get("go_backwards")}
+        backward = _private_copy(copied or {**given, "config": reverse}, f"backward_{name}", wrapper)
+    forward.attribute, backward.attribute = "forward_layer", "backward_layer"
+    wrapper.children = [forward, backward]
+    if (mode := wrapper.config.get("merge_mode", "concat")) is not None:
+        merge = _read_layer({"class_name": "Merge", "config": {"name": "merge", "mode": mode}})
+        merge.fingerprint, merge.attribute = _digest(_title(wrapper), merge.fingerprint), "merge"
+        wrapper.children.append(merge)
+
+
+def _private_copy(entry: JsonObject, name: str, wrapper: Layer) -> Layer:
+    copy = _read_layer({**entry, "name": name, "config": {**entry["config"], "name": name}})
+    for inner in copy.walk():
+        if inner.form is Form.BIDIRECTIONAL:  # each level would double the tree
+            raise malformed("a Bidirectional holds another")
+        inner.fingerprint, inner.shared_id = _digest(_title(wrapper), inner.fingerprint), None
+        inner.identity = wrapper.identity and f"{wrapper.identity}/{name}/{inner.identity}"
+    return copy
+
+
+def _title(layer: Layer) -> bytes:
+    return ascii((layer.class_name, layer.name)).encode()
+
+
+def _digest(*parts: bytes) -> bytes:
+    return hashlib.sha256(b"".join(parts)).digest()
+
+
+def _cost(holder: Layer) -> int:
+    if holder.wiring is None:
+        return sum(child.cost for child in holder.children)
+    costs = {child.name: child.cost for child in holder.children}
+    return holder.wiring.size + len(costs) + sum(costs[name] for name, _ in holder.wiring.calls)
 
 
 def _name(entry: JsonObject) -> str:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections import ChainMap, Counter
+from collections import defaultdict
 from functools import cache
 from typing import Any
 
@@ -11,10 +11,10 @@ from google.protobuf.message import DecodeError
 
 from tb_varhide.errors import VarhideError
 from tb_varhide.frameworks.keras.files.document import (
-    SHARED_ID,
+    IDENTITY,
     JsonObject,
     decode,
-    is_serialized_object,
+    has_lost_calls,
     serialized_objects,
     shared_id,
 )
@@ -36,37 +36,35 @@ def saved_model(data: bytes) -> JsonObject:
         raise VarhideError("this keras_metadata.pb describes loose layers; open the saved_model.pb beside it")
     model = decode(root.metadata)
     model.setdefault("config", {})
-    _refuse_overwritten_calls(model, ChainMap())
+    if has_lost_calls(model):
+        raise VarhideError(
+            "this keras_metadata.pb has lost the calls of a layer that two models share; "
+            "open the saved_model.pb beside it"
+        )
     _apply_records(model, [decode(record.metadata) for record in records if record is not root])
     return model
 
 
-def _refuse_overwritten_calls(model: JsonObject, enclosing: ChainMap[int | str, Any]) -> None:
-    """Keras reuses one dict for a layer, so its calls in a nested model replace those listed further out."""
-    listed = model["config"].get("layers") if isinstance(model["config"], dict) else None
-    seen = enclosing.new_child()
-    for entry in filter(is_serialized_object, listed if isinstance(listed, list) else ()):
-        key, calls = shared_id(entry), entry.get("inbound_nodes")
-        if key is not None and calls:
-            if enclosing.get(key) == calls:
-                raise VarhideError(
-                    "this keras_metadata.pb has lost the calls of a layer that two models share; "
-                    "open the saved_model.pb beside it"
-                )
-            seen[key] = calls
-        _refuse_overwritten_calls(entry, seen)
-
-
 def _apply_records(model: JsonObject, layers: list[JsonObject]) -> None:
-    """A name that only one record has is one object, even where a Sequential's config dropped its id."""
-    named = [(layer["name"], layer) for layer in layers if isinstance(layer.get("name"), str)]
-    counts = Counter(name for name, _ in named)
-    sole = {name: layer for name, layer in named if counts[name] == 1}
+    """There is a record for each object, even where a Sequential's config dropped its id.
+
+    So the mentions of a name are one object if it has one record, and all differ if it has as many.
+    """
+    records: dict[str, list[JsonObject]] = defaultdict(list)
+    mentions: dict[str, list[JsonObject]] = defaultdict(list)
+    for layer in layers:
+        records[str(layer.get("name"))].append(layer)
     for entry in serialized_objects(model):
-        name = entry["config"].get("name")
-        if entry is not model and isinstance(name, str) and name in sole:
-            entry[SHARED_ID] = name
-            entry.setdefault("build_config", {"input_shape": sole[name].get("build_input_shape")})
+        if entry is not model and isinstance(name := entry["config"].get("name"), str):
+            mentions[name].append(entry)
+    for name, entries in mentions.items():
+        all_differ = len(records[name]) == len(entries) == len({shared_id(e) or id(e) for e in entries})
+        for number, entry in enumerate(entries):
+            if len(records[name]) == 1:
+                entry[IDENTITY] = name
+                entry.setdefault("build_config", {"input_shape": records[name][0].get("build_input_shape")})
+            elif all_differ:
+                entry[IDENTITY] = str(number)
 
 
 def _layer_records(data: bytes) -> list[Any]:

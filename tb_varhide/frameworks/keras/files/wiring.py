@@ -16,22 +16,31 @@ from tb_varhide.frameworks.keras.files.calls import (
     map_tensors,
     read_arguments,
     read_endpoints,
+    sorted_by_key,
     tensors_in,
 )
 from tb_varhide.frameworks.keras.files.document import JsonObject, malformed, quoted
+from tb_varhide.frameworks.keras.files.outputs import Outputs
 
 CallKey = tuple[str, int]  # a layer's name, and which of its calls
 
 
-@dataclass(frozen=True)
+@dataclass
 class Wiring:
     inputs: Any
     calls: dict[CallKey, Arguments]
-    outputs: Any
+    outputs: Outputs
+
+    @property
+    def size(self) -> int:
+        arguments = [[call.first, call.others] for call in self.calls.values()]
+        return _size([self.inputs, self.outputs.likeliest, arguments])
 
 
-def read_wiring(config: JsonObject, entries: Mapping[str, JsonObject], functional: Collection[str]) -> Wiring:
-    """`entries` are the model's layers by name, and `functional` names those that are Functional models."""
+def read_wiring(
+    config: JsonObject, entries: Mapping[str, JsonObject], functional: Mapping[str, Wiring]
+) -> Wiring:
+    """`entries` are the model's layers by name, and `functional` has those that are Functional models."""
     inbound = {name: entry.get("inbound_nodes", []) for name, entry in entries.items()}
     if not all(isinstance(nodes, list) for nodes in inbound.values()):
         raise malformed("a layer's inbound_nodes is not a list")
@@ -70,7 +79,16 @@ def read_wiring(config: JsonObject, entries: Mapping[str, JsonObject], functiona
     for tensor in tensors_in([outputs, [[call.first, call.others] for call in calls.values()]]):
         if (tensor.layer, tensor.call) not in known:
             raise malformed(f"it refers to a call of {quoted(tensor.layer)} that it does not list")
-    return Wiring(inputs, _in_running_order(calls), outputs)
+    taken = tensors_in([[call.first, call.others] for call in calls.values()])
+    for tensor in taken:
+        if tensor.layer in functional:
+            functional[tensor.layer].outputs.note_shape(tensor.port, tensor.shape)
+    return Wiring(sorted_by_key(inputs), _in_running_order(calls), Outputs(outputs, entries, taken))
+
+
+def _size(value: Any) -> int:
+    items = value.values() if isinstance(value, dict) else value if isinstance(value, list) else ()
+    return 1 + sum(map(_size, items))
 
 
 def _is_input(entry: JsonObject) -> bool:

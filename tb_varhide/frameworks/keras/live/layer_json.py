@@ -6,7 +6,13 @@ import json
 import warnings
 from typing import Any
 
-from tb_varhide.frameworks.keras.files.document import SHARED_ID, JsonObject
+from tb_varhide.frameworks.keras.files.document import (
+    IDENTITY,
+    SHARED_ID,
+    WRAPPER_KEYS,
+    JsonObject,
+    is_serialized_object,
+)
 from tb_varhide.frameworks.keras.live.objects import is_keras
 
 
@@ -23,16 +29,29 @@ def layer_json(model: Any) -> str:
     for number, entries in enumerate(mentions.values()):
         for entry in entries:
             entry.pop(SHARED_ID, None)
+            entry[IDENTITY] = str(number)
             if len(entries) > 1:
                 entry[SHARED_ID] = number
     return json.dumps(document)
 
 
 def _collect_mentions(model: Any, entry: JsonObject, mentions: dict[int, list[JsonObject]]) -> None:
-    if not has_layer_graph(model):
-        return
-    layers = {layer.name: layer for layer in model.layers}
-    for child in entry["config"].get("layers", ()):
-        if (layer := layers.get(child.get("name", child["config"].get("name")))) is not None:
-            mentions.setdefault(id(layer), []).append(child)
-            _collect_mentions(layer, child, mentions)
+    for layer, child in _held(model, entry.get("config")):
+        mentions.setdefault(id(layer), []).append(child)
+        _collect_mentions(layer, child, mentions)
+
+
+def _held(holder: Any, config: Any) -> list[tuple[Any, JsonObject]]:
+    """The layers of a model or wrapper, each with its entry."""
+    if has_layer_graph(holder):
+        layers = {layer.name: layer for layer in holder.layers}
+        named = (
+            (child.get("name", child["config"].get("name")), child) for child in config.get("layers", ())
+        )
+        return [(layers[name], child) for name, child in named if name in layers]
+    pairs: list[tuple[Any, Any]] = []
+    for key in WRAPPER_KEYS if isinstance(config, dict) else ():
+        held, listed = getattr(holder, key, None), config.get(key)
+        if held is not None:
+            pairs += zip(held, listed, strict=False) if isinstance(listed, list) else [(held, listed)]
+    return [(layer, child) for layer, child in pairs if is_serialized_object(child)]
