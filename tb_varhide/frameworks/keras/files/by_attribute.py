@@ -24,7 +24,7 @@ _LISTS = {
 
 def place_weights(model: Layer, root: Group, *, is_keras2: bool) -> list[Weight]:
     """Give the layers their weights, and return those that belong to none."""
-    placing = _Placing(is_keras2)
+    placing = _Placing(model, is_keras2)
     placing.place(model, root)
     placing.find_by_name(model, root)
     placed = {weight.array for layer in model.walk() for weight in layer.weights or ()}
@@ -32,13 +32,12 @@ def place_weights(model: Layer, root: Group, *, is_keras2: bool) -> list[Weight]
 
 
 class _Placing:
-    def __init__(self, is_keras2: bool) -> None:
+    def __init__(self, model: Layer, is_keras2: bool) -> None:
         self._is_keras2 = is_keras2
-        self._met: set[bytes] = set()
+        self._first = {layer.fingerprint: layer for layer in reversed(list(model.walk()))}
         self.repeated: set[Array] = set()
 
     def place(self, layer: Layer, group: Group | None) -> None:
-        self._met.add(layer.fingerprint)
         if group is None:
             for inner in layer.walk():
                 inner.is_stored_elsewhere = True
@@ -86,11 +85,7 @@ class _Placing:
         """Both pass over a layer that is stored already, but only Keras 3 leaves its number free."""
         if not self._is_keras2 or len(groups) in (0, len(children)):
             return {child: groups.get(number) for number, child in enumerate(children)}
-        first_mentions, ids = [], set()
-        for child in children:
-            if child.shared_id is None or not (child.fingerprint in self._met or child.shared_id in ids):
-                first_mentions.append(child)
-            ids.add(child.shared_id)
+        first_mentions = [c for c in children if c.shared_id is None or self._first[c.fingerprint] is c]
         if len(first_mentions) != len(groups):
             return {}
         in_order = (groups[number] for number in sorted(groups))
