@@ -17,8 +17,9 @@ _LINES_AT_ONCE = 2_000
 _FLAGS = regex.IGNORECASE | regex.MULTILINE
 _TENSOR = regex.compile(r"(.+):[0-9]+")
 _COUNT = regex.compile(r"\{\s*([0-9]+)")
-# What could match or see a line's end, and so tell a block of lines from a single one.
-_SEES_LINES = regex.compile(r"\[|\(\?[^:]|\\[^dwSbB\W]")
+_NEGATED_SET = regex.compile(r"(?<!\\)\[\^(?![]-])")
+# What else could match or see a line's end, and so tell a block of lines from a single one.
+_SEES_LINES = regex.compile(r"\[\^[]-]|\\\[\^|\[:|\(\?[^:]|\\[^dwSbB\W]|\n")
 _MOST_REPEATS = 10_000
 
 
@@ -41,25 +42,24 @@ class Query:
     def __init__(self, text: str) -> None:
         if len(text) > limits.MAX_PATTERN_LENGTH:
             raise VarhideError(f"the search is longer than {limits.MAX_PATTERN_LENGTH:,} characters")
-        self._deadline = time.monotonic() + limits.MAX_SEARCH_SECONDS
+        self._deadline = time.thread_time() + limits.MAX_SEARCH_SECONDS
         tensor = _TENSOR.fullmatch(text)  # `w:0` is how TensorFlow prints the node `w`
         self.name = tensor[1] if tensor else text
-        plain = regex.escape(text.replace("\n", " "))
-        sources = [plain, text] if _is_expression(text) else [plain]
+        sources = {regex.escape(text.replace("\n", " ")): False}
         if tensor:
-            sources.append(regex.escape(self.name) + "$")
-        self._patterns = [
-            (regex.compile(source, _FLAGS), source == text != plain and bool(_SEES_LINES.search(text)))
-            for source in dict.fromkeys(sources)
-        ]
+            sources[regex.escape(self.name) + "$"] = False
+        if _is_expression(text):
+            sees_lines = bool(_SEES_LINES.search(text))
+            sources.setdefault(text if sees_lines else _NEGATED_SET.sub(r"[^\\n", text), sees_lines)
+        self._patterns = [(regex.compile(source, _FLAGS), by_line) for source, by_line in sources.items()]
 
     def matches(self, texts: Texts) -> Iterator[int]:
         """The places of the texts that match, in order."""
         try:
             for number, block in enumerate(texts.blocks):
                 found = (
-                    self._line_by_line(pattern, block) if sees_lines else self._at_once(pattern, block)
-                    for pattern, sees_lines in self._patterns
+                    self._line_by_line(pattern, block) if by_line else self._at_once(pattern, block)
+                    for pattern, by_line in self._patterns
                 )
                 yield from (number * _LINES_AT_ONCE + line for line, _ in groupby(merge(*found)))
         except TimeoutError:
@@ -68,7 +68,7 @@ class Query:
 
     def _at_once(self, pattern: regex.Pattern[str], block: str) -> Iterator[int]:
         line = start = 0
-        while match := pattern.search(block, start, timeout=self._time_left()):
+        while match := self._search(pattern, block, start):
             line += block.count("\n", start, match.start())
             yield line
             line, start = line + 1, block.find("\n", match.start()) + 1
@@ -77,13 +77,14 @@ class Query:
 
     def _line_by_line(self, pattern: regex.Pattern[str], block: str) -> Iterator[int]:
         for line, text in enumerate(block.split("\n")):
-            if pattern.search(text, timeout=self._time_left()):
+            if self._search(pattern, text, 0):
                 yield line
 
-    def _time_left(self) -> float:
-        if (left := self._deadline - time.monotonic()) <= 0:
+    def _search(self, pattern: regex.Pattern[str], text: str, start: int) -> regex.Match[str] | None:
+        if (left := self._deadline - time.thread_time()) <= 0:
             raise TimeoutError
-        return left
+        # To give up the interpreter at each call would mean waiting for it again, behind an analysis.
+        return pattern.search(text, start, concurrent=False, timeout=left)
 
 
 def _is_expression(text: str) -> bool:

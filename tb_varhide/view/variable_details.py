@@ -7,7 +7,6 @@ from collections import defaultdict
 from tb_varhide.analysis.describe import variable_note
 from tb_varhide.analysis.structure import Structure
 from tb_varhide.analysis.uses import Role
-from tb_varhide.model.tensors import format_shape
 from tb_varhide.model.variables import Variable
 from tb_varhide.view.links import Linker, facts_of, links_of
 from tb_varhide.view.model import Details
@@ -40,12 +39,11 @@ def _title(role: Role) -> str:
 
 
 def _facts(structure: Structure, variable: Variable) -> dict[str, str | None]:
-    analysis, facts = structure.analysis, variable.facts
+    analysis = structure.analysis
     usage, owner, node = analysis.usage[variable], structure.owner_of.get(variable), variable.nodes[0]
     return {
         "Variable": variable_note(variable, usage) or usage.kind,
-        "Shape": "unknown" if facts.shape is None else format_shape(facts.shape),
-        "Values": None if variable.size is None else f"{variable.size:,}",
+        "Values": "unknown" if variable.size is None else f"{variable.size:,}",
         "Owner": owner and owner.path,
         "Op": analysis.graph.ops[node],
         "Node": analysis.graph.names[node] if analysis.graph.names[node] != variable.name else None,

@@ -53,8 +53,8 @@ def test_look_alikes_that_share_nothing_are_a_finding(tab):
 
 def test_the_filter_finds_what_a_module_borrows(tab):
     tab.open("tf1.15/tied_weights").press("Sharing")
-    tab.sharing.get_by_role("searchbox").fill("decoder")
-    expect(tab.sharing.locator(".variable-row").filter(has_text="Borrowed by decoder")).to_have_count(1)
+    tab.sharing.get_by_role("searchbox").fill("softmax")
+    expect(tab.sharing.locator(".variable-row").filter(has_text="Borrowed by softmax")).to_have_count(1)
 
 
 def test_a_blind_spot_is_the_first_thing_that_the_panel_says(tab):

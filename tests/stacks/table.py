@@ -52,5 +52,5 @@ STACKS = {
     ),
     "oracle": Stack(tests=("tests/stacks/oracle",)),
     "jupyter": Stack(tests=("tests/stacks/jupyter",), packages=("nbclient", "ipykernel")),
-    "firefox": Stack(tests=("tests/stacks/firefox",), programs=("firefox",)),
+    "firefox": Stack(tests=("tests/stacks/firefox",), packages=("marionette_driver",), programs=("firefox",)),
 }
