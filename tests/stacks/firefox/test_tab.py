@@ -25,7 +25,12 @@ REAL_ARROWS = {
 def firefox(tmp_path):
     program = os.getenv("FIREFOX") or shutil.which("firefox-esr") or shutil.which("firefox")
     browser = Marionette(
-        bin=program, headless=True, port=0, workspace=str(tmp_path), startup_timeout=WAIT_SECONDS
+        bin=program,
+        headless=True,
+        port=0,
+        gecko_log="-",
+        workspace=str(tmp_path),
+        startup_timeout=WAIT_SECONDS,
     )
     browser.start_session()
     browser.timeout.implicit = WAIT_SECONDS
