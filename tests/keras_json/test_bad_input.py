@@ -90,6 +90,23 @@ def test_exponential_nesting_is_refused(core):
         from_json(json.dumps(core))
 
 
+@pytest.mark.parametrize("kind", ["Functional", "Sequential", "TimeDistributed"])
+def test_models_nest_as_deep_as_the_limit_says(kind):
+    def around(inner):
+        if kind == "Functional":
+            return model({**inner, "inbound_nodes": [[["x", 0, 0, {}]]]}, output=("model", 0))
+        return layer(
+            "model", class_name=kind, **({"layers": [inner]} if kind == "Sequential" else {"layer": inner})
+        )
+
+    core = layer("model")
+    for _ in range(limits.MAX_NESTING):
+        core = around(core)
+    assert from_json(json.dumps(core)).graph_def.node[-1].name.count("/") >= limits.MAX_NESTING - 1
+    with pytest.raises(VarhideError, match=f"nested more than {limits.MAX_NESTING}"):
+        from_json(json.dumps(around(core)))
+
+
 def test_the_size_of_the_result_is_bounded(monkeypatch):
     text = json.dumps(called_twice(called_twice(SMALL)))
     monkeypatch.setattr(limits, "MAX_BYTES", from_json(text).graph_def.ByteSize() // 2)
@@ -123,6 +140,14 @@ def test_equal_ids_do_not_merge_layers_of_different_names():
     first, second = ({**layer(name), "shared_object_id": 0} for name in "ab")
     nodes = from_json(json.dumps({"class_name": "Sequential", "config": [first, second]})).graph_def.node
     assert [node.attr[LAYER_ATTR].s for node in nodes] == [b"a", b"b"]
+
+
+@pytest.mark.parametrize("key", ["shared_object_id", "_varhide_identity"])
+def test_no_id_makes_a_model_hold_itself(key):
+    core = layer("a")
+    for _ in range(3):
+        core = {**layer("m", class_name="Sequential", layers=[core]), key: "1"}
+    assert [node.name for node in from_json(json.dumps(core)).graph_def.node] == ["m/m/a"]
 
 
 def test_a_sequential_whose_config_is_a_bare_list():

@@ -27,8 +27,8 @@ def place_weights(model: Layer, root: Group, *, is_keras2: bool) -> list[Weight]
     placing = _Placing(model, is_keras2)
     placing.place(model, root)
     placing.find_by_name(model, root)
-    placed = {weight.array for layer in model.walk() for weight in layer.weights or ()}
-    return [weight for weight in _weights_under(root, []) if weight.array not in placed | placing.repeated]
+    placed = {weight.array for layer in model.walk() for weight in layer.weights or ()} | placing.repeated
+    return [weight for weight in _weights_under(root, []) if weight.array not in placed]
 
 
 class _Placing:

@@ -95,10 +95,12 @@ class _Merging:
 
 
 def _key(layer: Layer) -> Hashable:
-    if layer.identity is not None:
-        return layer.identity, layer.class_name, layer.name
-    # Keras 2 may number each nested model's objects from zero, so an id alone is not enough.
-    return None if layer.shared_id is None else (layer.shared_id, layer.class_name, layer.name, layer.cost)
+    """Keras 2 may number each nested model's objects from zero, so an id alone is not enough.
+
+    With the size, no id can make a model hold itself.
+    """
+    number = layer.shared_id if layer.identity is None else layer.identity
+    return None if number is None else (number, layer.class_name, layer.name, layer.size)
 
 
 def _doubt_common_names(model: Layer) -> None:

@@ -55,6 +55,7 @@ class Layer:
     children: list[Layer] = field(default_factory=list)
     wiring: Wiring | None = None
     attribute: str = "layers"  # under which its holder has it
+    size: int = 1  # the mentions in it, with itself
     cost: int = 1  # the calls and arguments that one call of it expands to
 
     fingerprint: bytes = b""  # equal for two mentions of one layer, and for a layer and its clone
@@ -120,6 +121,7 @@ def _read_layer(entry: JsonObject) -> Layer:
     else:
         _read_members(layer)
     layer.fingerprint = _digest(_title(layer), *(child.fingerprint for child in layer.children))
+    layer.size += sum(child.size for child in layer.children)
     layer.cost += _cost(layer)
     return layer
 

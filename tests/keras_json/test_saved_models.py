@@ -1,0 +1,213 @@
+"""Weights, counts and claims from the files that Keras saves, against the model that was saved."""
+
+import collections
+import math
+import zipfile
+
+import pytest
+
+import tb_varhide
+from tb_varhide.errors import VarhideError
+from tb_varhide.frameworks.keras.files import from_json
+from tb_varhide.model.recording import read_recording
+from tb_varhide.sources import open_source
+
+both_files = pytest.mark.parametrize("name", ["model.keras", "model.h5"])
+
+
+def saved(model, path):
+    if path.suffix == ".json":
+        path.write_text(model.to_json())
+    else:
+        model.save(str(path))
+    return path
+
+
+def is_keras3(keras):
+    return hasattr(keras, "ops")
+
+
+def tower(keras, name, layer):
+    x = keras.Input((4,))
+    return keras.Model(x, layer(x), name=name)
+
+
+def side_by_side(keras, *parts, shape=(4,)):
+    x = keras.Input(shape)
+    return keras.Model(x, [part(x) for part in parts])
+
+
+def separate(path, *names):
+    try:
+        tb_varhide.assert_separate(path, *names)
+    except VarhideError as error:
+        assert "cannot tell" in str(error)
+        return None
+    except AssertionError:
+        return False
+    return True
+
+
+def edges(graph):
+    nodes = graph.graph_def.node
+    return {node.name: [text for text in node.input if text not in graph.variables] for node in nodes}
+
+
+def assert_counts(path, model):
+    report = tb_varhide.inspect(path).to_json()
+    trainable = sum(math.prod(weight.shape) for weight in model.trainable_weights)
+    assert report["totals"]["unique_parameters"] == model.count_params()
+    assert report["totals"]["trainable_parameters"] == trainable
+    assert (report["blind_spots"], report["findings"]) == ([], [])
+    return {variable["name"]: variable for variable in report["variables"]}
+
+
+@both_files
+def test_layers_that_nest_their_weights(keras, tmp_path, name):
+    layers, x = keras.layers, keras.Input((3, 4))
+    parts = [layers.Dense(5, name="cold", trainable=False), layers.BatchNormalization(scale=False, name="bn")]
+    encoder = keras.Sequential([keras.Input((4,)), *parts, layers.Dense(4, name="fc")], name="encoder")
+    each = layers.TimeDistributed(encoder, name="each")
+    h = layers.MultiHeadAttention(2, 3, name="attention")(each(x), each(x))
+    h = layers.Bidirectional(layers.GRU(2, return_sequences=True, name="gru"), name="both")(h)
+    cells = [layers.LSTMCell(6, name="first"), layers.SimpleRNNCell(7, use_bias=False, name="second")]
+    model = keras.Model(x, layers.RNN(layers.StackedRNNCells(cells, name="cells"), name="rnn")(h))
+
+    variables = assert_counts(saved(model, tmp_path / name), model)
+    assert variables["each/encoder/bn/beta"]["shared"]
+    assert variables["each/encoder/cold/kernel"]["shape"] == [4, 5]
+    assert variables["both/backward_gru/recurrent_kernel"]["shape"] == [2, 6]
+    assert variables["rnn/cells/second/kernel"]["shape"] == [6, 7]
+
+
+def test_an_archive_that_was_unzipped_or_deflated(keras, tmp_path):
+    model = tower(keras, "net", keras.layers.Dense(3))
+    with zipfile.ZipFile(saved(model, tmp_path / "model.keras")) as archive:
+        archive.extractall(tmp_path / "folder")
+    with zipfile.ZipFile(tmp_path / "again.keras", "w", zipfile.ZIP_DEFLATED) as archive:
+        for member in (tmp_path / "folder").iterdir():
+            archive.write(member, member.name)
+    assert_counts(tmp_path / "folder", model)
+    assert_counts(tmp_path / "again.keras", model)
+
+
+def test_layers_that_were_renamed_after_they_were_built(keras, tmp_path):
+    inner = keras.Sequential([keras.Input((4,)), keras.layers.Dense(3), keras.layers.Dense(2)], name="inner")
+    for layer, name in zip(inner.layers, "ab", strict=True):
+        setattr(layer, "name" if is_keras3(keras) else "_name", name)
+    model = side_by_side(keras, inner)
+    assert assert_counts(saved(model, tmp_path / "model.h5"), model)["inner/b/kernel"]["shape"] == [3, 2]
+
+
+@pytest.mark.parametrize("name", ["model.keras", "model.h5", "model.json"])
+@pytest.mark.parametrize("shared", [True, False])
+def test_three_models_with_one_layer_or_its_clones(keras, tmp_path, name, shared):
+    layers = [keras.layers.Dense(4, name="fc") for _ in range(3)]
+    towers = [tower(keras, key, layers[0 if shared else n]) for n, key in enumerate("ABC")]
+    model = side_by_side(keras, *towers, keras.layers.Dense(2))
+    path = saved(model, tmp_path / name)
+    if name == "model.keras":
+        assert_counts(path, model)
+        assert separate(path, "A", "B") is (not shared)
+    else:
+        assert separate(path, "A", "B") in (None, not shared)
+
+
+@pytest.mark.parametrize("wrapper", ["TimeDistributed", "RNN", "Bidirectional"])
+def test_one_layer_in_two_wrappers(keras, tmp_path, wrapper):
+    inner = getattr(keras.layers, {"RNN": "GRUCell", "Bidirectional": "GRU"}.get(wrapper, "Dense"))(3)
+    left, right = (getattr(keras.layers, wrapper)(inner, name=name) for name in "AB")
+    model = side_by_side(keras, left, right, shape=(3, 4))
+    truth = {*map(id, left.weights)}.isdisjoint(map(id, right.weights))
+    assert separate(saved(model, tmp_path / "model.keras"), "A", "B") is truth
+    assert separate(saved(model, tmp_path / "model.json"), "A", "B") is (truth or None)
+
+
+@pytest.mark.parametrize("name", ["model.keras", "model.h5", "model.json"])
+def test_the_cell_of_another_layer_is_never_separate_from_it(keras, tmp_path, name):
+    lstm = keras.layers.LSTM(3, name="A")
+    model = side_by_side(keras, lstm, keras.layers.RNN(lstm.cell, name="B"), shape=(3, 4))
+    assert not separate(saved(model, tmp_path / name), "A", "B")
+
+
+@both_files
+def test_a_subclassed_layer_is_a_blind_spot_with_weights(keras, tmp_path, name):
+    class Inside(keras.layers.Layer):
+        def __init__(self, name):
+            super().__init__(name=name)
+            self.block = keras.layers.Dense(4)
+
+        def call(self, x):
+            return self.block(self.block(x))
+
+    model = side_by_side(keras, Inside("A"), keras.layers.Dense(1, name="B"), keras.layers.Dense(2, name="C"))
+    path = saved(model, tmp_path / name)
+    report = tb_varhide.inspect(path).to_json()
+    assert [spot["scope"] for spot in report["blind_spots"]] == ["A"]
+    assert report["totals"]["unique_parameters"] == model.count_params()
+    assert (separate(path, "A", "B"), separate(path, "B", "C")) == (None, True)
+
+
+def test_a_file_of_weights_is_named_as_such(keras, tmp_path):
+    tower(keras, "net", keras.layers.Dense(3)).save_weights(str(tmp_path / "net.weights.h5"))
+    with pytest.raises(VarhideError, match="only a Keras model's weights"):
+        open_source(tmp_path / "net.weights.h5")
+
+
+@pytest.mark.parametrize(
+    ("kind", "keys"),
+    [(collections.OrderedDict, "za"), (dict, "za"), (dict, [10, 2]), (dict, ["10", "2"])],
+    ids=["ordered", "plain", "numbers", "digits"],
+)
+@pytest.mark.parametrize("chained", [False, True])
+def test_keyed_outputs_reach_their_consumers(keras, kind, keys, chained):
+    dense, i, x = keras.layers.Dense, keras.Input((4,)), keras.Input((4,))
+    first = dense(2, name="first")(i)
+    second = dense(3, name="second")(first) if chained else dense(2, name="second")(i)
+    heads = keras.Model(i, kind(zip(keys, [first, second], strict=True)), name="inner")(x)
+    outputs = {f"out_{n}": dense(1, name=f"after_{n}")(heads[key]) for n, key in enumerate(keys)}
+    graph = from_json(keras.Model(x, outputs).to_json())
+
+    recording = read_recording(graph.graph_def)
+    assert {output.name: output.tensor for output in recording.outputs} == {
+        "out_0": "after_0",
+        "out_1": "after_1",
+    }
+    if chained and not is_keras3(keras):  # no shapes to go by
+        assert any("may be swapped" in note for note in recording.notes)
+    else:
+        assert (edges(graph)["after_0"], edges(graph)["after_1"]) == (["inner/first"], ["inner/second"])
+
+
+def test_each_direction_has_its_own_states(keras):
+    def both(name, **options):
+        return keras.layers.Bidirectional(keras.layers.LSTM(2, name=f"{name}0", **options), name=name)
+
+    x = keras.Input((3, 4), name="x")
+    merged, *states = both("a", return_state=True)(x)
+    outputs = [keras.layers.Dense(1, name="head")(merged), both("b")(x, initial_state=states)]
+    found = edges(from_json(keras.Model(x, outputs).to_json()))
+    assert (found["head"], found["a/merge"]) == (["a/merge"], ["a/forward_a0", "a/backward_a0"])
+    assert found["b/backward_b0"] == ["x", "a/backward_a0:1", "a/backward_a0:2"]
+
+
+def test_a_sequential_that_starts_with_a_model_of_two_inputs():
+    keras = pytest.importorskip("keras", minversion="3")
+    b, a = keras.Input((3,), name="b"), keras.Input((3,), name="a")
+    first = keras.Model([b, a], keras.layers.Subtract(name="minus")([b, a]), name="first")
+    found = edges(from_json(keras.Sequential([first, keras.layers.Dense(1, name="fc")]).to_json()))
+    assert found == {"b": [], "a": [], "first/minus": ["b", "a"], "fc": ["first/minus"]}
+
+
+@both_files
+def test_slashes_in_names_group(tmp_path, name):
+    keras = pytest.importorskip("tf_keras")
+    layers = [keras.layers.Dense(2, name="block/fc"), keras.layers.Dense(3, name="fc")]
+    inner = keras.Sequential([keras.Input((4,)), *layers], name="inner")
+    model = side_by_side(keras, inner, keras.layers.Dense(5, name="top/fc"))
+    variables = assert_counts(saved(model, tmp_path / name), model)
+    assert [variables[f"{path}/bias"]["shape"] for path in ("inner/block/fc", "inner/fc", "top/fc")] == [
+        [2],
+        [3],
+        [5],
+    ]
