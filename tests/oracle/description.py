@@ -28,6 +28,18 @@ ROLES = {
 STATISTICS = ("moving_mean", "moving_variance", "u")
 
 
+# Ways of writing that change no answer. A builder follows those that its framework has.
+HABITS = (
+    "fused",  # batch norm is one op
+    "fed_mode",  # a conditional on a fed flag chooses between training and inference
+    "both_modes",  # as Keras 1 has that: the way of training is computed outside the conditional
+    "dataset",  # inputs come from an iterator
+    "towers",  # each term's gradients are taken apart, and averaged
+    "functions",  # each network is a function of the graph
+    "loss_scale",
+)
+
+
 class Var(NamedTuple):
     owner: str  # the key of a layer, or one of the two below
     role: str
@@ -135,7 +147,15 @@ class Slope:
     argument: Value
 
 
-Value = Input | Tokens | Noise | Add | Detached | Call | Loop | Choice | Slope
+@dataclass(frozen=True)
+class Evaluated:
+    """A call in inference mode, as for validation or for samples."""
+
+    network: str
+    argument: Value
+
+
+Value = Input | Tokens | Noise | Add | Detached | Call | Loop | Choice | Slope | Evaluated
 
 
 @dataclass(frozen=True)
@@ -147,6 +167,8 @@ class Optimizer:
         None  # adds each weight's sum of squares, or one norm of them all
     )
     scheduled: bool = False  # the rate decays with a step counter
+    accumulates: bool = False  # it sums gradients up in variables, and applies those
+    decays_weights: bool = False
     clips_gradients: bool = False
     clips_weights: bool = False
     averages_weights: bool = False  # keeps moving averages, which nothing reads
@@ -171,6 +193,7 @@ class Follower:
     target: str
     online: str  # a network of the same form
     rate: float = 1.0  # 1 is a copy, less is a moving average
+    is_occasional: bool = False  # it happens under a condition
 
 
 @dataclass(frozen=True)
@@ -184,6 +207,7 @@ class Program:
     warms_up: bool = False  # each loss is scaled by a ramp over a counter
     has_housekeeping: bool = False  # a saver, an initializer and summaries, where the framework has such ops
     idiom: int = 0  # 0 to 3: bits for the builder's further choices
+    habits: tuple[str, ...] = ()  # of HABITS
 
     @cached_property
     def parts(self) -> dict[str, Layer | Network]:

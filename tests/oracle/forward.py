@@ -10,6 +10,7 @@ from tests.oracle.description import (
     Call,
     Choice,
     Detached,
+    Evaluated,
     Input,
     Loop,
     Noise,
@@ -32,6 +33,7 @@ class Operations(Protocol):
     def choice(self, network: Function, other: Function | None, x: Tensor) -> Tensor: ...
     def noise(self) -> Tensor: ...
     def detached(self, x: Tensor) -> Tensor: ...
+    def evaluated(self, network: Function, x: Tensor) -> Tensor: ...
     def slope(self, network: Function, x: Tensor) -> Tensor: ...
 
 
@@ -58,6 +60,8 @@ def forward(
                 tensors[value] = operations.loop(networks[key], tensors[argument])
             case Choice(key, argument, other):
                 tensors[value] = operations.choice(networks[key], networks.get(other), tensors[argument])
+            case Evaluated(key, argument):
+                tensors[value] = operations.evaluated(networks[key], tensors[argument])
             case Slope(key, argument):
                 tensors[value] = operations.slope(networks[key], tensors[argument])
     return tensors

@@ -7,11 +7,13 @@ from dataclasses import replace
 from itertools import count
 
 from tests.oracle.description import (
+    HABITS,
     WIDTH,
     Add,
     Call,
     Choice,
     Detached,
+    Evaluated,
     Follower,
     Input,
     Layer,
@@ -65,6 +67,7 @@ class _Generator:
             warms_up=trains and self.chance(0.15),
             has_housekeeping=self.chance(0.15),
             idiom=self.rng.randrange(4),
+            habits=tuple(habit for habit in HABITS if self.chance(0.3 if "mode" in habit else 0.15)),
         )
 
     def add(self, part):
@@ -131,11 +134,16 @@ class _Generator:
             unread = [other for other in unread if other != argument] + [value]
             values.append(value)
         terms += unread
+        if trains and self.chance(0.05):  # an adversarial example
+            network, x = rng.choice(self.roots), next(self.inputs)
+            terms.append(Call(network, Add(x, Detached(Slope(network, x)))))
         if not trains:
             return Phase((Objective(tuple(terms)),))
         objectives = [self.objective(terms)]
         if self.chance(0.2):
             objectives.append(self.objective(rng.sample(terms, 1)))
+        if self.chance(0.15):
+            objectives.append(Objective((Evaluated(rng.choice(self.roots), next(self.inputs)),)))
         return Phase(tuple(objectives))
 
     def application(self, network, argument):
@@ -163,7 +171,7 @@ class _Generator:
         online, is_target = self.roots[0], self.chance(0.7)
         other = Call(self.twin(online, frozen=is_target and self.chance(0.4)), next(self.inputs))
         if is_target and self.chance(0.8):
-            self.followers.append(Follower("twin", online, self.rng.choice([1.0, 0.01])))
+            self.followers.append(Follower("twin", online, self.rng.choice([1.0, 0.01]), self.chance(0.2)))
         is_detached = is_target and self.chance(0.7)
         return Add(Call(online, next(self.inputs)), Detached(other) if is_detached else other)
 
@@ -178,6 +186,8 @@ class _Generator:
             rng.choice(["sgd", "sgd", "momentum", "adam", "rmsprop", "by_hand"]),
             rng.choice([None, None, None, "each", "joint"]),
             scheduled=self.chance(0.2),
+            accumulates=self.chance(0.06),
+            decays_weights=self.chance(0.08),
             clips_gradients=self.chance(0.15),
             clips_weights=self.chance(0.08),
             averages_weights=self.chance(0.08),

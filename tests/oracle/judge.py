@@ -49,10 +49,10 @@ class Judge:
     def kinds(self) -> Iterator[str]:
         draws = Noise() in self.program.values or any(layer.kind == "dropout" for layer in self.truth.layers)
         for var, item in self.known:
-            may_be_seed = draws and "float" not in (item["dtype"] or "")
-            allowed = self.truth.kinds.get(
-                var, {"optimizer", "state", "other"} if may_be_seed else {"optimizer"}
-            )
+            allowed = self.truth.kinds.get(var)
+            if allowed is None:
+                allowed = {"optimizer", "metric"} if self.view.has_metrics else {"optimizer"}
+                allowed |= {"state", "other"} if draws and "float" not in (item["dtype"] or "") else set()
             if item["kind"] not in allowed:
                 name = _named(var) if var else item["name"]
                 yield f"{name} is {item['kind']}, not {' or '.join(sorted(allowed))}"

@@ -24,6 +24,8 @@ BUILDERS = {
     "resource": "graph_mode:with_resource_variables",
     "tf-keras": "keras_step:in_keras_2",
     "keras": "keras_step:in_keras_3",
+    "fit": "keras_fit:in_keras_3",
+    "tf-keras-fit": "keras_fit:in_keras_2",
     "model": "keras_model:live",
     "files": "keras_model:saved",
     "tf-keras-files": "keras_model:saved_by_keras_2",

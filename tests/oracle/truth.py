@@ -14,6 +14,7 @@ from tests.oracle.description import (
     WIDTH,
     Call,
     Detached,
+    Evaluated,
     Follower,
     Input,
     Layer,
@@ -97,7 +98,11 @@ class Truth:
         if var.role not in STATISTICS:
             return {"weight"}
         # Statistics that nothing writes are weights to a graph, while a live layer knows better.
-        return {"state"} if self.program.trains and not layer.frozen else {"weight", "state"}
+        in_training = (value for value in self.program.values if not isinstance(value, Evaluated))
+        is_updated = any(
+            layer in self.program.within(key) for value in in_training for key in networks_of(value)
+        )
+        return {"state"} if is_updated and self.program.trains and not layer.frozen else {"weight", "state"}
 
     def size(self, var: Var) -> int:
         return math.prod(self.program.parts[var.owner].shape(var.role))

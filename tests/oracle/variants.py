@@ -7,12 +7,15 @@ from collections import Counter
 from dataclasses import fields, replace
 
 from tests.oracle.description import (
+    Call,
     Detached,
+    Evaluated,
     Input,
     Layer,
     Network,
     Noise,
     Objective,
+    Optimizer,
     Phase,
     Program,
     Slope,
@@ -84,12 +87,22 @@ def for_inference(program: Program) -> Program:
             return Input(99)
         if isinstance(value, Detached | Slope):
             return forward(value.argument)
+        if isinstance(value, Evaluated):
+            return Call(value.network, forward(value.argument))
         members = {field.name: getattr(value, field.name) for field in fields(value)}
         return replace(value, **{name: forward(v) for name, v in members.items() if isinstance(v, Value)})
 
     terms = dict.fromkeys(forward(term) for objective in program.objectives for term in objective.terms)
     phases = (Phase((Objective(tuple(terms)),)),)
     return replace(program, phases=phases, followers=(), has_meter=False, warms_up=False)
+
+
+def for_fitting(program: Program) -> Program:
+    """The forward pass with one optimizer for all of it, as Keras's `fit` trains a model."""
+    model, first = for_inference(program), program.objectives[0].optimizer or Optimizer("solver0", ())
+    networks = tuple(network.key for network in program.networks)
+    optimizer = replace(first, trains=networks, rule="sgd" if first.rule == "by_hand" else first.rule)
+    return replace(model, phases=(Phase((replace(model.objectives[0], optimizer=optimizer),)),))
 
 
 def without_uncalled(program: Program) -> Program:

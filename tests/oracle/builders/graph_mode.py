@@ -1,6 +1,7 @@
 """A program as TensorFlow 1 has it: variable scopes, templates, and one graph for all."""
 
 from contextlib import contextmanager
+from dataclasses import replace
 from functools import partial
 
 import tensorflow as tf
@@ -66,10 +67,12 @@ def _reusing(name, function):
     return call
 
 
-class _Builder:
+class _Builder(tf_math.TfOperations):
     def __init__(self, program):
         self.program = program
         self.variables = {}
+        self.is_training = program.trains
+        self.fed_mode = v1.placeholder_with_default(False, []) if "fed_mode" in program.habits else None
         self.functions = {part.key: self._scoped(part) for part in program.called}
 
     def _scoped(self, part):
@@ -109,7 +112,7 @@ class _Builder:
     def _spectral(self, layer, x, kernel, u, bias):
         v = tf.nn.l2_normalize(tf.matmul(u, kernel, transpose_b=True))
         image = tf.matmul(v, kernel)
-        is_refined = self.program.trains and not layer.frozen
+        is_refined = self.is_training and not layer.frozen
         with tf.control_dependencies([u.assign(tf.nn.l2_normalize(image))] if is_refined else []):
             return tf.matmul(x, kernel / tf.norm(image)) + bias
 
@@ -124,23 +127,56 @@ class _Builder:
         return tf.nn.embedding_lookup(embeddings, x)
 
     def _dropout(self, layer, x):
-        return tf.nn.dropout(x, 0.5) if self.program.trains else tf.identity(x)
+        return self._by_mode(lambda: tf.nn.dropout(x, 0.5), lambda: tf.identity(x))
 
     def _layer_norm(self, layer, x, gamma, beta):
         return tf.nn.batch_normalization(x, *tf.nn.moments(x, [1], keepdims=True), beta, gamma, 1e-3)
 
     def _batch_norm(self, layer, x, gamma, beta, moving_mean, moving_variance):
-        if layer.frozen or not self.program.trains:
-            return tf.nn.batch_normalization(x, moving_mean, moving_variance, beta, gamma, 1e-3)
-        mean, variance = tf.nn.moments(x, [0])
-        pairs = (moving_mean, mean), (moving_variance, variance)
-        with tf.control_dependencies([v1.assign_sub(old, 0.01 * (old - new)) for old, new in pairs]):
-            return tf.nn.batch_normalization(x, mean, variance, beta, gamma, 1e-3)
+        def normalized(mean=None, variance=None):
+            if "fused" in self.program.habits:
+                y, *moments = v1.nn.fused_batch_norm(
+                    x[:, None, None], gamma, beta, mean, variance, is_training=mean is None
+                )
+                return y[:, 0, 0], *moments
+            moments = tf.nn.moments(x, [0]) if mean is None else (mean, variance)
+            return tf.nn.batch_normalization(x, *moments, beta, gamma, 1e-3), *moments
+
+        def in_training():
+            y, *moments = normalized()
+            pairs = zip((moving_mean, moving_variance), moments, strict=True)
+            with tf.control_dependencies([v1.assign_sub(old, 0.01 * (old - new)) for old, new in pairs]):
+                return tf.identity(y)
+
+        def in_inference():
+            return normalized(moving_mean, moving_variance)[0]
+
+        return in_inference() if layer.frozen else self._by_mode(in_training, in_inference)
+
+    def _by_mode(self, in_training, in_inference):
+        if not self.is_training:
+            return in_inference()
+        if self.fed_mode is None:
+            return in_training()
+        if "both_modes" in self.program.habits:
+            trained = in_training()
+            return tf.cond(self.fed_mode, lambda: trained, in_inference)
+        return tf.cond(self.fed_mode, in_training, in_inference)
+
+    def evaluated(self, network, x):
+        self.is_training = False
+        y = network(x)
+        self.is_training = self.program.trains
+        return y
+
+    def _input(self, spec):
+        if "dataset" not in self.program.habits:
+            return v1.placeholder(spec.dtype, spec.shape)
+        return v1.data.Iterator.from_structure(spec.dtype, spec.shape).get_next()
 
     def build(self):
         program, clock = self.program, None
-        specs = {value: tf_math.spec(value) for value in inputs_of(program)}
-        inputs = {value: v1.placeholder(spec.dtype, spec.shape) for value, spec in specs.items()}
+        inputs = {value: self._input(tf_math.spec(value)) for value in inputs_of(program)}
         if program.warms_up:
             clock = self.variables[Var(CLOCK, "ticks")] = v1.get_variable(
                 "ticks", initializer=0, trainable=False
@@ -148,11 +184,20 @@ class _Builder:
             clock.assign_add(1)
         losses = []
         for phase in program.phases:
-            tensors = forward(phase, inputs, self.functions, tf_math.TfOperations())
+            tensors = forward(phase, inputs, self.functions, self)
             for objective in (objective for objective in phase.objectives if objective.optimizer):
                 weights = [self.variables[var] for var in trained(program, objective)]
-                losses.append(tf_math.loss_of(objective, tensors, weights, clock))
-                self._minimize(objective.optimizer, losses[-1], weights)
+                is_split = "towers" in program.habits
+                towers = (
+                    [replace(objective, terms=(term,)) for term in objective.terms]
+                    if is_split
+                    else [objective]
+                )
+                losses += [tf_math.loss_of(tower, tensors, weights, clock) for tower in towers]
+                gradients = [tf.gradients(loss, weights) for loss in losses[-len(towers) :]]
+                self._apply(
+                    objective.optimizer, tf_math.averaged(gradients) if is_split else gradients[0], weights
+                )
         tf_math.follow(program, self.variables)
         if program.has_meter:
             v1.metrics.mean(losses[0])
@@ -166,7 +211,7 @@ class _Builder:
             v1.global_variables_initializer()
             v1.train.Saver()
 
-    def _minimize(self, optimizer, loss, weights):
+    def _apply(self, optimizer, gradients, weights):
         name, rate, step = self.program.name(optimizer.key), 0.1, None
         if optimizer.scheduled:
             step = v1.train.get_or_create_global_step()
@@ -174,7 +219,13 @@ class _Builder:
         elif self.program.idiom == 3:
             rate = v1.Variable(0.1, name="rate")  # marked trainable, as it often is by mistake
             rate.assign(v1.placeholder(tf.float32, []))
-        gradients = tf_math.clipped(optimizer, tf.gradients(loss, weights))
+        gradients = tf_math.clipped(optimizer, gradients)
+        if optimizer.accumulates:
+            sums = [v1.Variable(tf.zeros(weight.shape), trainable=False) for weight in weights]
+            for total, gradient in zip(sums, gradients, strict=True):
+                total.assign_add(tf.convert_to_tensor(gradient))
+                total.assign(tf.zeros_like(total))
+            gradients = [total / 4 for total in sums]
         if optimizer.rule == "by_hand":
             with v1.variable_scope(None, name):
                 zeros = partial(v1.get_variable, initializer=v1.zeros_initializer(), trainable=False)
@@ -185,6 +236,8 @@ class _Builder:
             solver = _RULES[optimizer.rule](rate, **({} if name == optimizer.key else {"name": name}))
             done = solver.apply_gradients(zip(gradients, weights, strict=True), step)
         with tf.control_dependencies([done]):
+            for weight in weights if optimizer.decays_weights else ():
+                weight.assign_sub(0.01 * rate * weight)
             if optimizer.clips_weights:
                 tf_math.clip_weights(weights)
             if optimizer.averages_weights:

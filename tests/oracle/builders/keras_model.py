@@ -11,7 +11,7 @@ from tests.oracle.views import View, by_layer_name
 
 def live(program, folder):
     program = for_inference(program)
-    model = _model(importlib.import_module("keras"), program)
+    model = whole_model(Networks(importlib.import_module("keras"), program))
     yield View(
         "live model", program, (model,), by_layer_name(program), states_flags=True, states_modules=True
     )
@@ -26,7 +26,7 @@ def saved_by_keras_2(program, folder):
 
 
 def _files(keras, program, folder):
-    model = _model(keras, program)
+    model = whole_model(Networks(keras, program))
     for path in folder / "model.keras", folder / "model.h5":
         try:
             model.save(str(path))
@@ -39,13 +39,14 @@ def _files(keras, program, folder):
         )
 
 
-def _model(keras, program):
+def whole_model(networks):
+    keras, program = networks.keras, networks.program
     inputs = {
         value: keras.Input([], dtype="int32") if isinstance(value, Tokens) else keras.Input([WIDTH])
         for value in inputs_of(program)
     }
     (phase,) = program.phases
-    tensors = forward(phase, inputs, Networks(keras, program).built, _ControlFlow(keras))
+    tensors = forward(phase, inputs, networks.built, _ControlFlow(keras))
     outputs = [tensors[term] for term in phase.objectives[0].terms]
     return keras.Model(list(inputs.values()), outputs, name="whole")
 

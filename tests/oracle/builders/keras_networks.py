@@ -96,9 +96,9 @@ def classes(keras):
 
 
 class Networks:
-    def __init__(self, keras, program):
+    def __init__(self, keras, program, **dense_settings):
         keras.backend.clear_session(**({"free_memory": False} if hasattr(keras, "ops") else {}))
-        self.keras, self.program = keras, program
+        self.keras, self.program, self._dense_settings = keras, program, dense_settings
         self.built, self.variables = {}, {}
         for part in program.called:
             self._built(part.key)
@@ -123,7 +123,9 @@ class Networks:
             {"name": self.program.name(layer.key), "trainable": not layer.frozen},
         )
         if layer.kind == "dense":
-            built = layers.Dense(layer.outputs, layer.activation, kernel_initializer="ones", **settings)
+            built = layers.Dense(
+                layer.outputs, layer.activation, kernel_initializer="ones", **self._dense_settings, **settings
+            )
         elif layer.kind == "embedding":
             built = layers.Embedding(layer.inputs, layer.outputs, embeddings_initializer="ones", **settings)
         elif layer.kind == "dropout":

@@ -25,13 +25,39 @@ def _views(keras, program):
     step = _Step(keras, program)
     specs = tuple(map(tf_math.spec, inputs_of(program)))
     function = step.as_function()
+    yield from step_views(program, function, specs, step.variables)
+
+
+def step_views(program, function, specs, variables, **settings):
     graph = tf.function(function, autograph=False).get_concrete_function(*specs).graph
     placeholders = {id(outer): inner.op.name for outer, inner in graph.captures}
-    nodes = {placeholders[id(variable.handle)]: var for var, variable in step.variables.items()}
-    yield View("trace", program, (graph.as_graph_def(add_shapes=bool(program.idiom & 1)),), by_node(nodes))
-    yield View(
-        "live", program, (function, specs), by_layer_name(program), states_flags=True, states_modules=True
-    )
+    nodes = {placeholders[id(variable.handle)]: var for var, variable in variables.items()}
+    graph_def = graph.as_graph_def(add_shapes=bool(program.idiom & 1))
+    yield View("trace", program, (graph_def,), by_node(nodes), **settings)
+    settings |= {"states_flags": True, "states_modules": True}
+    yield View("live", program, (function, specs), by_layer_name(program), **settings)
+
+
+def built_optimizer(keras, program, optimizer, weights):
+    optimizers, name = keras.optimizers, program.name(optimizer.key)
+    rules = {
+        "sgd": optimizers.SGD,
+        "momentum": partial(optimizers.SGD, momentum=0.9),
+        "adam": optimizers.Adam,
+        "rmsprop": optimizers.RMSprop,
+    }
+    settings = {
+        "use_ema": optimizer.averages_weights,
+        "weight_decay": 0.01 if optimizer.decays_weights else None,
+    }
+    if name != optimizer.key:
+        settings["name"] = name
+    if optimizer.accumulates and hasattr(keras, "ops"):
+        settings["gradient_accumulation_steps"] = 4
+    rate = optimizers.schedules.ExponentialDecay(0.1, 100, 0.9) if optimizer.scheduled else 0.1
+    solver = rules[optimizer.rule](rate, **settings)
+    solver.build(weights)
+    return solver
 
 
 class _Step(tf_math.TfOperations):
@@ -59,18 +85,10 @@ class _Step(tf_math.TfOperations):
         """A Keras optimizer, or the velocities of one that is written by hand."""
         if optimizer.rule == "by_hand":
             return [tf.Variable(tf.zeros(weight.shape), trainable=False) for weight in weights]
-        optimizers, name = self.keras.optimizers, self.program.name(optimizer.key)
-        rules = {
-            "sgd": optimizers.SGD,
-            "momentum": partial(optimizers.SGD, momentum=0.9),
-            "adam": optimizers.Adam,
-            "rmsprop": optimizers.RMSprop,
-        }
-        rate = optimizers.schedules.ExponentialDecay(0.1, 100, 0.9) if optimizer.scheduled else 0.1
-        naming = {} if name == optimizer.key else {"name": name}
-        solver = rules[optimizer.rule](rate, use_ema=optimizer.averages_weights, **naming)
-        solver.build(weights)
-        return solver
+        return built_optimizer(self.keras, self.program, optimizer, weights)
+
+    def evaluated(self, network, x):
+        return network(x, training=False)
 
     def noise(self):
         if self.seed is None:
@@ -91,7 +109,10 @@ class _Step(tf_math.TfOperations):
 
         def step(*tensors):
             inputs = dict(zip(inputs_of(program), tensors, strict=True))
-            calls = {key: partial(network, training=program.trains) for key, network in networks.items()}
+            wrapped = partial(tf.function, autograph=False) if "functions" in program.habits else lambda f: f
+            calls = {
+                key: partial(wrapped(network), training=program.trains) for key, network in networks.items()
+            }
             results = [
                 result for phase in program.phases for result in self._phase(phase, inputs, calls, solvers)
             ]

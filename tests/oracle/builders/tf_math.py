@@ -1,5 +1,7 @@
 """What graph mode and a traced step write alike."""
 
+from functools import partial
+
 import tensorflow as tf
 
 from tests.oracle.description import BATCH, WIDTH, Tokens
@@ -51,6 +53,12 @@ def clipped(optimizer, gradients):
     return tf.clip_by_global_norm(gradients, 1.0)[0] if optimizer.clips_gradients else gradients
 
 
+def averaged(towers):
+    """One list of gradients from those of several losses, not all of which reach every weight."""
+    reached = ([tf.convert_to_tensor(g) for g in some if g is not None] for some in zip(*towers, strict=True))
+    return [tf.reduce_mean(tf.stack(some), 0) for some in reached]
+
+
 def step_by_hand(weights, gradients, velocities, rate):
     writes = []
     for weight, gradient, velocity in zip(weights, gradients, velocities, strict=True):
@@ -64,7 +72,16 @@ def clip_weights(weights):
 
 
 def follow(program, variables):
+    def update(follower):
+        pairs, rate = (map(variables.get, pair) for pair in copied(program, follower)), follower.rate
+        writes = [
+            target.assign(new if rate == 1 else rate * new + (1 - rate) * target) for new, target in pairs
+        ]
+        with tf.control_dependencies(writes):
+            return tf.constant(True)
+
     for follower in program.followers:
-        for online, target in (map(variables.get, pair) for pair in copied(program, follower)):
-            rate = follower.rate
-            target.assign(online if rate == 1 else rate * online + (1 - rate) * target)
+        if follower.is_occasional:
+            tf.cond(tf.random.uniform([]) < 0.1, partial(update, follower), lambda: tf.constant(False))
+        else:
+            update(follower)
