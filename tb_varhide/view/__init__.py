@@ -15,6 +15,7 @@ from tb_varhide.errors import VarhideError
 from tb_varhide.passes import run_passes
 from tb_varhide.passes.options import Options, Switches
 from tb_varhide.view.hidden import HiddenBox, hidden_by_choice, stated_box
+from tb_varhide.view.keys import Address, Of
 from tb_varhide.view.model import Details, Hits, View
 from tb_varhide.view.scene import Scene
 from tb_varhide.view.state import ViewState
@@ -41,7 +42,7 @@ class Viewer:
             if variables := self.structure.variables_for(key):
                 # It is selected on the first op that takes it, unless a highlight gives it a box.
                 is_lit = key == state.highlight and state.hide_variables
-                node = "n:" + self.analysis.graph.names[variables[0].nodes[0]]
+                node = Address(Of.NODE, self.analysis.graph.names[variables[0].nodes[0]]).key
                 view = scene.view(replace(state, selected=None if is_lit else node))
                 view = replace(view, variable=name_of(key, variables))
             else:
@@ -55,7 +56,7 @@ class Viewer:
             scene, key = self._scene(self.options(state)), state.selected or ""
             if self.structure.variables_for(key):
                 return scene.detailer.of_variables(key)
-            entry = scene.stacks.locate(key)
+            entry = scene.groups.locate(key)
             if entry is None:
                 raise VarhideError(_NOT_DRAWN)
             return scene.detailer.details(entry)
@@ -85,9 +86,8 @@ class Viewer:
         """A plain key means its box in the picture that the keys before it have left."""
         options, boxes = self._switched(state), []
         for key in state.hidden_boxes:
-            box = stated_box(key, self.analysis, folded=options.fold != "never") or self._scene(
-                options
-            ).hidden_box(key)
+            stated = stated_box(key, self.analysis, folded=options.fold != "never")
+            box = stated or self._scene(options).hidden_box(key)
             if box and (box := box.within(self.analysis)) and (box.scopes or box.nodes):
                 boxes.append(box)
                 options = replace(

@@ -11,6 +11,7 @@ from tb_varhide.model.graph import Flags, members
 from tb_varhide.model.tensors import format_shape, output_shapes
 from tb_varhide.model.variables import Variable
 from tb_varhide.view.groups import Entry, boxes_of
+from tb_varhide.view.keys import Address, Of
 from tb_varhide.view.labels import Labels, size_text
 from tb_varhide.view.links import MOST_LINKS, Linker, facts_of, links_of
 from tb_varhide.view.model import Details, Link, Links
@@ -33,7 +34,7 @@ class Detailer:
         inside = self._graph.flags()
         inside[[picture.nodes[slot] for slot in members(picture.slots_in(boxes_of(entry)))]] = True
         variables = list(dict.fromkeys(v for b in boxes_of(entry) for v in picture.variables_in(b)))
-        original = box.key[2:] if box.key[:2] in ("n:", "s:") else box.name
+        original = picture.address(entry).name if isinstance(entry, int) else box.name
         facts = {"Original name": original if original != box.name else None, "Sharing": box.badge}
         node = self._graph.index.get(original)
         if isinstance(entry, int) and not picture.is_scope(entry):
@@ -104,10 +105,11 @@ class Detailer:
         carried = [*taken.tolist(), *members(inside & self._picture.is_carrier)]
         variables = list(dict.fromkeys([*variables, *map(analysis.program.carriers.__getitem__, carried)]))
         title = "Hidden variables" if self._picture.draft.options.hide_variable_edges else "Variables"
-        uses = (use for v in variables for use in analysis.usage[v].forward) if inside.sum() == 1 else ()
+        is_carrier = (inside & self._picture.is_carrier).any()
+        usages = [analysis.usage[variable] for variable in variables] if inside.sum() == 1 else []
+        uses = (use for usage in usages if usage.shared or is_carrier for use in usage.forward)
         # An op that only prepares a weight, such as a transpose, is part of the use that it feeds.
         others = dict.fromkeys(use.node for use in uses if not (inside[use.node] or inside[use.tap]))
-        is_carrier = (inside & self._picture.is_carrier).any()
         return [
             links_of(title, variables, self._linker.variable),
             links_of("Used by" if is_carrier else "Shares weights with", others, self._linker.node),
@@ -122,6 +124,8 @@ class Detailer:
 
         def link(call: int) -> Link:
             name = picture.draft.scope_paths[call]
-            return Link("s:" + paths[call], name, "" if name == paths[call] else f"was {paths[call]}")
+            return Link(
+                Address(Of.SCOPE, paths[call]).key, name, "" if name == paths[call] else f"was {paths[call]}"
+            )
 
         return links_of("Calls", module.calls if module and len(module.calls) > 1 else (), link)

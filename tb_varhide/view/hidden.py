@@ -13,6 +13,7 @@ from tb_varhide.errors import VarhideError
 from tb_varhide.model.graph import members
 from tb_varhide.passes.draft import Draft
 from tb_varhide.passes.summary import hidden_training
+from tb_varhide.view.keys import Of, parse_key
 from tb_varhide.view.model import Hidden
 from tb_varhide.view.picture import Picture
 from tb_varhide.view.state import ViewState
@@ -48,16 +49,19 @@ def stated_box(key: str, analysis: Analysis, *, folded: bool) -> HiddenBox | Non
     """What a key says by itself. None if it takes a picture to tell."""
     if key.startswith(_PACKED):
         return _unpacked(key.removeprefix(_PACKED))
-    kind, _, name = key.partition(":")
-    if kind == "n":
+    address = parse_key(key)
+    if address is None or address.of not in (Of.NODE, Of.SCOPE, Of.MODULE):
+        return None
+    of, name, _ = address
+    if of == Of.NODE:
         is_call = analysis.graph.index.get(name) in analysis.expansion.calls
         return HiddenBox(name, (name,) * is_call, (name,))
-    if kind not in ("s", "m"):
-        return None
     scope, paths = analysis.scopes.index.get(name), analysis.scopes.paths
     # A module's only call is folded into the box of its variables.
     families = (
-        f for f in analysis.families if (f.home == scope if kind == "m" else folded and f.calls == (scope,))
+        f
+        for f in analysis.families
+        if (f.home == scope if of == Of.MODULE else folded and f.calls == (scope,))
     )
     return HiddenBox(name, (name, *(paths[s] for f in families for s in (f.home, *f.calls, *f.reentries))))
 

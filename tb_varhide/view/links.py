@@ -12,6 +12,7 @@ from tb_varhide.model.kinds import Kind
 from tb_varhide.model.stored import ATTR_PREFIX
 from tb_varhide.model.tensors import format_shape, output_shape
 from tb_varhide.model.variables import Variable
+from tb_varhide.view.keys import Address, Of
 from tb_varhide.view.model import Fact, Link, Links
 from tb_varhide.view.picture import Picture
 
@@ -27,7 +28,7 @@ class Linker:
 
     def node(self, node: int, note: str = "") -> Link:
         is_hidden = self._picture.box_of_node(node) is None
-        key = None if is_hidden else "n:" + self._graph.names[node]
+        key = None if is_hidden else Address(Of.NODE, self._graph.names[node]).key
         note = ", ".join(filter(None, [self._graph.ops[node], note, "hidden" * is_hidden]))
         return Link(key, self._picture.draft.names[node], note)
 

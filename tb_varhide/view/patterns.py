@@ -4,9 +4,7 @@ from __future__ import annotations
 
 import math
 import time
-from collections.abc import Iterable, Iterator
-from heapq import merge
-from itertools import groupby, islice
+from collections.abc import Iterator, Sequence
 
 import regex
 
@@ -18,22 +16,29 @@ _FLAGS = regex.IGNORECASE | regex.MULTILINE
 _TENSOR = regex.compile(r"(.+):[0-9]+")
 _COUNT = regex.compile(r"\{\s*([0-9]+)")
 _NEGATED_SET = regex.compile(r"(?<!\\)\[\^(?![]-])")
-# What else could match or see a line's end, and so tell a block of lines from a single one.
-_SEES_LINES = regex.compile(r"\[\^[]-]|\\\[\^|\[:|\(\?[^:]|\\[^dwSbB\W]|\n")
+# Flags, look-around and anchors, which could tell a block of lines from a single one without matching across.
+_SEES_LINES = regex.compile(r"\(\?[^:]|\\[AZzGK]")
 _MOST_REPEATS = 10_000
 
 
 class Texts:
-    """Many texts as blocks of lines, so that one call searches thousands."""
+    """Many texts as blocks of lines, so that one call searches thousands. Each is made on first use."""
 
-    def __init__(self, texts: Iterable[str]) -> None:
-        self.blocks: list[str] = []
-        remaining = iter(texts)
-        while lines := list(islice(remaining, _LINES_AT_ONCE)):
-            block = "\n".join(lines)
-            if block.count("\n") >= len(lines):
-                block = "\n".join(line.replace("\n", " ") for line in lines)
-            self.blocks.append(block)
+    def __init__(self, texts: Sequence[str]) -> None:
+        self.texts = texts
+        self._blocks: dict[int, str] = {}
+
+    def blocks(self) -> Iterator[tuple[int, str]]:
+        """Each with the place of its first text."""
+        for first in range(0, len(self.texts), _LINES_AT_ONCE):
+            if first not in self._blocks:
+                lines = self.texts[first : first + _LINES_AT_ONCE]
+                block = "\n".join(lines)
+                is_plain = block.count("\n") < len(lines)
+                self._blocks[first] = (
+                    block if is_plain else "\n".join(line.replace("\n", " ") for line in lines)
+                )
+            yield first, self._blocks[first]
 
 
 class Query:
@@ -42,49 +47,47 @@ class Query:
     def __init__(self, text: str) -> None:
         if len(text) > limits.MAX_PATTERN_LENGTH:
             raise VarhideError(f"the search is longer than {limits.MAX_PATTERN_LENGTH:,} characters")
-        self._deadline = time.thread_time() + limits.MAX_SEARCH_SECONDS
+        self._deadline = time.monotonic() + limits.MAX_SEARCH_SECONDS
         tensor = _TENSOR.fullmatch(text)  # `w:0` is how TensorFlow prints the node `w`
         self.name = tensor[1] if tensor else text
-        sources = {regex.escape(text.replace("\n", " ")): False}
-        if tensor:
-            sources[regex.escape(self.name) + "$"] = False
-        if _is_expression(text):
-            sees_lines = bool(_SEES_LINES.search(text))
-            sources.setdefault(text if sees_lines else _NEGATED_SET.sub(r"[^\\n", text), sees_lines)
-        self._patterns = [(regex.compile(source, _FLAGS), by_line) for source, by_line in sources.items()]
+        sources = [regex.escape(text), *([regex.escape(self.name) + "$"] if tensor else [])]
+        self._singly = None
+        if _is_expression(text) and _SEES_LINES.search(text):
+            self._singly = regex.compile(text, _FLAGS)
+        elif _is_expression(text):
+            sources.append(_NEGATED_SET.sub(r"[^\\n", text))
+        # Taking the rest of the line makes it one match a line.
+        self._patterns = [regex.compile(f"(?:{source}).*", _FLAGS) for source in dict.fromkeys(sources)]
 
     def matches(self, texts: Texts) -> Iterator[int]:
         """The places of the texts that match, in order."""
         try:
-            for number, block in enumerate(texts.blocks):
-                found = (
-                    self._line_by_line(pattern, block) if by_line else self._at_once(pattern, block)
-                    for pattern, by_line in self._patterns
-                )
-                yield from (number * _LINES_AT_ONCE + line for line, _ in groupby(merge(*found)))
+            for first, block in texts.blocks():
+                found = [self._at_once(pattern, block) for pattern in self._patterns]
+                found += [self._line_by_line(self._singly, block)] if self._singly else []
+                yield from (first + line for line in sorted(set().union(*found)))
         except TimeoutError:
             seconds = limits.MAX_SEARCH_SECONDS
             raise VarhideError(f"the search took over {seconds:g} s; try a simpler pattern") from None
 
-    def _at_once(self, pattern: regex.Pattern[str], block: str) -> Iterator[int]:
-        line = start = 0
-        while match := self._search(pattern, block, start):
-            line += block.count("\n", start, match.start())
-            yield line
-            line, start = line + 1, block.find("\n", match.start()) + 1
-            if start == 0:
-                return
+    def _at_once(self, pattern: regex.Pattern[str], block: str) -> list[int]:
+        lines, line, counted_to = [], 0, 0
+        for match in self._find(pattern, block):
+            if "\n" in match[0]:
+                return self._line_by_line(pattern, block)
+            line += block.count("\n", counted_to, match.start())
+            counted_to = match.start()
+            lines.append(line)
+        return lines
 
-    def _line_by_line(self, pattern: regex.Pattern[str], block: str) -> Iterator[int]:
-        for line, text in enumerate(block.split("\n")):
-            if self._search(pattern, text, 0):
-                yield line
+    def _line_by_line(self, pattern: regex.Pattern[str], block: str) -> list[int]:
+        return [line for line, text in enumerate(block.split("\n")) if next(self._find(pattern, text), None)]
 
-    def _search(self, pattern: regex.Pattern[str], text: str, start: int) -> regex.Match[str] | None:
-        if (left := self._deadline - time.thread_time()) <= 0:
+    def _find(self, pattern: regex.Pattern[str], text: str) -> Iterator[regex.Match[str]]:
+        if (left := self._deadline - time.monotonic()) <= 0:
             raise TimeoutError
-        # To give up the interpreter at each call would mean waiting for it again, behind an analysis.
-        return pattern.search(text, start, concurrent=False, timeout=left)
+        # To give up the interpreter at each match would mean waiting for it again, behind an analysis.
+        return pattern.finditer(text, concurrent=False, timeout=left)
 
 
 def _is_expression(text: str) -> bool:

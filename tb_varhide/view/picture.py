@@ -162,15 +162,18 @@ class Picture:
         return list(dict.fromkeys([*taken, *self._rerouted.get(node, ())]))
 
     def key(self, box: int) -> BoxKey:
+        return self.address(box).key
+
+    def address(self, box: int) -> Address:
         paths = self.analysis.scopes.paths
         if not self.is_scope(box):
-            return Address(Of.NODE, self.graph.names[self.node_of(box)]).key
+            return Address(Of.NODE, self.graph.names[self.node_of(box)])
         if module := self.module(box):
-            return Address(Of.MODULE, paths[module.home]).key
+            return Address(Of.MODULE, paths[module.home])
         if share := self.shares.get(box):
-            return Address(Of.CALL, paths[share.scope], share.number).key
+            return Address(Of.CALL, paths[share.scope], share.number)
         scope = self.original_scope(box)
-        return (Address(Of.SCOPE, paths[scope]) if scope else Address(Of.PATH, self.scopes.paths[box])).key
+        return Address(Of.SCOPE, paths[scope]) if scope else Address(Of.PATH, self.scopes.paths[box])
 
     def locate(self, key: str) -> int | None:
         """The box that stands for a key now, whichever switches it was made under."""

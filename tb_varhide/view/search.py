@@ -36,13 +36,13 @@ class Finder:
         op_types = list(self._graph.by_op)
         of_type = self._graph.with_op(op_types[line] for line in query.matches(Texts(op_types)))
 
-        boxes = _distinct(self._box_hits(query, of_type, variables))
-        named = _distinct((v.name, _Hit(v.name, partial(self._variable_link, v))) for v in variables)
-        found = _distinct(self._hidden_hits(query, of_type))
-        hidden = [hit for hit in found.values() if hit.name not in named]
+        named = {v.name: _Hit(v.name, partial(self._variable_link, v)) for v in variables}
+        boxes = _distinct(self._box_hits(query, of_type, variables), _MOST_COUNTED)
+        undrawn = (found for found in self._hidden_hits(query, of_type) if found[1].name not in named)
+        hidden = _distinct(undrawn, max(_MOST_COUNTED - len(boxes), _MOST_HITS))
         groups = [
             sorted(group, key=lambda hit: (hit.name != query.name, hit.name.count("/")))
-            for group in (boxes.values(), named.values(), hidden)
+            for group in (boxes, list(named.values()), hidden)
         ]
         listed: list[_Hit] = []
         for number, group in enumerate(groups):
@@ -50,8 +50,8 @@ class Finder:
             listed += group[: _MOST_HITS - len(listed) - reserved]
         links = [hit.link() for hit in listed]
         links.sort(key=lambda link: link.key is None or link.name != query.name)
-        total, stopped = sum(map(len, groups)), _MOST_COUNTED in (len(boxes), len(named), len(found))
-        return Hits(links, min(total, _MOST_COUNTED), at_least=stopped or total > _MOST_COUNTED)
+        total = sum(map(len, groups))
+        return Hits(links, min(total, _MOST_COUNTED), at_least=total >= _MOST_COUNTED)
 
     def _box_hits(
         self, query: Query, of_type: list[int], variables: list[Variable]
@@ -62,8 +62,8 @@ class Finder:
             name = picture.name(box)
             return box, _Hit(name, lambda: Link(picture.key(box), name, note or self._note(box)))
 
-        boxes, names = self._drawn
-        yield from (hit(boxes[line]) for line in query.matches(names))
+        yield from (hit(self._boxes[line]) for line in query.matches(self._names))
+        yield from (hit(self._boxes[line]) for line in query.matches(self._original_names))
         slots = picture.slot_of_node[of_type]
         yield from (hit(picture.first_node_box + slot) for slot in slots[slots != NO_BOX].tolist())
         for variable in variables:
@@ -74,12 +74,14 @@ class Finder:
     def _hidden_hits(self, query: Query, of_type: list[int]) -> Iterator[tuple[int | str, _Hit]]:
         """Scopes and nodes that have no box. A node is listed under the name that matched."""
         picture, graph = self._picture, self._graph
-        paths, texts = self._undrawn_scopes
-        for path in (paths[line] for line in query.matches(texts)):
-            yield path, _Hit(path, partial(Link, None, path, "scope, hidden"))
-        nodes, names, texts = self._undrawn_nodes
-        for node, name in ((nodes[line], names[line]) for line in query.matches(texts)):
-            yield node, _Hit(name, partial(self._hidden_link, node, name, ""))
+        for texts in self._undrawn_scopes:
+            for path in (texts.texts[line] for line in query.matches(texts)):
+                if path not in graph.index and path not in picture.scopes.index:  # else it is found as that
+                    yield path, _Hit(path, partial(Link, None, path, "scope, hidden"))
+        nodes, namings = self._undrawn_nodes
+        for texts in namings:
+            for node, name in ((nodes[line], texts.texts[line]) for line in query.matches(texts)):
+                yield node, _Hit(name, partial(self._hidden_link, node, name, ""))
         for node in (node for node in of_type if picture.slot_of_node[node] == NO_BOX):
             name = picture.draft.names[node]
             yield node, _Hit(name, partial(self._hidden_link, node, name, graph.ops[node]))
@@ -105,7 +107,7 @@ class Finder:
         return kind if original == picture.name(box) else f"{kind}, was {original}"
 
     def _original_name(self, box: int) -> str:
-        return self._picture.key(box).partition(":")[2]
+        return self._picture.address(box).name
 
     @cached_property
     def _variables(self) -> list[Variable]:
@@ -113,56 +115,50 @@ class Finder:
 
     @cached_property
     def _variable_names(self) -> Texts:
-        return Texts(variable.name for variable in self._variables)
+        return Texts([variable.name for variable in self._variables])
 
     @cached_property
-    def _drawn(self) -> tuple[list[int], Texts]:
-        """A box for each name. Outer scopes come first, so that they are among the hits that are counted."""
+    def _boxes(self) -> list[int]:
+        """Outer scopes first, so that they are among the hits that are counted."""
         picture = self._picture
         scopes = sorted(range(1, picture.first_node_box), key=picture.scopes.depths.__getitem__)
-        boxes = [*scopes, *range(picture.first_node_box, picture.first_node_box + len(picture.nodes))]
-        names = [*map(picture.name, scopes), *map(picture.draft.names.__getitem__, picture.nodes)]
-        originals = [*map(self._original_name, scopes), *map(self._graph.names.__getitem__, picture.nodes)]
-        boxes, names = _with_originals(boxes, names, originals)
-        return boxes, Texts(names)
+        return [*scopes, *range(picture.first_node_box, picture.first_node_box + len(picture.nodes))]
 
     @cached_property
-    def _undrawn_nodes(self) -> tuple[list[int], list[str], Texts]:
+    def _names(self) -> Texts:
         picture = self._picture
-        nodes = members(picture.slot_of_node == NO_BOX)
-        shown, originals = (
-            [names[node] for node in nodes] for names in (picture.draft.names, self._graph.names)
-        )
-        nodes, names = _with_originals(nodes, shown, originals)
-        return nodes, names, Texts(names)
+        names = [*picture.scopes.paths, *map(picture.draft.names.__getitem__, picture.nodes)]
+        return Texts(list(map(names.__getitem__, self._boxes)))
 
     @cached_property
-    def _undrawn_scopes(self) -> tuple[list[str], Texts]:
+    def _original_names(self) -> Texts:
+        picture = self._picture
+        scopes = map(self._original_name, self._boxes[: picture.first_node_box - 1])
+        return Texts([*scopes, *map(self._graph.names.__getitem__, picture.nodes)])
+
+    @cached_property
+    def _undrawn_nodes(self) -> tuple[list[int], list[Texts]]:
+        nodes = members(self._picture.slot_of_node == NO_BOX)
+        return nodes, _namings(nodes, self._picture.draft.names, self._graph.names)
+
+    @cached_property
+    def _undrawn_scopes(self) -> list[Texts]:
         picture, scopes = self._picture, self._analysis.scopes
         undrawn = members(scopes.count(picture.slot_of_node != NO_BOX) == 0)
-        paths = {
-            path: None
-            for names in (picture.draft.scope_paths, scopes.paths)
-            for path in map(names.__getitem__, undrawn)
-        }
-        nodes = {*self._graph.index.keys() & paths.keys(), *picture.scopes.index.keys() & paths.keys()}
-        rest = [path for path in paths if path and path not in nodes]  # those are found as what they are
-        return rest, Texts(rest)
+        return _namings(undrawn, picture.draft.scope_paths, scopes.paths)
 
 
-def _with_originals(parts: list[int], names: list[str], originals: list[str]) -> tuple[list[int], list[str]]:
-    """Each part with its name, and then the renamed ones again with their original names."""
-    renamed = [
-        at for at, (name, original) in enumerate(zip(names, originals, strict=True)) if name != original
-    ]
-    return parts + [parts[at] for at in renamed], names + [originals[at] for at in renamed]
+def _namings(parts: list[int], names: list[str], originals: list[str]) -> list[Texts]:
+    """The parts' names now and, if any differs, their original names."""
+    namings = [names] if names == originals else [names, originals]
+    return [Texts(list(map(naming.__getitem__, parts))) for naming in namings]
 
 
-def _distinct(hits: Iterable[tuple[int | str, _Hit]]) -> dict[int | str, _Hit]:
-    """The first hit for each part, until there are too many to count."""
+def _distinct(hits: Iterable[tuple[int | str, _Hit]], most: int) -> list[_Hit]:
+    """The first hit for each part."""
     found: dict[int | str, _Hit] = {}
     for part, hit in hits:
         found.setdefault(part, hit)
-        if len(found) == _MOST_COUNTED:
+        if len(found) == most:
             break
-    return found
+    return list(found.values())

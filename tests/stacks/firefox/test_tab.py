@@ -12,6 +12,8 @@ from tests.browser.bundle import build_bundle
 from tests.browser.server import tensorboard
 
 WAIT_SECONDS = 120
+# Firefox fetches settings of its own as it starts.
+OFFLINE = {"network.dns.disabled": True, "network.proxy.type": 0, "services.settings.server": "data:,"}
 # The model is `block(Input_A) + block(Input_B)`.
 REAL_ARROWS = {
     ("Input_A", "sequential"),
@@ -28,6 +30,7 @@ def firefox(tmp_path):
         bin=program,
         headless=True,
         port=0,
+        prefs=OFFLINE,
         gecko_log="-",
         workspace=str(tmp_path),
         startup_timeout=WAIT_SECONDS,
