@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import atexit
+import logging
 import os
 import sys
 import time
@@ -12,6 +13,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, get_args
+from urllib.parse import quote
 
 from tb_varhide import drawing, limits
 from tb_varhide.api import as_names, load_graph
@@ -40,6 +42,10 @@ class Picture:
 
     def _repr_svg_(self) -> str:
         return self.svg
+
+    def _repr_html_(self) -> str:
+        """A notebook cuts a wide SVG off, but scales this to fit."""
+        return f'<img src="data:image/svg+xml,{quote(self.svg)}" alt="The model" style="max-width: 100%">'
 
 
 def draw(
@@ -120,7 +126,8 @@ def show(
         source, example_inputs, tuple((fold_scopes or {}).items()), run, tag, graph, signature
     )
     if port in _servers or len(_servers) == _MOST_SERVERS:
-        _servers.pop(port if port in _servers else next(iter(_servers))).stop()
+        _servers.pop(port if port and port in _servers else next(iter(_servers))).stop()
+    logging.getLogger("tensorboard").addFilter(_is_worth_telling)
     try:
         # With no other tab, TensorBoard opens on ours, which a notebook's frame has no way to ask for.
         server = Server(sources, start, port, [CorePluginLoader()])
@@ -162,6 +169,11 @@ def _offer(
     return {label: opened}, Start(
         label if entry.run == ONLY_RUN else f"{label}/{entry.run}", entry.name, folds
     )
+
+
+def _is_worth_telling(record: logging.LogRecord) -> bool:
+    """TensorBoard's page asks for a plugin that we left out, and its warning would land in a cell."""
+    return "/data/plugin/hparams/" not in record.getMessage()
 
 
 @atexit.register

@@ -17,9 +17,9 @@ pytestmark = pytest.mark.filterwarnings("ignore:No variables found")
 def test_a_live_model_is_written_or_displays_itself(tmp_path):
     keras = pytest.importorskip("keras")
     model = keras.Sequential([keras.Input([4]), keras.layers.Dense(2, name="head")])
-    assert tb_varhide.draw(model, tmp_path / "model.svg", depth=1) is None
+    assert tb_varhide.draw(model, tmp_path / "model.svg") is None
     assert ">head<" in (tmp_path / "model.svg").read_text(encoding="utf-8")
-    assert ">head<" in tb_varhide.draw(model, depth=1)._repr_svg_()
+    assert ">head<" in tb_varhide.draw(model)._repr_svg_()
 
 
 def test_a_graph_of_a_path_is_chosen(tmp_path):

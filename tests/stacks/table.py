@@ -51,6 +51,8 @@ STACKS = {
         variables={"KERAS_BACKEND": "torch"},
     ),
     "oracle": Stack(tests=("tests/stacks/oracle",)),
-    "jupyter": Stack(tests=("tests/stacks/jupyter",), packages=("nbclient", "ipykernel")),
+    "jupyter": Stack(
+        tests=("tests/stacks/jupyter",), packages=("jupyterlab==4.7.*",), programs=("chromium", "dot")
+    ),
     "firefox": Stack(tests=("tests/stacks/firefox",), packages=("marionette_driver",), programs=("firefox",)),
 }
