@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from functools import cached_property
+from typing import TypeGuard
 
 import numpy as np
 
@@ -12,9 +13,12 @@ from tb_varhide.analysis.blocks.parts import Part
 from tb_varhide.analysis.flow import feeding
 from tb_varhide.model.graph import Flags, Ints
 from tb_varhide.model.kinds import Kind
-from tb_varhide.model.modules import name_of
+from tb_varhide.model.modules import Holding
 from tb_varhide.model.names import leaf, parent, stem
+from tb_varhide.model.variables import Variable
 from tb_varhide.view.plumbing import has_default_name
+
+_LARGEST_SAMPLE = 16  # ops; a draw within more is a detail, such as dropout
 
 
 class GroupNames:
@@ -30,28 +34,37 @@ class GroupNames:
             return ", ".join(named[:2]) + ", …" * (len(named) > 2)
         if self._is_loss(group, nodes):
             return "loss"
-        if group.takes and any(kinds.has(node, Kind.RANDOM) for node in nodes.tolist()):
+        if (
+            group.takes
+            and len(nodes) <= _LARGEST_SAMPLE
+            and any(kinds.has(node, Kind.RANDOM) for node in nodes.tolist())
+        ):
             return "sample"
         return stem(results[-1].name)
 
     def of_layer(self, group: Part) -> str:
         """What its weights' names have in common: `conv1` of `conv1_w` and `conv1_b`, or of `W_conv1`."""
-        names = [name_of(weight) for weight in group.weights]
         if named := [part.name for part in group.members[::-1] if self._is_named(part)]:
             return named[0]
+        names = [weight.name for weight in group.weights if self._is_named_weight(weight)]
         if len(names) < 2:
             return leaf(names[0]) if names else group.members[0].name
-        leaves = list(map(leaf, names))
-        if len(set(map(stem, leaves))) == 1:
-            return leaves[0]
-        endings = {name.partition("_")[2] for name in leaves}
-        ending = endings.pop() if len(endings) == 1 else ""
-        is_own_scope = len(set(map(parent, names))) == 1 and parent(names[0]) != self._scope_of(group)
-        return common_prefix(leaves) or ending or (leaf(parent(names[0])) * is_own_scope) or leaves[0]
+        leaves, homes = list(map(leaf, names)), set(map(parent, names))
+        prefix, endings = common_prefix(leaves), {name.partition("_")[2] for name in leaves}
+        if len(homes) == 1 and homes != {self._scope_of(group)}:
+            return leaf(homes.pop()) or leaves[0]
+        if prefix and not any(letter.isdigit() for letter in leaves[0][len(prefix) :]):
+            return prefix
+        return (len(endings) == 1 and endings.pop()) or leaves[0]
 
     def _scope_of(self, group: Part) -> str:
         analysis = self._analysis
         return analysis.scopes.paths[analysis.layers.of(int(self._levels.nodes_in(group.box)[0]))]
+
+    def _is_named_weight(self, weight: Holding) -> TypeGuard[Variable]:
+        if not isinstance(weight, Variable) or (weight.is_handle and not weight.facts.name):
+            return False
+        return not self._analysis.graph.ops[weight.nodes[0]].startswith(stem(leaf(weight.name)))
 
     def _is_named(self, part: Part) -> bool:
         """Whether its author named it. A composite op has a name that its last op does not."""

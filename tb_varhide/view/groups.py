@@ -86,9 +86,7 @@ class Groups:
         return around
 
     def _of_group(self, group: Part) -> list[Part]:
-        if group.kind in ("series", "row"):
-            return group.members
-        return gather(group.members, is_leaf=group.kind != "block", is_block=True)
+        return gather(group.members, is_leaf=True) if group.kind == "ops" else group.members
 
     def _of_scope(self, scope: int) -> list[Part]:
         level = Level(self.levels.parts(scope))

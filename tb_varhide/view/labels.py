@@ -9,6 +9,7 @@ from functools import cached_property
 import numpy as np
 
 from tb_varhide.analysis import Analysis
+from tb_varhide.analysis.blocks.by_name import common_prefix
 from tb_varhide.analysis.blocks.parts import FEW_CALLS, Part
 from tb_varhide.analysis.structure import Structure
 from tb_varhide.model.kinds import Kind
@@ -26,7 +27,8 @@ from tb_varhide.view.picture import Picture
 from tb_varhide.view.plumbing import has_default_name
 from tb_varhide.wording import abbreviated, counted
 
-_MOST_CLASSES = 3
+_MOST_CLASSES = 4
+_LONGEST_SPAN = 44  # letters
 
 
 class Labels:
@@ -176,6 +178,7 @@ class Labels:
             drawn.label, drawn.caption = self._marks.module_names(group.weights), counted(count, "step")
             drawn.badge = self._marks.times_of(group.weights, count)
         elif group.kind == "row":
+            drawn.label = group.name or drawn.label
             drawn.repeats, drawn.caption = count, self._classes(first)
             drawn.badge = self._sharing(group)
         elif group.name and group.name != "step":
@@ -198,8 +201,8 @@ class Labels:
     def _block_name(self, block: Part) -> str:
         """An author who leaves the layers their default names may name the last: `mixed3`."""
         parts = list(block.plain())
-        named = [part.name for part in parts if not has_default_name(part.name, self._class_of(part))]
-        return block.name or (named[0] if named == [parts[-1].name] else self._ends(block))
+        is_named = [not has_default_name(part.name, self._class_of(part)) for part in (parts[0], parts[-1])]
+        return block.name or (parts[-1].name if is_named == [False, True] else self._ends(block))
 
     def _class_of(self, part: Part) -> str:
         picture = self._picture
@@ -220,12 +223,15 @@ class Labels:
             is_named = part.name and part.kind != "series"
             return part.name if is_named or not part.members else end(part.members[side], side)
 
-        return f"{end(group.members[0], 0)} … {end(group.members[-1], -1)}"
+        first, last = end(group.members[0], 0), end(group.members[-1], -1)
+        if len(first + last) > _LONGEST_SPAN:
+            last = last.removeprefix(common_prefix([first, last])).lstrip("_.-") or last
+        return f"{first} … {last}"
 
     def _classes(self, part: Part) -> str:
         """What a box without a name of its own is made of."""
         classes = Counter(self._class_of(one) for one in part.plain() if one.kind != "variable")
-        if len(classes) > _MOST_CLASSES + 1:
+        if len(classes) > _MOST_CLASSES:
             return self._op_count(part) if part.kind == "ops" else self._layer_count(part)
         return ", ".join(name if count == 1 else f"{count} {name}" for name, count in classes.items())
 

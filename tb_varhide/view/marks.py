@@ -31,7 +31,7 @@ class Marks:
 
     def times_of(self, weights: Iterable[Holding], here: int) -> str | None:
         """The same for steps that each call the modules which own these weights."""
-        return _times(here, min(self._structure.owner(weight).calls for weight in weights) or here)
+        return _times(here, min(map(self._calls_with, weights)))
 
     def one_call(self, scope: int, number: int, count: int) -> str:
         """The badge of a call that stands apart from the others."""
@@ -95,6 +95,13 @@ class Marks:
         return (
             self._structure.is_frozen(weight) if isinstance(weight, Variable) else weight.trainable is False
         )
+
+    def _calls_with(self, weight: Holding) -> int:
+        """Variables outside any scope make no module."""
+        owner = self._structure.owner(weight)
+        if isinstance(weight, Variable) and not owner.path:
+            return self._analysis.usage[weight].computations
+        return owner.calls
 
     def _calls(self, scope: int) -> int:
         module = self._structure.modules.get(self._structure.paths.module(scope))

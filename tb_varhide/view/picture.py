@@ -122,8 +122,15 @@ class Picture:
         return (facts := self.stated(box)) is not None and facts.is_layer
 
     def is_loop(self, box: int) -> bool:
-        node = self._call_node(box)
-        return node is not None and self.analysis.expansion.calls[node].kind == "loop"
+        """A call of a loop's body, or the scope of ops whose results meet again in it."""
+        if (node := self._call_node(box)) is not None:
+            return self.analysis.expansion.calls[node].kind == "loop"
+        scope = self.original_scope(box) if self.is_scope(box) else None
+        if not scope or not self.analysis.layers.is_op_scope(scope):
+            return False
+        depths, graph = self.analysis.graph.depths, self.analysis.graph
+        joins = (n for n in self.analysis.scopes.nodes[scope] if self.analysis.kinds.has(n, Kind.JUNCTION))
+        return any(depths[source] > depths[join] for join in joins for source in graph.inputs[join])
 
     def is_function(self, box: int) -> bool:
         return self._call_node(box) is not None

@@ -91,12 +91,15 @@ def _probes(draft: Draft) -> Flags:
 
 
 def _endings(draft: Draft, kept: Flags) -> Flags:
-    """Ops that hand a value on to nothing."""
+    """Ops that hand a value on to nothing, or wait for others to no end."""
     graph = draft.graph
     passes = draft.of_kind(Kind.PASS | Kind.OUTPUT) & ~draft.analysis.program.is_carrier[: len(graph)]
     passes &= taking(graph, ~graph.flags())
     needed = spread(members((~passes | kept) & ~draft.removed & taking(graph, passes)), graph.inputs, ~passes)
-    return passes & ~needed
+    awaited = graph.flags(
+        graph.sources[draft.kept_edges & graph.is_control & (needed | ~passes)[graph.targets]].tolist()
+    )
+    return (passes & ~needed) | (draft.of_kind(Kind.WAIT) & ~awaited)
 
 
 def _bypass_lists(draft: Draft, found: Plumbing, lists: Flags) -> None:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable
+from dataclasses import replace
 from functools import partial
 
 from tb_varhide.analysis.blocks import by_flow
@@ -11,7 +12,7 @@ from tb_varhide.analysis.blocks.loose_ops import layers, op_groups
 from tb_varhide.analysis.blocks.parts import Level, Part
 from tb_varhide.analysis.blocks.repeats import rows, series
 
-_SOME, _MANY, CROWD = 12, 24, 36  # parts side by side
+_SOME, _MANY, _CROWD = 12, 24, 36  # parts side by side
 LONG_SERIES = 17
 
 Step = Callable[[Level], Iterable[Part]]
@@ -34,30 +35,43 @@ _BLOCK_STEPS: list[tuple[int, Step]] = [
     (_SOME, named_blocks),
     (0, partial(rows, of_layers=False)),
     (_MANY, by_flow.flow_blocks),
+    (2 * _CROWD, by_flow.cells),
     (0, partial(rows, of_layers=False)),
-    (_SOME, partial(rows, of_layers=True)),
+    (_MANY, partial(rows, of_layers=True)),
     (_MANY, by_flow.straight_runs),
-    (_MANY, by_flow.stages),
-    (_MANY, partial(op_groups, is_loose=_is_weightless)),
-    (CROWD, partial(series, shortest=4)),
-    (2 * CROWD, by_flow.narrow_blocks),
-    (CROWD, by_flow.stretches),
+    (_CROWD, partial(op_groups, is_loose=_is_weightless)),
+    (_CROWD, by_flow.stages),
+    (_CROWD, partial(series, shortest=4)),
+    (_CROWD, by_flow.stretches),
 ]
 _WEIGHTLESS_STEPS: list[tuple[int, Step]] = [
     (0, partial(series, shortest=LONG_SERIES)),
-    (CROWD, partial(series, shortest=4)),
-    (CROWD, partial(op_groups, is_loose=_is_op)),
+    (_CROWD, partial(series, shortest=4)),
+    (_CROWD, partial(op_groups, is_loose=_is_op)),
 ]
 
 
-def gather(parts: list[Part], *, is_leaf: bool = False, is_block: bool = False) -> list[Part]:
-    """The parts of a scope or a block as they are shown. One who opens a layer wants to see its ops."""
+def gather(parts: list[Part], *, is_leaf: bool = False) -> list[Part]:
+    """The parts of a scope as they are shown. One who opens a layer wants to see its ops."""
     if is_leaf or not any(part.has_weights for part in parts):
-        steps = _WEIGHTLESS_STEPS
-    else:
-        steps = _BLOCK_STEPS if is_block else _OP_STEPS + _BLOCK_STEPS
+        return _gathered(parts, _WEIGHTLESS_STEPS)
+    return _gathered(parts, _OP_STEPS + _BLOCK_STEPS)
+
+
+def _gathered(parts: list[Part], steps: list[tuple[int, Step]]) -> list[Part]:
     level = Level(parts)
     for least, step in steps:
         if len(level) > max(least, 1):
             level.merge(list(step(level)))
-    return level.parts
+    return list(map(_finished, level.parts))
+
+
+def _finished(part: Part) -> Part:
+    """With blocks within its blocks. A block that is nothing but a row gives that row its name."""
+    if part.kind == "block":
+        part.members = _gathered(part.members, _BLOCK_STEPS)
+        if [member.kind for member in part.members] == ["row"]:
+            return replace(part.members[0], name=part.name)
+    elif part.kind in ("row", "series"):
+        part.members = list(map(_finished, part.members))
+    return part

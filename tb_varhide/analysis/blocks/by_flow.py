@@ -4,70 +4,101 @@ from __future__ import annotations
 
 import math
 from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import groupby
 
 from tb_varhide.analysis.blocks.parts import Level, Part, group_of
 
-_LARGEST_BLOCK = 64  # parts
+_LARGEST_BLOCK = 80  # parts
+_LONGEST_RUN = 16
 _STRETCHES = 12
+_NEARLY_ALL = 0.8
 
 
 def flow_blocks(level: Level) -> Iterator[Part]:
-    """What lies between two cuts, with the norms and activations that follow it."""
+    """What lies between two cuts. A named block takes in the few layers around it, such as its shortcut."""
     main = _main_flow(level)
-    for piece in _pieces(level, main, width=1):
-        if len(piece) <= _LARGEST_BLOCK and not _is_most_of(piece, main):
-            yield from _block(level, piece)
+    for piece in _pieces(level, main):
+        if len(piece) <= _LARGEST_BLOCK and _can_be_block(piece, main):
+            names = [part.name for part in piece if part.kind == "block"]
+            yield block_of(piece, names[0]) if len(names) == 1 else block_of(piece)
 
 
-def narrow_blocks(level: Level) -> Iterator[Part]:
-    """For cells that each take the results of the two before them."""
-    for piece in _pieces(level, _main_flow(level), width=2):
-        yield from _block(level, piece)
+def cells(level: Level) -> Iterator[Part]:
+    """Where each cell takes the results of two before it: what leads to a join of many branches."""
+    main = _main_flow(level)
+    places = {part: place for place, part in enumerate(main)}
+    joins: dict[Part, Part] = {}
+    for part in reversed(main):
+        if len([feeder for feeder in level.feeders(part) if not feeder.is_aside]) > 2:
+            joins[part] = part
+        elif ahead := [joins[taker] for taker in level.takers(part) if taker in joins]:
+            joins[part] = min(ahead, key=places.__getitem__)
+    by_join: dict[Part, list[Part]] = defaultdict(list)
+    for part in filter(joins.__contains__, main):
+        by_join[joins[part]].append(part)
+    return _blocks((cell for cell in by_join.values() if len(cell) <= _LARGEST_BLOCK), main)
 
 
 def straight_runs(level: Level) -> Iterator[Part]:
     """Where long skips leave no cut, as in a U-Net: the layers from one fork or join to the next."""
-    run: list[Part] = []
-    for part in _main_flow(level):
+    main, runs = _main_flow(level), list[list[Part]]()
+    for part in main:
         feeders = [feeder for feeder in level.feeders(part) if not feeder.is_aside]
-        if not (run and feeders == run[-1:] and level.takers(run[-1]) == [part]):
-            yield from _block(level, run, whole=False)
-            run = []
-        run.append(part)
-    yield from _block(level, run, whole=False)
+        if not (runs and feeders == runs[-1][-1:] and level.takers(feeders[0]) == [part]):
+            runs.append([])
+        runs[-1].append(part)
+    short = (run for run in runs if sum(len(list(part.plain())) for part in run) <= _LONGEST_RUN)
+    return _blocks((run for run in short if not any(part.members and part.name for part in run)), main)
 
 
 def stages(level: Level) -> Iterator[Part]:
     """Blocks in a row that yield one shape."""
-    for shape, pieces in groupby(_pieces(level, _main_flow(level), width=1), lambda piece: piece[-1].shape):
-        some = list(pieces)
-        if shape and len(some) > 1:
-            yield from _block(level, [part for piece in some for part in piece], whole=False)
+    main = _main_flow(level)
+    for shape, pieces in groupby(_pieces(level, main), lambda piece: piece[-1].shape):
+        members = [part for piece in pieces for part in piece]
+        if shape and _can_be_block(members, main) and not any(part.shared for part in members):
+            yield group_of("block", members)
 
 
 def stretches(level: Level) -> Iterator[Part]:
     """For what is still too long: equal numbers of whole blocks."""
-    pieces = _pieces(level, _main_flow(level), width=1)
+    main = _main_flow(level)
+    pieces = _pieces(level, main)
     length = math.ceil(len(pieces) / _STRETCHES)
-    for start in range(0, len(pieces), length) if length > 1 else ():
-        yield from _block(level, [part for piece in pieces[start : start + length] for part in piece])
+    for is_reused, group in groupby(pieces, lambda piece: any(part.is_reused for part in piece)):
+        some = [] if is_reused or length < 2 else list(group)
+        for start in range(0, len(some), length):
+            members = [part for piece in some[start : start + length] for part in piece]
+            if _can_be_block(members, main):
+                yield group_of("block", members)
+
+
+def block_of(parts: list[Part], name: str = "") -> Part:
+    """One block, in which those that have no name, or this one, are dissolved."""
+    inner = (part.members if part.kind == "block" and part.name in ("", name) else [part] for part in parts)
+    return group_of("block", [part for some in inner for part in some], name)
+
+
+def _blocks(candidates: Iterable[list[Part]], main: list[Part]) -> Iterator[Part]:
+    return (block_of(members) for members in candidates if _can_be_block(members, main))
+
+
+def _can_be_block(members: list[Part], main: list[Part]) -> bool:
+    """A module that holds several calls is never buried among other things."""
+    is_small = 1 < len(members) <= _NEARLY_ALL * len(main)
+    return is_small and any(m.has_weights for m in members) and not any(m.holds_calls for m in members)
 
 
 def _main_flow(level: Level) -> list[Part]:
     return [part for part in level.parts if not part.is_aside and part.kind not in ("output", "variable")]
 
 
-def _is_most_of(piece: list[Part], main: list[Part]) -> bool:
-    return len(piece) > 0.8 * len(main)
-
-
-def _pieces(level: Level, parts: list[Part], width: int) -> list[list[Part]]:
+def _pieces(level: Level, parts: list[Part]) -> list[list[Part]]:
     """Each layer or branching, with what follows it and keeps its shape; but like ones take in the same."""
     cores: list[list[Part]] = []
     tails: list[list[Part]] = []
-    for segment in _segments(level, parts, width):
+    for segment in _segments(level, parts):
         last = (tails[-1] or cores[-1])[-1] if cores else None
         follows = last in level.feeders(segment[0]) and not any(part.products for part in segment)
         if last and follows and (last.shape == segment[-1].shape or not (last.shape and segment[-1].shape)):
@@ -86,8 +117,8 @@ def _pieces(level: Level, parts: list[Part], width: int) -> list[list[Part]]:
     return pieces
 
 
-def _segments(level: Level, parts: list[Part], width: int) -> Iterator[list[Part]]:
-    """Cut wherever at most `width` parts have results that are still needed."""
+def _segments(level: Level, parts: list[Part]) -> Iterator[list[Part]]:
+    """Cut after each part whose result is the only one that is still needed."""
     places = {part: place for place, part in enumerate(parts)}
     expiring = [0] * len(parts)
     needed = start = 0
@@ -97,21 +128,6 @@ def _segments(level: Level, parts: list[Part], width: int) -> Iterator[list[Part
         if last > place:
             needed += 1
             expiring[last] += 1
-        if needed <= width and (last > place or not needed):
+        if needed == (last > place):
             yield parts[start : place + 1]
             start = place + 1
-
-
-def _block(level: Level, members: list[Part], *, whole: bool = True) -> Iterator[Part]:
-    """A named block takes in the few layers around it, such as its residual branch."""
-    if not (1 < len(members) < len(level) and any(member.has_weights for member in members)):
-        return
-    # A module that is called again is never buried among other things.
-    if not whole and any(member.is_reused for member in members):
-        return
-    blocks = [member for member in members if member.kind == "block"]
-    if len(blocks) == 1 and blocks[0].name:
-        inner = [part for member in members for part in (member.members if member in blocks else [member])]
-        yield group_of("block", inner, blocks[0].name)
-    else:
-        yield group_of("block", members)

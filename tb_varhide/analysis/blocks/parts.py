@@ -48,13 +48,16 @@ class Part:
         return bool(self.weights or self.products)
 
     @property
+    def holds_calls(self) -> bool:
+        return self.uses >= 2 * len(self.weights) > 0
+
+    @property
     def is_reused(self) -> bool:
-        """Whether it is one of several calls of a module, or holds them."""
-        return bool(self.shared) or self.uses >= 2 * len(self.weights) > 0
+        return bool(self.shared) or self.holds_calls
 
     @property
     def is_repeated(self) -> bool:
-        return self.kind in ("row", "series") or self.uses > FEW_CALLS * len(self.weights)
+        return self.kind in ("row", "series") or self.uses > FEW_CALLS * len(self.weights) > 0
 
     def plain(self) -> Iterator[Part]:
         """The nodes and scopes that it is made of."""

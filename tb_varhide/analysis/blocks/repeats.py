@@ -6,6 +6,7 @@ import re
 from collections import defaultdict
 from collections.abc import Hashable, Iterator
 
+from tb_varhide.analysis.blocks.by_flow import block_of
 from tb_varhide.analysis.blocks.parts import Level, Part, group_of
 
 _SHORTEST_ROW = 3
@@ -22,13 +23,12 @@ def rows(level: Level, *, of_layers: bool) -> Iterator[Part]:
     """Each block of a row has its own weights, or all have the same. A block may be several parts."""
     parts = [part for part in level.parts if not part.is_aside and part.kind != "variable"]
     looks = list(map(_look, parts))
-    longest = _LONGEST_PERIOD if of_layers else 1
     start = 0
     while start < len(parts):
-        found = (_row(level, parts, looks, start, period) for period in range(1, longest + 1))
+        found = (_row(level, parts, looks, start, period) for period in range(1, _LONGEST_PERIOD + 1))
         blocks = next(filter(None, found), None)
-        if blocks and (of_layers or not blocks[0][0].is_leaf):
-            made = [_joined(some) for some in blocks] if len(blocks[0]) > 1 else []
+        if blocks and (of_layers or not all(part.is_leaf for part in blocks[0])):
+            made = [block_of(some) for some in blocks] if len(blocks[0]) > 1 else []
             if all(map(level.is_faithful, made)):
                 yield group_of("row", made or [part for (part,) in blocks])
         start += sum(map(len, blocks)) if blocks else 1
@@ -45,12 +45,6 @@ def series(level: Level, shortest: int) -> Iterator[Part]:
 
 def _look(part: Part) -> Hashable:
     return part.kind, part.likeness, family_of(part.name), part.shared
-
-
-def _joined(parts: list[Part]) -> Part:
-    """One block, in which those that have no name are dissolved."""
-    inner = (part.members if part.kind == "block" and not part.name else [part] for part in parts)
-    return group_of("block", [part for some in inner for part in some])
 
 
 def _row(level: Level, parts: list[Part], looks: list[Hashable], start: int, period: int) -> list[list[Part]]:
