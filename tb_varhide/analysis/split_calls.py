@@ -12,6 +12,8 @@ from tb_varhide.model.graph import walk
 from tb_varhide.model.variables import Variable
 
 Split = dict[int, int]  # node -> its call, from 0
+# Between the module's name and the number of a call: within the module's box, and apart from it.
+JOINTS = ("/call_", "_call_")
 
 
 def split_calls(analysis: Analysis, calls: Calls) -> dict[int, Split]:

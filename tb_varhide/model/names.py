@@ -20,6 +20,17 @@ def stem(name: str) -> str:
     return _SUFFIXES.sub("", name) if name[-1:].isdigit() else name
 
 
+def bare_op(op: str) -> str:
+    """`aten::linear` gives `linear`."""
+    return op.rpartition("::")[2]
+
+
+def has_default_name(name: str, op: str) -> bool:
+    """Whether the name only repeats the op type, as `add_3` does `AddV2`."""
+    own, kind = (text.lower().replace("_", "") for text in (stem(leaf(name)), op))
+    return own in kind or kind in own
+
+
 def leaf(path: str) -> str:
     return path.rpartition("/")[2]
 

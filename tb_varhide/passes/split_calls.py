@@ -16,7 +16,7 @@ import numpy as np
 
 from tb_varhide.analysis.calls import Calls
 from tb_varhide.analysis.paths import Paths
-from tb_varhide.analysis.split_calls import Split
+from tb_varhide.analysis.split_calls import JOINTS, Split
 from tb_varhide.analysis.split_calls import split_calls as find_splits
 from tb_varhide.model.boxes import SiblingArrows, is_acyclic_when_merged
 from tb_varhide.model.graph import members
@@ -24,7 +24,7 @@ from tb_varhide.model.names import outwards
 from tb_varhide.model.scopes import Scopes
 from tb_varhide.passes.draft import Draft
 
-_INSIDE, _APART = "/call_", "_call_"
+_INSIDE, _APART = JOINTS
 
 
 def split_calls(draft: Draft) -> None:

@@ -6,11 +6,13 @@ from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
+from tb_varhide.analysis.blocks.outline import Block
 from tb_varhide.model.modules import Module
 from tb_varhide.model.names import leaf
 from tb_varhide.report.contents import Contents
 from tb_varhide.report.phrases import (
     blind_spot_text,
+    block_note,
     borrowing_text,
     following_text,
     module_note,
@@ -36,6 +38,7 @@ class _Detail:
     variables: bool
     siblings: float  # more like modules than this become one row
     depth: float
+    blocks: bool = False  # they become the picture's blocks instead
 
 
 _ALL = float("inf")
@@ -43,7 +46,7 @@ _ALL = float("inf")
 _DETAILS = [
     _Detail(True, _ALL, _ALL),
     _Detail(False, _ALL, _ALL),
-    *(_Detail(False, 8, depth) for depth in (_ALL, 3, 2)),
+    *(_Detail(False, 8, depth, blocks) for depth in (_ALL, 3, 2) for blocks in (True, False)),
     *(_Detail(False, 2, depth) for depth in (2, 1)),
 ]
 
@@ -97,6 +100,14 @@ def _row(contents: Contents, owner: Module, detail: _Detail, depth: int) -> _Row
 
 
 def _children(contents: Contents, owner: Module, detail: _Detail, depth: int) -> list[_Row]:
+    if detail.blocks and len(owner.children) > detail.siblings:
+        entries = contents.outline.of(owner)
+        return [
+            _Row(entry.name, block_note(contents, entry))
+            if isinstance(entry, Block)
+            else _row(contents, entry, detail, depth)
+            for entry in entries
+        ]
     by_calls: dict[int, list[Module]] = defaultdict(list)
     for child in owner.children:
         by_calls[child.calls].append(child)

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from tb_varhide.analysis import Analysis
+from tb_varhide.analysis.blocks.outline import Outline
 from tb_varhide.analysis.counting import repeats
 from tb_varhide.analysis.structure import Structure
 from tb_varhide.analysis.training import Following
@@ -52,6 +53,10 @@ class Contents:
             if len(ends) == 1:
                 return modules[ends[0]]
         raise VarhideError(f"the graph has no module {name!r}{near_matches(path, list(modules))}")
+
+    @cached_property
+    def outline(self) -> Outline:
+        return Outline(self.structure)
 
     def totals(self, module: Module) -> Totals:
         usage, variables = self.analysis.usage, module.variables

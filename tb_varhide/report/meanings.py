@@ -3,13 +3,16 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from itertools import product
 
+from tb_varhide.analysis.split_calls import JOINTS, split_calls
 from tb_varhide.analysis.structure import Structure
 from tb_varhide.analysis.uses import Role, Use
 from tb_varhide.errors import VarhideError
+from tb_varhide.model.graph import walk
 from tb_varhide.model.modules import Holding, Module
 from tb_varhide.model.names import is_within, split_suffix
 from tb_varhide.model.variables import Variable
@@ -75,6 +78,29 @@ class Meanings:
         yield from filter(None, map(self._of_module, modules))
         scopes = (s for s in self._analysis.holdings if fits(paths[s]) or fits(structure.paths.folded(s)))
         yield from filter(None, (self._meaning(f"the scope {paths[s]!r}", [s], [], []) for s in scopes))
+        if "call_" in path:
+            yield from self._split_calls(fits)
+
+    def _split_calls(self, fits: Callable[[str], bool]) -> Iterator[Meaning]:
+        """The calls that share a scope, and the layers in them, as the picture names them."""
+        folded = self._structure.paths.folded
+        for scope, split in split_calls(self._analysis, self._structure.calls).items():
+            inner = filter(
+                self._analysis.holdings.__contains__, walk(scope, self._scopes.children.__getitem__)
+            )
+            for site, call in product(inner, range(max(split.values()) + 1)):
+                names = [
+                    f"{folded(scope)}{joint}{call + 1}{folded(site)[len(folded(scope)) :]}"
+                    for joint in JOINTS
+                ]
+                if any(map(fits, names)) and (
+                    whole := self._meaning(f"the call {names[0]!r}", [site], [], [])
+                ):
+                    uses = {
+                        h: frozenset(u for u in some if split.get(u.node) == call)
+                        for h, some in whole.uses.items()
+                    }
+                    yield replace(whole, uses=uses)
 
     def _variables(self, path: str) -> Iterator[Meaning | None]:
         """A variable itself; or those that were made under the name, unless their module is stated."""

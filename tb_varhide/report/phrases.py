@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 
+from tb_varhide.analysis.blocks.outline import Block
 from tb_varhide.analysis.describe import variable_label, variable_note
 from tb_varhide.analysis.training import Following
 from tb_varhide.model.modules import Module
@@ -31,6 +32,18 @@ def module_note(contents: Contents, owner: Module) -> str:
     if totals.unique_parameters:
         parts.append(counted(totals.unique_parameters, "parameter"))
     return ", ".join(filter(None, [*parts, training_note(contents, owner)]))
+
+
+def block_note(contents: Contents, block: Block) -> str:
+    sizes = [contents.totals(module).unique_parameters for module in block.modules]
+    parts = [
+        f"{block.repeats:,} like blocks" if block.repeats else "",
+        f"{counted(len(block.modules), 'module')} each {times(block.modules[0].calls)}",
+        counted(sum(filter(None, sizes)), "parameter") if None not in sizes and any(sizes) else "",
+    ]
+    frozen = sum(training_note(contents, module).startswith("frozen") for module in block.modules)
+    parts.append("frozen" if frozen == len(block.modules) else f"{frozen:,} of them frozen" * bool(frozen))
+    return ", ".join(filter(None, parts))
 
 
 def training_note(contents: Contents, owner: Module) -> str:

@@ -39,7 +39,7 @@ class Groups:
             parts = self._of_group(outer) if isinstance(outer, Part) else self._of_scope(outer)
             is_paged = isinstance(outer, Part) and outer.kind in ("series", "row")
             if not is_paged and len(parts) > (_MOST_AT_TOP if outer == ROOT else _MOST_INSIDE):
-                parts = [group_of("series", parts, "step")]
+                parts = [group_of("series", parts)]
             self._entries[outer] = [part if part.members else part.box for part in parts]
             for entry in self._entries[outer]:
                 self._outer |= dict.fromkeys(boxes_of(entry), entry) | {entry: outer}
@@ -93,7 +93,9 @@ class Groups:
         self._parts |= {part.box: part for part in level.parts}
         level.merge(self._loose(level, scope))
         if not self._picture.holds_calls(scope):
-            return gather(level.parts, is_leaf=self.levels.is_leaf(scope))
+            return gather(
+                level.parts, is_leaf=self.levels.is_leaf(scope), is_loop=self._picture.is_loop(scope)
+            )
         calls = [part for part in level.parts if not part.members and self._picture.call_number(part.box)]
         if len(calls) < LONG_SERIES:
             return level.parts

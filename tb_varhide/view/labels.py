@@ -9,26 +9,31 @@ from functools import cached_property
 import numpy as np
 
 from tb_varhide.analysis import Analysis
-from tb_varhide.analysis.blocks.by_name import common_prefix
+from tb_varhide.analysis.blocks.naming import GroupNames
 from tb_varhide.analysis.blocks.parts import FEW_CALLS, Part
 from tb_varhide.analysis.structure import Structure
 from tb_varhide.model.kinds import Kind
 from tb_varhide.model.modules import Holding
-from tb_varhide.model.names import join, leaf, stem
+from tb_varhide.model.names import bare_op, join, leaf, stem
 from tb_varhide.model.scopes import ROOT
 from tb_varhide.model.tensors import Shape, format_shape, output_shape
 from tb_varhide.model.variables import Variable
 from tb_varhide.view.chips import MOST_CHIPS, node_chips, variable_chips
-from tb_varhide.view.group_names import GroupNames
 from tb_varhide.view.groups import Entry, Groups, boxes_of
 from tb_varhide.view.marks import SHARES, SHARES_SOME, Marks
-from tb_varhide.view.model import Box
+from tb_varhide.view.model import Box, BoxKind
 from tb_varhide.view.picture import Picture
-from tb_varhide.view.plumbing import has_default_name
 from tb_varhide.wording import abbreviated, counted
 
 _MOST_CLASSES = 4
-_LONGEST_SPAN = 44  # letters
+_GROUP_KINDS: dict[str, BoxKind] = {
+    "layer": "layer",
+    "ops": "group",
+    "block": "block",
+    "row": "block",
+    "series": "stack",
+}
+_NOUNS = {"input": "input", "output": "output", "scope": "scope", "ops": "group"}
 
 
 class Labels:
@@ -132,7 +137,7 @@ class Labels:
             return
         definition, variable = graph.definition(node), self._analysis.program.carriers.get(node)
         drawn.op, drawn.device, drawn.kind = graph.ops[node], definition.device or None, "op"
-        drawn.caption = "" if stem(drawn.label).lower() == _bare(drawn.op).lower() else drawn.op
+        drawn.caption = "" if stem(drawn.label).lower() == bare_op(drawn.op).lower() else drawn.op
         if variable and node in variable.nodes:
             drawn.kind, drawn.caption = "variable", variable_chips(picture, [variable])[0].text
         elif node in picture.outputs:
@@ -147,90 +152,43 @@ class Labels:
             drawn.caption = shape_text(output_shape(definition)) or drawn.caption
 
     def _group(self, group: Part) -> Box:
-        picture = self._picture
-        drawn = Box(self._groups.key(group), "", group.name, "", "block", open=False)
+        picture, kind = self._picture, _GROUP_KINDS[group.kind]
+        drawn = Box(
+            self._groups.key(group), "", self._names.of(group), self._classes(group), kind, open=False
+        )
         drawn.detail = _joined(shape_text(group.shape), self._size(group.weights)) * group.has_weights
-        if group.kind == "ops":
-            drawn.kind, drawn.label = "group", self._names.of_ops(group)
-            drawn.caption = self._classes(group)
-        elif group.kind == "layer":
-            drawn.kind, drawn.label = "layer", self._names.of_layer(group)
-            drawn.caption = self._classes(group)
-            drawn.badge = self._sharing(group)
-        elif group.kind == "block":
-            drawn.label = self._block_name(group)
-            drawn.caption = self._layer_count(group) if group.name else self._classes(group)
-            drawn.badge = self._sharing(group)
-        else:
+        drawn.badge = self._sharing(group)
+        if group.kind == "block" and group.name:
+            drawn.caption = self._layer_count(group)
+        elif group.kind in ("row", "series"):
             self._describe_repeats(drawn, group)
         drawn.name = join(picture.name(picture.parent(group.box)), drawn.label)
         if group.kind == "ops":  # its label is often the name of an op within it
-            drawn.name += f" ({self._ends(group)})"
+            drawn.name += f" ({self._names.span(group)})"
         return drawn
 
     def _describe_repeats(self, drawn: Box, group: Part) -> None:
         first, count, picture = group.members[0], len(group.members), self._picture
-        drawn.kind, drawn.label = "block" if group.kind == "row" else "stack", self._ends(group)
-        is_one_module = bool(group.shared) and all(m.shared == group.weights.keys() for m in group.members)
         if picture.call_number(first.box) and picture.holds_calls(picture.parent(first.box)):
-            drawn.caption, drawn.module = counted(count, "call"), self._marks.colour(group.weights)
-        elif is_one_module:
-            drawn.label, drawn.caption = self._marks.module_names(group.weights), counted(count, "step")
-            drawn.badge = self._marks.times_of(group.weights, count)
+            drawn.caption, drawn.badge = counted(count, "call"), None
+        elif group.shared and all(member.shared == group.weights.keys() for member in group.members):
+            is_loose = first.kind == "layer"
+            drawn.label = self._names.of(first) if is_loose else self._marks.module_names(group.weights)
+            drawn.caption, drawn.badge = counted(count, "step"), self._marks.times_of(group.weights, count)
         elif group.kind == "row":
-            drawn.label = group.name or drawn.label
             drawn.repeats, drawn.caption = count, self._classes(first)
-            drawn.badge = self._sharing(group)
-        elif group.name and group.name != "step":
-            drawn.label = counted(count, group.name)
+        elif group.name:
+            drawn.label, drawn.caption = counted(count, group.name), ""
         else:
-            noun = (
-                "layer"
-                if first.has_weights
-                else first.kind
-                if first.kind in ("input", "output", "scope")
-                else "op"
-            )
-            drawn.caption = self._op_count(group) if group.name else counted(count, noun)
-            drawn.badge = self._sharing(group)
+            drawn.caption = counted(count, "layer" if first.has_weights else _NOUNS.get(first.kind, "op"))
 
     def _sharing(self, group: Part) -> str | None:
         outer = self._picture.parent(group.box)
         return self._marks.sharing(group, self._picture.original_scope(outer) or ROOT)
 
-    def _block_name(self, block: Part) -> str:
-        """An author who leaves the layers their default names may name the last: `mixed3`."""
-        parts = list(block.plain())
-        is_named = [not has_default_name(part.name, self._class_of(part)) for part in (parts[0], parts[-1])]
-        return block.name or (parts[-1].name if is_named == [False, True] else self._ends(block))
-
-    def _class_of(self, part: Part) -> str:
-        picture = self._picture
-        if (stated := picture.stated(part.box)) and stated.class_name:
-            return stated.class_name
-        return (
-            stem(part.name)
-            if picture.is_scope(part.box)
-            else _bare(self._graph.ops[picture.node_of(part.box)])
-        )
-
-    def _ends(self, group: Part) -> str:
-        def end(part: Part, side: int) -> str:
-            if part.kind == "layer":
-                return self._names.of_layer(part)
-            if part.kind == "block" and " … " not in (name := self._block_name(part)):
-                return name
-            is_named = part.name and part.kind != "series"
-            return part.name if is_named or not part.members else end(part.members[side], side)
-
-        first, last = end(group.members[0], 0), end(group.members[-1], -1)
-        if len(first + last) > _LONGEST_SPAN:
-            last = last.removeprefix(common_prefix([first, last])).lstrip("_.-") or last
-        return f"{first} … {last}"
-
     def _classes(self, part: Part) -> str:
         """What a box without a name of its own is made of."""
-        classes = Counter(self._class_of(one) for one in part.plain() if one.kind != "variable")
+        classes = Counter(self._names.class_of(one) for one in part.plain() if one.kind != "variable")
         if len(classes) > _MOST_CLASSES:
             return self._op_count(part) if part.kind == "ops" else self._layer_count(part)
         return ", ".join(name if count == 1 else f"{count} {name}" for name, count in classes.items())
@@ -275,11 +233,6 @@ def size_text(analysis: Analysis, variables: list[Variable]) -> str:
 def shape_text(shape: Shape | None) -> str:
     """Nothing for a shape that says only "?". Old graphs state no dimensions for an unknown one."""
     return format_shape(shape) if shape and max(shape) >= 0 else ""
-
-
-def _bare(op: str) -> str:
-    """Without its namespace."""
-    return op.rpartition("::")[2]
 
 
 def _joined(*texts: str) -> str:

@@ -8,7 +8,7 @@ from tb_varhide.analysis.flow import taking
 from tb_varhide.model.graph import Flags, members, spread
 from tb_varhide.model.inputs import parse_input
 from tb_varhide.model.kinds import Kind
-from tb_varhide.model.names import leaf, stem
+from tb_varhide.model.names import has_default_name, leaf
 from tb_varhide.passes.draft import Draft
 
 _MOST_GATHERED = 32  # a list of more tensors is a box, which bounds the arrows that pass through lists
@@ -43,12 +43,6 @@ def find_outputs(draft: Draft) -> dict[int, str]:
         if node >= 0 and ends[node]:
             outputs[node] = output.name
     return outputs
-
-
-def has_default_name(name: str, op: str) -> bool:
-    """Whether the name only repeats the op type, as `add_3` does `AddV2`."""
-    own, kind = (text.lower().replace("_", "") for text in (stem(leaf(name)), op))
-    return own in kind or kind in own
 
 
 def _is_named(draft: Draft, node: int) -> bool:

@@ -8,7 +8,7 @@ from functools import partial
 
 from tb_varhide.analysis.blocks import by_flow
 from tb_varhide.analysis.blocks.by_name import named_blocks
-from tb_varhide.analysis.blocks.loose_ops import layers, op_groups
+from tb_varhide.analysis.blocks.loose_ops import layers, op_groups, with_loop_state
 from tb_varhide.analysis.blocks.parts import Level, Part
 from tb_varhide.analysis.blocks.repeats import rows, series
 
@@ -28,12 +28,16 @@ def _is_weightless(part: Part) -> bool:
     return part.kind in ("op", "ops", "scope") and not (part.has_weights or is_awaited)
 
 
+def _is_machinery(part: Part) -> bool:
+    return part.kind != "scope" and _is_weightless(part)
+
+
 # Each step runs if there are more parts than its number.
 _OP_STEPS: list[tuple[int, Step]] = [(0, layers), (0, partial(op_groups, is_loose=_is_op))]
+_LOOP_STEPS: list[tuple[int, Step]] = [(0, layers), (0, partial(op_groups, is_loose=_is_machinery))]
 _BLOCK_STEPS: list[tuple[int, Step]] = [
     (0, partial(rows, of_layers=False)),
     (_SOME, named_blocks),
-    (0, partial(rows, of_layers=False)),
     (_MANY, by_flow.flow_blocks),
     (2 * _CROWD, by_flow.cells),
     (0, partial(rows, of_layers=False)),
@@ -51,10 +55,12 @@ _WEIGHTLESS_STEPS: list[tuple[int, Step]] = [
 ]
 
 
-def gather(parts: list[Part], *, is_leaf: bool = False) -> list[Part]:
+def gather(parts: list[Part], *, is_leaf: bool = False, is_loop: bool = False) -> list[Part]:
     """The parts of a scope as they are shown. One who opens a layer wants to see its ops."""
     if is_leaf or not any(part.has_weights for part in parts):
         return _gathered(parts, _WEIGHTLESS_STEPS)
+    if is_loop:
+        return _gathered(with_loop_state(parts, _is_machinery), _LOOP_STEPS + _BLOCK_STEPS)
     return _gathered(parts, _OP_STEPS + _BLOCK_STEPS)
 
 

@@ -70,6 +70,15 @@ class Levels:
     def nodes_in(self, box: int) -> Ints:
         return self._ranked[slice(*self._span(box))]
 
+    def is_node(self, part: Part) -> bool:
+        return part.box >= len(self._scopes)
+
+    def scope_of(self, part: Part) -> int:
+        """The analysis's scope that has the name of a plain part, if there is one."""
+        scopes = self.analysis.scopes
+        around = scopes.chain(scopes.of_node[self.nodes_in(part.box)[0]])
+        return next((scope for scope in around if scopes.leaves[scope] == part.name), ROOT)
+
     def is_leaf(self, scope: int) -> bool:
         """Whether it is one layer at most."""
         return scope != ROOT and self._part(scope).is_leaf
@@ -84,7 +93,8 @@ class Levels:
         (low, high), nodes = self._span(box), self.nodes_in(box)
         users = self._ranked[self._users[slice(*np.searchsorted(self._users, [low, high]))]].tolist()
         taken = [weight for node in users for weight in self._taken[node]]
-        part = Part(self._kind(box), self._name(box), box, weights=dict.fromkeys(taken), uses=len(taken))
+        part = Part("op", self._name(box), box, weights=dict.fromkeys(taken), uses=len(taken))
+        part.kind = self._kind(part)
         part.products = int(self._products[nodes].sum())
         part.likeness = int(self._op_marks[nodes].sum()) + sum(map(self._mark, users))
         part.is_aside = not (part.has_weights or self._follows_layer[nodes].any())
@@ -115,8 +125,8 @@ class Levels:
             return self._scopes.leaves[box]
         return leaf(self.analysis.program.places[self._nodes[box - len(self._scopes)]])
 
-    def _kind(self, box: int) -> PlainKind:
-        analysis, nodes = self.analysis, self.nodes_in(box)
+    def _kind(self, part: Part) -> PlainKind:
+        analysis, box, nodes = self.analysis, part.box, self.nodes_in(part.box)
         scopes, first = analysis.scopes, int(nodes[0])
         own = scopes.of_node[first]
         if analysis.program.is_carrier[nodes].all():
@@ -127,8 +137,7 @@ class Levels:
             is_call = own in analysis.program.calls and analysis.program.calls[own].closed
             return "scope" if is_call else "op"
         # A composite op, such as a softmax of five ops, is an op. The scope of a call or a loop is not.
-        name = self._scopes.leaves[box]
-        own = next((scope for scope in scopes.chain(own) if scopes.leaves[scope] == name), ROOT)
+        own = self.scope_of(part)
         namesake = analysis.graph.index.get(scopes.paths[own], -1)
         if namesake in analysis.program.carriers:
             return "scope" if analysis.computes[nodes].any() else "variable"

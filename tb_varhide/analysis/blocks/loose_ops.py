@@ -75,3 +75,19 @@ def op_groups(level: Level, is_loose: Callable[[Part], bool]) -> Iterator[Part]:
     for members in by_leader().values():
         if 1 < len(members) < len(level):
             yield group_of("ops", members)
+
+
+def with_loop_state(parts: list[Part], is_loose: Callable[[Part], bool]) -> list[Part]:
+    """With one box for the ops that carry values round a loop. Each reaches all others, so no path is new."""
+    import networkx as nx  # it takes a tenth of a second to import
+
+    level = Level(parts)
+    arrows = nx.DiGraph((feeder, part) for part in parts for feeder in level.feeders(part))
+    cycle_of = {part: n for n, cycle in enumerate(nx.strongly_connected_components(arrows)) for part in cycle}
+    cycles: dict[int, list[Part]] = defaultdict(list)
+    for part in level.parts:
+        if is_loose(part) and part in cycle_of:
+            cycles[cycle_of[part]].append(part)
+    groups = (group_of("ops", some, "loop state") for some in cycles.values() if len(some) > 1)
+    around = {part: group for group in groups for part in group.members}
+    return list(dict.fromkeys(around.get(part, part) for part in level.parts))

@@ -1,4 +1,4 @@
-"""What a group of ops is called: for what it is, or else for what it yields."""
+"""What a group is called."""
 
 from __future__ import annotations
 
@@ -14,10 +14,10 @@ from tb_varhide.analysis.flow import feeding
 from tb_varhide.model.graph import Flags, Ints
 from tb_varhide.model.kinds import Kind
 from tb_varhide.model.modules import Holding
-from tb_varhide.model.names import leaf, parent, stem
+from tb_varhide.model.names import bare_op, has_default_name, leaf, parent, stem
 from tb_varhide.model.variables import Variable
-from tb_varhide.view.plumbing import has_default_name
 
+_LONGEST_SPAN = 44  # letters
 _LARGEST_SAMPLE = 16  # ops; a draw within more is a detail, such as dropout
 
 
@@ -25,7 +25,44 @@ class GroupNames:
     def __init__(self, levels: Levels) -> None:
         self._levels, self._analysis = levels, levels.analysis
 
-    def of_ops(self, group: Part) -> str:
+    def of(self, part: Part) -> str:
+        if part.kind in ("ops", "layer"):
+            return self._of_ops(part) if part.kind == "ops" else self._of_layer(part)
+        if not part.members or (part.name and part.kind != "series"):
+            return part.name
+        return self._of_last_layer(part) or self.span(part)
+
+    def span(self, group: Part) -> str:
+        """From its first member to its last."""
+
+        def end(part: Part, side: int) -> str:
+            return self.of(part).split(" … ")[side] if part.members else part.name
+
+        first, last = end(group.members[0], 0), end(group.members[-1], -1)
+        if len(first + last) > _LONGEST_SPAN:
+            last = last.removeprefix(common_prefix([first, last])).lstrip("_.-") or last
+        return f"{first} … {last}"
+
+    def class_of(self, part: Part) -> str:
+        """Of a plain part: its stated class or its op type; else its name without a number."""
+        analysis = self._analysis
+        stated = analysis.program.calls.get(self._levels.scope_of(part))
+        if part.kind == "scope" and stated and stated.class_name:
+            return stated.class_name
+        if self._levels.is_node(part):
+            return bare_op(analysis.graph.ops[self._levels.nodes_in(part.box)[0]])
+        return stem(part.name)
+
+    def _of_last_layer(self, block: Part) -> str:
+        """An author who leaves a block's layers their default names may name the last: `mixed3`."""
+        first, *_, last = block.plain()
+        is_named = [not has_default_name(part.name, self.class_of(part)) for part in (first, last)]
+        return last.name if block.kind == "block" and is_named == [False, True] else ""
+
+    def _of_ops(self, group: Part) -> str:
+        """For what it is, or else for what it yields."""
+        if name := group.name or next((part.name for part in group.members if part.members), ""):
+            return name
         parts = list(group.plain())
         nodes = np.concatenate([self._levels.nodes_in(part.box) for part in parts])
         kinds, inner = self._analysis.kinds, {wire for part in parts for wire in part.takes}
@@ -42,7 +79,7 @@ class GroupNames:
             return "sample"
         return stem(results[-1].name)
 
-    def of_layer(self, group: Part) -> str:
+    def _of_layer(self, group: Part) -> str:
         """What its weights' names have in common: `conv1` of `conv1_w` and `conv1_b`, or of `W_conv1`."""
         if named := [part.name for part in group.members[::-1] if self._is_named(part)]:
             return named[0]
