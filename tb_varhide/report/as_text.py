@@ -101,13 +101,7 @@ def _row(contents: Contents, owner: Module, detail: _Detail, depth: int) -> _Row
 
 def _children(contents: Contents, owner: Module, detail: _Detail, depth: int) -> list[_Row]:
     if detail.blocks and len(owner.children) > detail.siblings:
-        entries = contents.outline.of(owner)
-        return [
-            _Row(entry.name, block_note(contents, entry))
-            if isinstance(entry, Block)
-            else _row(contents, entry, detail, depth)
-            for entry in entries
-        ]
+        return [_entry_row(contents, entry, detail, depth) for entry in contents.outline.of(owner)]
     by_calls: dict[int, list[Module]] = defaultdict(list)
     for child in owner.children:
         by_calls[child.calls].append(child)
@@ -120,6 +114,15 @@ def _children(contents: Contents, owner: Module, detail: _Detail, depth: int) ->
             names = listed([leaf(module.path) for module in alike], 2)
             rows.append(_Row(counted(len(alike), "module"), f"each {times(child.calls)}: {names}"))
     return rows
+
+
+def _entry_row(contents: Contents, entry: Module | Block, detail: _Detail, depth: int) -> _Row:
+    """Like modules in a row show what the first of them holds."""
+    if not isinstance(entry, Block):
+        return _row(contents, entry, detail, depth)
+    is_of_modules = entry.repeats == len(entry.modules)
+    first = [_row(contents, entry.modules[0], detail, depth + 1)] if is_of_modules else []
+    return _Row(entry.name, block_note(contents, entry), [row for row in first if row.children])
 
 
 def _lines(row: _Row, branch: str, indent: str) -> Iterator[tuple[str, str]]:

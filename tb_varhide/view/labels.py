@@ -172,8 +172,7 @@ class Labels:
         if picture.call_number(first.box) and picture.holds_calls(picture.parent(first.box)):
             drawn.caption, drawn.badge = counted(count, "call"), None
         elif group.shared and all(member.shared == group.weights.keys() for member in group.members):
-            is_loose = first.kind == "layer"
-            drawn.label = self._names.of(first) if is_loose else self._marks.module_names(group.weights)
+            drawn.label = self._marks.module_names(group.weights) or self._names.of(first)
             drawn.caption, drawn.badge = counted(count, "step"), self._marks.times_of(group.weights, count)
         elif group.kind == "row":
             drawn.repeats, drawn.caption = count, self._classes(first)

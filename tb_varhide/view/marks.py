@@ -8,7 +8,7 @@ from functools import cached_property
 
 from tb_varhide.analysis.blocks.parts import Part
 from tb_varhide.analysis.structure import Structure
-from tb_varhide.model.modules import Holding, name_of
+from tb_varhide.model.modules import Holding
 from tb_varhide.model.names import is_within, join, leaf
 from tb_varhide.model.scopes import ROOT
 from tb_varhide.model.variables import Variable
@@ -68,7 +68,7 @@ class Marks:
             [m for m in structure.around(owner) if m.path and m.calls >= owner.calls] for owner in owners
         )
         names = dict.fromkeys(leaf(around[-1].path) for around in reused if around)
-        return listed(list(names) or [name_of(weight) for weight in weights])
+        return listed(list(names))
 
     def colour(self, weights: Iterable[Holding]) -> int | None:
         return min((self._colours[weight] for weight in weights if weight in self._colours), default=None)
