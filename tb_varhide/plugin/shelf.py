@@ -28,7 +28,7 @@ _T = TypeVar("_T")
 _PARSED_BYTE = 2
 _PARSED_NODE = 500
 _ANALYSED_NODE = 2_500
-_BYTE_IN_WORK = 5  # copies that exist only while a graph is read and analysed
+_BYTE_IN_WORK = 5  # copies made while a graph is read, which the allocator is slow to give back
 _SMALL_BYTES = 1 << 20
 _KEPT_IDENTITIES = 1_000
 

@@ -13,6 +13,7 @@ from tensorboard.compat.proto.meta_graph_pb2 import MetaGraphDef
 
 from tb_varhide.errors import VarhideError
 from tb_varhide.frameworks.tensorflow.traces import is_eager_stub, takes_variables
+from tb_varhide.model.stored import ATTR_PREFIX
 from tb_varhide.sources.binary import parse_binary
 from tb_varhide.sources.entries import GRAPH_NAME, keras_reader, layer_entry, op_entry, uniquely_named
 from tb_varhide.sources.entry import GraphEntry
@@ -112,7 +113,8 @@ class _Collector:
         """None if the item holds no node."""
         if item.kind == RUN_GRAPH:
             graph_def = parse_binary(item.data, GraphDef)
-            return self._add_run_graph(graph_def, op_entry(graph_def, item.place), has_facts=False)
+            entry = op_entry(graph_def, item.place, may_be_annotated=ATTR_PREFIX.encode() in item.data)
+            return self._add_run_graph(graph_def, entry, has_facts=False)
         if item.kind == META_GRAPH:
             meta_graph = parse_binary(item.data, MetaGraphDef)
             *signatures, whole = meta_graph_entries(meta_graph, item.place)

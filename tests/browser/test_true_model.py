@@ -83,7 +83,7 @@ def test_two_people_who_drop_files_of_one_name_each_keep_their_own(browser, tab,
 def test_a_dropped_folder_is_drawn_and_its_weights_are_not_sent(tab, tmp_path):
     drawn = tab.open(CHAINED).arrows()
     shutil.copytree(logs.FIXTURES / CHAINED, tmp_path / "logs/train")
-    with (tmp_path / "logs/train/model.ckpt.data-00000-of-00001").open("wb") as weights:
+    with (tmp_path / "logs/train/epoch_1.keras").open("wb") as weights:
         weights.truncate(2**30)  # more than the server takes
     tab.drop(tmp_path / "logs")
     assert tab.run().startswith("logs/train (dropped)")

@@ -163,7 +163,8 @@ export function facesOf(boxes: Box[], direction: Direction): Face[] {
   const widths = new Map<string | null, number>();
   for (const box of boxes.filter(isEvened)) {
     const { width } = faceOf(box);
-    if (width <= LOOK.spacing.widestEvened) widths.set(box.parent, Math.max(width, widths.get(box.parent) ?? 0));
+    if (width <= LOOK.spacing.widestEvened)
+      widths.set(box.parent, Math.max(width, widths.get(box.parent) ?? 0));
   }
   return boxes.map((box) => faceOf(box, isEvened(box) ? widths.get(box.parent) : 0));
 }

@@ -6,12 +6,20 @@ export interface NamedFile {
   file: File;
 }
 
-// A model's folder is mostly weights, which need not be sent.
-const MAY_HOLD_A_GRAPH = /tfevents|(\.(pb|pbtxt|meta|keras|json|(?<!weights\.)h5)(\.gz)?)$/i;
+// A folder is mostly checkpoints, which need not be sent.
+const RUN_OR_SAVED_MODEL = /tfevents|^(saved_model|keras_metadata)\.pb(txt)?$/i;
+const OTHER_GRAPH = /\.(pb|pbtxt|meta|keras|json|h5)(\.gz)?$/i;
 
-function isWorthSending(path: string): boolean {
-  const [name = "", ...folders] = path.split("/").reverse();
-  return folders.length === 0 || (MAY_HOLD_A_GRAPH.test(name) && !name.startsWith("."));
+function isNamed(path: string, ...patterns: RegExp[]): boolean {
+  const name = path.slice(path.lastIndexOf("/") + 1);
+  return !name.startsWith(".") && patterns.some((pattern) => pattern.test(name));
+}
+
+const mayHoldGraph = (path: string) => isNamed(path, RUN_OR_SAVED_MODEL, OTHER_GRAPH);
+
+function worthSending(folder: NamedFile[]): NamedFile[] {
+  const enough = folder.filter(({ path }) => isNamed(path, RUN_OR_SAVED_MODEL));
+  return enough.length > 0 ? enough : folder.filter(({ path }) => mayHoldGraph(path));
 }
 
 async function entriesOf(folder: FileSystemDirectoryEntry): Promise<FileSystemEntry[]> {
@@ -32,7 +40,7 @@ async function filesIn(entry: FileSystemEntry): Promise<NamedFile[]> {
     return (await Promise.all(inner.map(filesIn))).flat();
   }
   const path = entry.fullPath.replace(/^\//, "");
-  if (!isWorthSending(path)) return [];
+  if (!mayHoldGraph(path)) return [];
   return [
     {
       path,
@@ -43,14 +51,14 @@ async function filesIn(entry: FileSystemEntry): Promise<NamedFile[]> {
 
 export function chosenFiles(files: Iterable<File>): NamedFile[] {
   const named = [...files].map((file) => ({ path: file.webkitRelativePath || file.name, file }));
-  return named.filter(({ path }) => isWorthSending(path));
+  return named.some(({ path }) => path.includes("/")) ? worthSending(named) : named;
 }
 
 /** To be called during the drop event: afterwards its items are gone. */
 export async function droppedFiles({ items }: DataTransfer): Promise<NamedFile[]> {
   const found = [...items].map(async (item) => {
     const [entry, file] = [item.webkitGetAsEntry(), item.getAsFile()];
-    return entry?.isDirectory ? filesIn(entry) : chosenFiles(file ? [file] : []);
+    return entry?.isDirectory ? worthSending(await filesIn(entry)) : chosenFiles(file ? [file] : []);
   });
   return (await Promise.all(found)).flat();
 }
