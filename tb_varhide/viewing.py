@@ -89,10 +89,10 @@ def draw(
         load_graph(source, example_inputs, run=run, tag=tag, graph=graph, signature=signature)
     )
     view = Viewer(analysis).view(drawing.state_for(options, depth, analysis))
-    notes = list(view.notes)
-    picture = drawing.render(view, format, direction, colour_by, notes.append)
-    for note in notes:
-        warnings.warn(note, stacklevel=2)
+    troubles: list[str] = []
+    picture = drawing.render(view, format, direction, colour_by, troubles.append)
+    for trouble in troubles:
+        warnings.warn(trouble, stacklevel=2)
     if path is None:
         return Picture(picture.decode())
     with errors_at(os.fspath(path)):

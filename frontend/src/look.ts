@@ -15,5 +15,5 @@ function variables(theme: typeof LOOK.themes.light): string {
 export function declareColours(): void {
   const { light, dark } = LOOK.themes;
   const style = document.head.appendChild(document.createElement("style"));
-  style.textContent = `:root { ${variables(light)} } :root.dark { ${variables(dark)} }`;
+  style.textContent = `:root { --frame-opacity: ${LOOK.frameOpacity}; ${variables(light)} } :root.dark { ${variables(dark)} }`;
 }

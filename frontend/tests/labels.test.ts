@@ -25,7 +25,7 @@ test("all writing lies within its face, and none on top of other writing", () =>
     const rects = face.pieces.map(({ pill, text: { text, font, x, y } }) => {
       return pill ?? { x, y: y - font.size / 2, width: textWidth(text, font), height: font.size };
     });
-    assert.equal(rects.length, open ? 10 : 9);
+    assert.equal(rects.length, open ? 10 : 8);
     assert.ok(rects.every((rect) => contains({ ...face, x: 0, y: 0 }, rect)));
     assert.ok(rects.every((rect) => rects.every((other) => other === rect || !overlap(rect, other))));
   }
@@ -88,6 +88,6 @@ test("the legend has the signs of the picture, and no others", () => {
   const signs = signsOf(view([box("x", { kind: "input" }), scale], [arrow("x", "scale")]));
   assert.deepEqual(
     signs.map(({ text }) => text),
-    ["Input", "Op", "Shared constant", "Data"],
+    ["Input", "Ops", "Shared constant", "Data"],
   );
 });

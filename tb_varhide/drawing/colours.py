@@ -12,7 +12,6 @@ from tb_varhide.view.model import Box, View
 ColourBy = Literal["module", "optimizer", "trainable", "device", "op"]
 
 _GOLDEN_ANGLE = 137.5
-_FRAME_OPACITY = 0.06
 _MOST_NAMES = 2
 
 
@@ -39,7 +38,7 @@ class Colouring:
             paint = _plain(box) if hue is None else _tinted(hue)
             if box.open:
                 beneath = self.paints[box.parent].fill if box.parent else COLOURS["paper"]
-                paint = paint._replace(fill=_mixed(beneath, paint.outline, _FRAME_OPACITY))
+                paint = paint._replace(fill=_mixed(beneath, paint.outline, LOOK["frameOpacity"]))
             self.paints[box.key] = paint
         # A colour is named for the outermost boxes that have it.
         self.legend = [(_tinted(hue), _few_of(list(own))) for hue, own in names.items()]

@@ -38,7 +38,7 @@ class Composition(NamedTuple):
 
 
 def compose(view: View, colouring: Colouring, direction: Direction, graphviz: Graphviz) -> Composition:
-    rows = {box.key: labels.face(box, colouring.paints[box.key]) for box in view.boxes}
+    rows = {box.key: labels.face(box, colouring.paints[box.key], direction) for box in view.boxes}
     texts = {number: labels.arrow_label(arrow) for number, arrow in enumerate(view.arrows) if arrow.label}
     footer_rows = footer(view, colouring)
     measured = graphviz.measure(chain(*rows.values(), texts.values(), footer_rows))
@@ -55,9 +55,11 @@ def compose(view: View, colouring: Colouring, direction: Direction, graphviz: Gr
 
     closed = [box for box in view.boxes if box.key not in layout.headers]
     writing = [*layout.headers.values(), *(layout.rects[box.key] for box in closed)]
-    writing += (layout.rects[box.key].moved(SHEET_OFFSETS[0]) for box in closed if is_deck(box))
+    sheets = {box.key: layout.rects[box.key].moved(SHEET_OFFSETS[0]) for box in view.boxes if is_deck(box)}
+    writing += (sheets[box.key] for box in closed if box.key in sheets)
+    frames = [*(layout.rects[key] for key in layout.headers), *sheets.values()]
     label_sizes = {n: measured[texts[n]] for n in layout.routes if n in texts and not view.arrows[n].hub}
-    spots = place_labels(label_sizes, layout.routes, writing, (layout.rects[key] for key in layout.headers))
+    spots = place_labels(label_sizes, layout.routes, writing, frames)
 
     whole = around([*layout.rects.values(), *spots.values()], layout.routes.values())
     size = markup.column_size(footer_rows, measured)

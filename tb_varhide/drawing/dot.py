@@ -16,20 +16,20 @@ _LOOSE_BOXES_PER_ROW = 4
 
 
 def write_dot(view: View, colouring: Colouring, direction: Direction) -> str:
-    return "".join(f"{line}\n" for line in _Writer(view, colouring).lines(direction))
+    return "".join(f"{line}\n" for line in _Writer(view, colouring, direction).lines())
 
 
 class _Writer:
-    def __init__(self, view: View, colouring: Colouring) -> None:
-        self._view, self._colouring = view, colouring
+    def __init__(self, view: View, colouring: Colouring, direction: Direction) -> None:
+        self._view, self._colouring, self._direction = view, colouring, direction
         self._ids = {box.key: f"n{number}" for number, box in enumerate(view.boxes)}
         self._children: dict[str | None, list[Box]] = defaultdict(list)
         for box in view.boxes:
             self._children[box.parent].append(box)
         self._joined = {key for arrow in view.arrows if not arrow.hub for key in (arrow.source, arrow.target)}
 
-    def lines(self, direction: Direction) -> Iterator[str]:
-        rankdir = "TB" if direction == "down" else "LR"
+    def lines(self) -> Iterator[str]:
+        rankdir = "TB" if self._direction == "down" else "LR"
         yield "digraph model {"
         yield f"  {shapes.DEFAULTS}"
         yield f"  graph [rankdir={rankdir}, ranksep=0.3, nodesep=0.3, labeljust=l, compound=true]"
@@ -44,7 +44,7 @@ class _Writer:
         loose = []
         for box in self._children[parent]:
             name, paint = self._ids[box.key], self._colouring.paints[box.key]
-            face = markup.column(labels.face(box, paint), "left" if box.open else "center")
+            face = markup.column(labels.face(box, paint, self._direction), "left" if box.open else "center")
             look = f"{shapes.outline(box, paint)}, label=<{face}>"
             if box.key in self._children:
                 yield f"{indent}subgraph cluster_{name} {{"

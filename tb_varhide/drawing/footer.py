@@ -1,4 +1,4 @@
-"""What a picture's colours and signs mean, and what it leaves out."""
+"""What a picture's colours and signs mean, what it leaves out, and what else a reader should know."""
 
 from __future__ import annotations
 
@@ -8,28 +8,40 @@ from tb_varhide.drawing import markup
 from tb_varhide.drawing.colours import Colouring
 from tb_varhide.drawing.look import COLOURS, LOOK
 from tb_varhide.view.model import View
+from tb_varhide.wording import counted
 
 _MOST_COLOURS = 10
+_MOST_NOTES = 3
 _LINE_LETTERS = 64
+_SWATCH_LETTERS = 5
 _SIZE = 10
+_MEANINGS = {"module": "Shared weights:", "optimizer": "Updated by:"}
 
 
 def footer(view: View, colouring: Colouring) -> list[str]:
     """Rows of markup."""
-    meaning = {"module": "Shared weights: ", "optimizer": "Updated by "}.get(colouring.colour_by, "")
-    swatches = [
-        markup.row([markup.pill(_text(" "), paint.fill, paint.outline), _text(meaning + name)])
-        for paint, name in colouring.legend[:_MOST_COLOURS]
-    ]
     more = len(colouring.legend) - _MOST_COLOURS
     hidden = "; ".join(item.text for item in view.hidden)
     paragraphs = [
-        f"And {more:,} more colours." if more > 0 else "",
+        f"And {counted(more, 'more colour')}." if more > 0 else "",
         " ".join(_signs(view)),
+        " ".join(f"{note.rstrip('.')}." for note in view.notes[:_MOST_NOTES]),
+        f"And {counted(len(view.notes) - _MOST_NOTES, 'more note')}." * (len(view.notes) > _MOST_NOTES),
         f"Hidden: {hidden}." if hidden else "Nothing is hidden.",
     ]
     lines = (line for paragraph in paragraphs for line in textwrap.wrap(paragraph, _LINE_LETTERS))
-    return swatches + [markup.row([_text(line)]) for line in lines]
+    return _swatches(colouring) + [markup.row([_text(line)]) for line in lines]
+
+
+def _swatches(colouring: Colouring) -> list[str]:
+    meaning = _MEANINGS.get(colouring.colour_by, "")
+    rows, letters = [[_text(meaning)] * bool(meaning)], len(meaning)
+    for paint, name in colouring.legend[:_MOST_COLOURS]:
+        if letters + len(name) > _LINE_LETTERS:
+            rows, letters = [*rows, []], 0
+        rows[-1] += [markup.pill(_text(" "), paint.fill, paint.outline), _text(name)]
+        letters += len(name) + _SWATCH_LETTERS
+    return [markup.row(row) for row in rows if row and colouring.legend]
 
 
 def _signs(view: View) -> list[str]:

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 
 from tb_varhide.drawing import markup
 from tb_varhide.drawing.colours import Paint
-from tb_varhide.drawing.look import COLOURS, LOOK, is_part
+from tb_varhide.drawing.look import COLOURS, LOOK, Direction, is_part
 from tb_varhide.view.model import Arrow, Box, Chip
 
 _TITLE_SIZE = 13
@@ -20,7 +20,7 @@ _CHIP_COLOURS = {  # ink, fill, and the outline of a shared one
 }
 
 
-def face(box: Box, paint: Paint) -> list[str]:
+def face(box: Box, paint: Paint, direction: Direction) -> list[str]:
     """The rows of a closed box, or of the header of an open one."""
     title = [markup.text(box.label, paint.ink, _TITLE_SIZE, bold=is_part(box) or bool(box.open))]
     if box.badge:
@@ -29,7 +29,15 @@ def face(box: Box, paint: Paint) -> list[str]:
         ink = COLOURS["frozen-ink"]
         title.append(_mark(_frozen_words(box.frozen), ink, COLOURS["frozen-wash"], ink))
     small = [words for words in (box.caption, box.detail) if words and words != box.label]
-    if box.page is not None and box.page.count > 1:
+    # Top to bottom, height is dear and width is cheap.
+    if (
+        small
+        and direction == "down"
+        and not box.open
+        and len(joined := " · ".join(small)) <= LOOK["longestJoinedLine"]
+    ):
+        small = [joined]
+    if box.page is not None and box.page.count > 1 and box.repeats is None:
         small.append(f"page {box.page.index + 1} of {box.page.count}")
     rows = [title, *([markup.text(words, paint.small_ink)] for words in small)]
     if box.repeats is not None:

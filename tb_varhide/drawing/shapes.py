@@ -12,7 +12,6 @@ DEFAULTS = (
 
 _OUTLINES = {
     "variable": "solid",
-    "group": "rounded,dotted",
     "more": "rounded,dashed",
     "outside": "rounded,dashed",
 }

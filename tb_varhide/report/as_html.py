@@ -3,14 +3,16 @@
 from __future__ import annotations
 
 import html
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 
+from tb_varhide.analysis.blocks.outline import Block
 from tb_varhide.model.modules import Module
 from tb_varhide.model.names import leaf
 from tb_varhide.report.contents import Contents
 from tb_varhide.report.phrases import (
     blind_spot_text,
+    block_note,
     borrowing_text,
     following_text,
     summary,
@@ -71,21 +73,29 @@ def _rows(contents: Contents, module: Module) -> Iterator[_Row]:
     for variable, label, note in variable_rows(contents, module):
         is_shared = contents.analysis.usage[variable].shared
         yield _Row((_named(_text(label), is_shared), "", "", _text(note)))
-    for child in module.children:
-        totals = contents.totals(child)
-        name = _named(
-            f"<strong>{_text(leaf(child.path))}</strong>", child.calls > 1 and totals.shared_variables > 0
-        )
-        parameters = f"{totals.unique_parameters:,}" if totals.unique_parameters else ""
-        shared = f", {totals.shared_variables:,} shared" * bool(totals.shared_variables)
-        notes = [
-            counted(totals.variables, "variable") + shared if totals.variables else "",
-            training_note(contents, child),
-        ]
-        yield _Row(
-            (name, f"{child.calls:,}", parameters, _text(", ".join(filter(None, notes)))),
-            list(_rows(contents, child)),
-        )
+    is_long = len(module.children) > _MOST_OPEN_ROWS
+    entries: Sequence[Module | Block] = contents.outline.of(module) if is_long else module.children
+    for entry in entries:
+        if isinstance(entry, Block):
+            inner = [_module_row(contents, member) for member in entry.modules]
+            yield _Row((f"<em>{_text(entry.name)}</em>", "", "", _text(block_note(contents, entry))), inner)
+        else:
+            yield _module_row(contents, entry)
+
+
+def _module_row(contents: Contents, module: Module) -> _Row:
+    totals = contents.totals(module)
+    name = _named(
+        f"<strong>{_text(leaf(module.path))}</strong>", module.calls > 1 and totals.shared_variables > 0
+    )
+    parameters = f"{totals.unique_parameters:,}" if totals.unique_parameters else ""
+    notes = [
+        counted(totals.variables, "variable") * bool(totals.variables),
+        f"{totals.shared_variables:,} shared" * bool(totals.shared_variables),
+        training_note(contents, module),
+    ]
+    cells = (name, f"{module.calls:,}", parameters, _text(", ".join(filter(None, notes))))
+    return _Row(cells, list(_rows(contents, module)))
 
 
 def _tree(top: list[_Row]) -> str:

@@ -14,7 +14,7 @@ from tb_varhide.collector import paused_collector
 from tb_varhide.errors import VarhideError
 from tb_varhide.passes import run_passes
 from tb_varhide.passes.options import Options, Switches
-from tb_varhide.view.hidden import HiddenBox, hidden_by_choice, stated_box
+from tb_varhide.view.hidden import HiddenBox, hidden_by_choice, hidden_by_focus, stated_box
 from tb_varhide.view.keys import Address, Of
 from tb_varhide.view.model import Details, Hits, View
 from tb_varhide.view.scene import Scene
@@ -47,9 +47,8 @@ class Viewer:
                 view = replace(view, variable=name_of(key, variables))
             else:
                 view = scene.view(state)
-            return replace(
-                view, hidden=view.hidden + hidden_by_choice(scene.picture.draft, state, hidden_boxes)
-            )
+            chosen = hidden_by_choice(scene.picture.draft, state, hidden_boxes)
+            return replace(view, hidden=view.hidden + chosen + hidden_by_focus(view.breadcrumbs))
 
     def details(self, state: ViewState) -> Details:
         with self._lock, paused_collector():

@@ -14,7 +14,7 @@ from tb_varhide.model.graph import members
 from tb_varhide.passes.draft import Draft
 from tb_varhide.passes.summary import hidden_training
 from tb_varhide.view.keys import Of, parse_key
-from tb_varhide.view.model import Hidden
+from tb_varhide.view.model import Crumb, Hidden
 from tb_varhide.view.picture import Picture
 from tb_varhide.view.state import ViewState
 from tb_varhide.wording import counted
@@ -102,6 +102,8 @@ def hidden_by_switches(picture: Picture) -> list[Hidden]:
     of_plumbing = f"{counted(plumbing, 'op')} of plumbing" if plumbing else ""
     if training := ", ".join(filter(None, [hidden_training(draft), of_plumbing])):
         hidden.append(Hidden(training, {"hideTraining": False}))
+    if draft.options.hide_variable_edges and (constants := int(picture.is_shared_constant.sum())):
+        hidden.append(Hidden(f"edges of {counted(constants, 'shared constant')}", {"hideVariables": False}))
     return hidden
 
 
@@ -113,6 +115,10 @@ def hidden_by_choice(draft: Draft, state: ViewState, boxes: Sequence[HiddenBox])
         Hidden(f"{counted(len(draft.graph.by_op[op]), 'op')} of type {op}", {"hiddenOps": _without(op, ops)})
         for op in ops
     ] + [Hidden(box.name, {"hiddenBoxes": _without(key, list(keys))}) for key, box in keys.items()]
+
+
+def hidden_by_focus(breadcrumbs: Sequence[Crumb]) -> list[Hidden]:
+    return [Hidden(f"what lies outside {crumb.label}", {"focus": None}) for crumb in breadcrumbs[-1:]]
 
 
 def _without(item: str, items: list[str]) -> list[str]:

@@ -13,7 +13,7 @@ from typing import NamedTuple
 import numpy as np
 
 from tb_varhide import limits
-from tb_varhide.model.graph import Flags, Ints, members, walk
+from tb_varhide.model.graph import Flags, Graph, Ints, members, walk
 from tb_varhide.model.kinds import Kind
 from tb_varhide.model.modules import Family, Holding
 from tb_varhide.model.recording import ModuleFacts
@@ -50,6 +50,10 @@ class Picture:
         self._bypasses = plumbing.bypasses
         drawn &= ~plumbing.nodes
         drawn[draft.junctions] = True
+        self.is_shared_constant = _feeds_several(graph, self.is_constant & ~draft.removed, drawn)
+        if not draft.options.hide_variable_edges:  # like a variable, it then has a box and arrows
+            drawn |= self.is_shared_constant
+            self.is_constant &= ~self.is_shared_constant
         if not drawn.any():
             drawn = ~draft.removed  # constants or variables are all that there is
         self.nodes = members(drawn)
@@ -231,14 +235,6 @@ class Picture:
         return node if node in self.analysis.expansion.calls else None
 
     @cached_property
-    def is_shared_constant(self) -> Flags:
-        """The chips that stand on more than one op."""
-        graph = self.graph
-        edges = graph.is_data & self.is_constant[graph.sources] & (self.slot_of_node[graph.targets] != NO_BOX)
-        pairs = np.unique(graph.sources[edges] * len(graph) + graph.targets[edges])
-        return np.bincount(pairs // max(len(graph), 1), minlength=len(graph)) > 1
-
-    @cached_property
     def shares(self) -> dict[int, Share]:
         """The boxes of the calls that were split, and the scopes within them."""
         shares = {}
@@ -294,3 +290,9 @@ def _constants(draft: Draft) -> Flags:
     constant[graph.targets[reads]] = True
     chips: Flags = constant & graph.is_consumed
     return chips
+
+
+def _feeds_several(graph: Graph, sources: Flags, targets: Flags) -> Flags:
+    edges = graph.is_data & sources[graph.sources] & targets[graph.targets]
+    pairs = np.unique(graph.sources[edges] * len(graph) + graph.targets[edges])
+    return np.bincount(pairs // max(len(graph), 1), minlength=len(graph)) > 1

@@ -50,7 +50,7 @@ def test_the_picture_shows_calls_and_what_is_hidden(cli, graphs):
     cli.ok("draw", graphs / "tf1.15/gan_ref_variables", "-o", "gan.svg")
     shown = [text.replace("\xa0", " ") for text in texts(Path("gan.svg").read_bytes())]
     assert {"generator", "x2"} <= set(shown)
-    assert shown.count("discriminator") == 3  # the module, and its calls
+    assert shown.count("discriminator") == 4  # the module, its calls, and its colour
     assert "gradients" not in shown
     assert any(text.startswith("Hidden:") and "training ops" in text for text in shown)
     assert (

@@ -11,12 +11,10 @@ GRAPH = """
     sum AddV2 left/scale right/cast
 """
 
-pytestmark = pytest.mark.filterwarnings("ignore:No variables found")
-
 
 def test_a_live_model_is_written_or_displays_itself(tmp_path):
     keras = pytest.importorskip("keras")
-    model = keras.Sequential([keras.Input([4]), keras.layers.Dense(2, name="head")])
+    model = keras.Sequential([keras.Input([4]), keras.layers.Dense(3), keras.layers.Dense(2, name="head")])
     assert tb_varhide.draw(model, tmp_path / "model.svg") is None
     assert ">head<" in (tmp_path / "model.svg").read_text(encoding="utf-8")
     assert ">head<" in tb_varhide.draw(model)._repr_svg_()
@@ -37,9 +35,9 @@ def test_the_options_are_those_of_the_command():
     assert ">right<" not in drawn(depth=0, fold_scopes={"right": "left"})
 
 
-def test_what_a_reader_should_know_is_a_warning():
-    with pytest.warns(UserWarning, match="No variables found"):
-        tb_varhide.draw(sketch(GRAPH))
+@pytest.mark.filterwarnings("error")
+def test_what_a_reader_should_know_is_in_the_picture():
+    assert "No variables found" in tb_varhide.draw(sketch(GRAPH)).svg
 
 
 @pytest.mark.parametrize(

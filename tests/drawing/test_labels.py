@@ -56,7 +56,7 @@ def test_boxes_that_share_weights_have_one_colour_which_the_legend_names():
     svg = Svg(view_of(box(name, module=number) for name, number in modules.items()))
     assert svg.fill("a") == svg.fill("b")
     assert len(set(map(svg.fill, modules))) == 4
-    assert {"Shared weights: a, b", "Shared weights: c"} <= set(svg.texts())
+    assert [text for text in svg.texts()[5:-1] if text] == ["Shared weights:", "a, b", "c", "d"]
 
 
 def test_twelve_blocks_look_unlike_one_block_called_twelve_times():
@@ -85,7 +85,7 @@ def test_how_boxes_train():
         "frozen",
     ]
     assert svg.fill("a") == svg.fill("b") != svg.fill("c") != svg.fill("d") == svg.fill("e")
-    assert {"Updated by adam", "Updated by sgd"} <= set(svg.texts())
+    assert {"Updated by:", "adam", "sgd"} <= set(svg.texts())
 
     svg = Svg(view, colour_by="trainable")
     assert svg.fill("b") == svg.fill("c")

@@ -59,7 +59,7 @@ export function placeArrows(
   const labelRects = placeLabels(
     labelled.map(({ arrow, route }) => ({ label: arrow.label, route })),
     [...faces, ...all.filter(({ box }) => isDeck(box) && !box.open).map(({ rect }) => sheetsOf(rect))],
-    all.filter(({ box }) => box.open).map(({ rect }) => rect),
+    all.flatMap(({ box, rect }) => (box.open ? [rect, ...(isDeck(box) ? [sheetsOf(rect)] : [])] : [])),
     placed.map(({ route, stub }) => stub ?? route),
   );
   labelled.forEach((arrow, index) => (arrow.labelRect = labelRects[index] ?? null));

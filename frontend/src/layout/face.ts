@@ -80,17 +80,26 @@ function wrap(items: Item[], width: number): Item[][] {
   return rows;
 }
 
+/** Top to bottom, height is dear and width is cheap, so the caption and the detail share a line. */
+function smallLines({ label, caption, detail, open }: Box, direction: Direction): string[] {
+  const lines = [caption, detail].filter((text) => text && text !== label);
+  const joined = lines.join(" · ");
+  return joined && !open && direction === "down" && joined.length <= LOOK.longestJoinedLine
+    ? [joined]
+    : lines;
+}
+
 /** The title's row is the first. */
-function rowsOf(box: Box): Item[][] {
+function rowsOf(box: Box, direction: Direction): Item[][] {
   const pills = (role: string, text: string | null) => (text ? [pill(role, text, BADGE_FONT)] : []);
   const title = [
     words("label", box.label, isPart(box) || box.open ? TITLE_FONT : OP_FONT, LINE_HEIGHT.title),
     ...pills("badge", box.badge),
     ...pills("mark frozen", frozenMark(box)),
   ];
-  const small = [box.caption, box.detail]
-    .filter((text) => text && text !== box.label)
-    .map((text) => [words("caption", text, SMALL_FONT, LINE_HEIGHT.small)]);
+  const small = smallLines(box, direction).map((text) => [
+    words("caption", text, SMALL_FONT, LINE_HEIGHT.small),
+  ]);
   const chips = box.chips.map(chipItem);
   // A lone short constant fits beside the title, and spares a tall graph a line in most of its boxes.
   if (chips.length === 1 && at(box.chips, 0).kind === "constant" && widthOf(chips) <= SHORT_CHIP_WIDTH) {
@@ -114,9 +123,9 @@ function placeRow(row: Item[], left: number, y: number): Piece[] {
 }
 
 /** The rows of a header start after its toggle; those of a closed box are centred. */
-function arrangeFace(box: Box, leastWidth: number): Face {
+function arrangeFace(box: Box, direction: Direction, leastWidth: number): Face {
   if (box.kind === "junction") return JUNCTION;
-  const rows = rowsOf(box);
+  const rows = rowsOf(box, direction);
   const toggleRoom = box.open === null ? 0 : TOGGLE.room;
   const indent = PADDING.x + toggleRoom;
   const needed = rows.map((row, index) => {
@@ -149,10 +158,10 @@ function arrangeFace(box: Box, leastWidth: number): Face {
 const faces = new RecentCache<Face>(10_000);
 
 /** Boxes that look alike get the same object, by which drawing knows that it has nothing to change. */
-function faceOf(box: Box, leastWidth = 0): Face {
+function faceOf(box: Box, direction: Direction, leastWidth = 0): Face {
   const writing = [box.label, box.caption, box.detail, box.badge, box.frozen, box.repeats, box.chips];
-  const key = JSON.stringify([writing, box.kind, box.open, box.page, leastWidth]);
-  const face = faces.get(key) ?? arrangeFace(box, leastWidth);
+  const key = JSON.stringify([writing, box.kind, box.open, box.page, direction, leastWidth]);
+  const face = faces.get(key) ?? arrangeFace(box, direction, leastWidth);
   faces.set(key, face);
   return face;
 }
@@ -162,9 +171,9 @@ export function facesOf(boxes: Box[], direction: Direction): Face[] {
   const isEvened = (box: Box) => direction === "down" && isPart(box) && !box.open;
   const widths = new Map<string | null, number>();
   for (const box of boxes.filter(isEvened)) {
-    const { width } = faceOf(box);
+    const { width } = faceOf(box, direction);
     if (width <= LOOK.spacing.widestEvened)
       widths.set(box.parent, Math.max(width, widths.get(box.parent) ?? 0));
   }
-  return boxes.map((box) => faceOf(box, isEvened(box) ? widths.get(box.parent) : 0));
+  return boxes.map((box) => faceOf(box, direction, isEvened(box) ? widths.get(box.parent) : 0));
 }

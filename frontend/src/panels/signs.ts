@@ -14,8 +14,7 @@ type Row<Thing> = [text: string, look: string, fits: (thing: Thing) => boolean];
 const BOXES: Row<Box>[] = [
   ["Input", "input", ({ kind }) => kind === "input"],
   ["Output", "output", ({ kind }) => kind === "output"],
-  ["Op", "op", ({ kind }) => kind === "op"],
-  ["Several ops", "group", ({ kind }) => kind === "group"],
+  ["Ops", "op", ({ kind }) => kind === "op" || kind === "group"],
   ["Layer or scope", "part", (box) => isPart(box) && !isDeck(box)],
   ["Several in a row", "part deck", isDeck],
   ["Variable", "variable", ({ kind }) => kind === "variable"],
