@@ -104,8 +104,7 @@ class Shelf:
 
     def queue(self, size: int | None, key: Hashable, work: Callable[[], _T], client: Client) -> _T:
         """Do work on `size` bytes of graph when its turn has come."""
-        is_small = size is not None and size < _SMALL_BYTES
-        return (self._light if is_small else self._heavy).run(key, work, client)
+        return (self._light if _is_small(size) else self._heavy).run(key, work, client)
 
     def _identity(self, run: Run, known: str | None, client: Client) -> _Identity:
         key = (run.name, run.version)
@@ -131,10 +130,14 @@ class Shelf:
         with self._lock:
             reading, self._unparsed = self._unparsed, None
         if reading is None or reading.content != identity.content:
-            reading = run.read()
+            reading = run.read() if _is_small(identity.size) else self._read_again(run)
         checkpoint()
         warnings: list[str] = []
         return self._keep(ParsedRun(reading.content, reading.size, reading.parse(warnings.append), warnings))
+
+    def _read_again(self, run: Run) -> Reading:
+        """Reading takes several times a graph's size, so one lane does all of it."""
+        return self._light.run(("read again", run.name, run.version), run.read, Client({}))
 
     def _analyse(self, run: Run, identity: _Identity, name: str | None) -> AnalysedGraph:
         parsed = self._parse(run, identity)
@@ -173,6 +176,10 @@ class Shelf:
             has_evicted = len(self._parsed) < before
         if has_evicted:
             gc.collect()  # it counts objects and not bytes, and so would come far too late
+
+
+def _is_small(size: int | None) -> bool:
+    return size is not None and size < _SMALL_BYTES
 
 
 def _capped_weight(parsed: ParsedRun) -> int:
