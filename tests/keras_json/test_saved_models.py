@@ -203,11 +203,9 @@ def test_a_sequential_that_starts_with_a_model_of_two_inputs():
 def test_slashes_in_names_group(tmp_path, name):
     keras = pytest.importorskip("tf_keras")
     layers = [keras.layers.Dense(2, name="block/fc"), keras.layers.Dense(3, name="fc")]
+    layers += [keras.layers.Dense(6, name="block/fc/next"), keras.layers.Normalization(mean=0, variance=1)]
     inner = keras.Sequential([keras.Input((4,)), *layers], name="inner")
     model = side_by_side(keras, inner, keras.layers.Dense(5, name="top/fc"))
     variables = assert_counts(saved(model, tmp_path / name), model)
-    assert [variables[f"{path}/bias"]["shape"] for path in ("inner/block/fc", "inner/fc", "top/fc")] == [
-        [2],
-        [3],
-        [5],
-    ]
+    units = {"inner/block/fc": [2], "inner/fc": [3], "inner/block/fc_next": [6], "top/fc": [5]}
+    assert {path: variables[f"{path}/bias"]["shape"] for path in units} == units

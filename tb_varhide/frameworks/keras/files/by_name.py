@@ -77,16 +77,17 @@ class _Owners:
         self.leaves: list[Layer] = []
         self._around: dict[Layer, frozenset[str]] = {}
         self._named: dict[str, list[Layer]] = defaultdict(list)
+        self._longest = max(layer.name.count("/") for layer in holder.walk()) + 1
         self._wrappers: dict[str, Layer] = {}
         self._holders = {layer.name for layer in holder.walk() if layer.form is not Form.LEAF}
         stack = [(holder, frozenset[str]())]
         while stack:
             layer, around = stack.pop()
             stack += [(child, around | {layer.name}) for child in reversed(layer.children)]
-            self._around[layer] = around | {*layer.name.split("/")}
+            self._around[layer] = around
             if layer.nature.may_hold_weights:
                 self.leaves.append(layer)
-                self._named[leaf(layer.name)].append(layer)
+                self._named[layer.name].append(layer)
             if layer.form is Form.WRAPPER and layer.children[0].attribute == "layer":
                 self._wrappers[leaf(layer.name)] = layer
             if layer.attribute == "backward_layer" and not layer.name.startswith("backward_"):
@@ -95,7 +96,10 @@ class _Owners:
     def of(self, name: str) -> Layer | None:
         """The outermost layer that the name mentions; of namesakes, that whose holders it mentions too."""
         parts = name.split("/")[:-1]
-        scopes = sorted(parts, key=self._holders.__contains__)
+        # A layer's name may have slashes, and `conv/norm` is no part of `conv`.
+        lengths = range(min(self._longest, len(parts)), 0, -1)
+        runs = ("/".join(parts[start : start + n]) for start in range(len(parts)) for n in lengths)
+        scopes = sorted(runs, key=self._holders.__contains__)
         # In graph mode, a model that is loaded again has `dense_1_2/kernel` for the layer `dense_1`.
         for scope in [*scopes, *(split_suffix(scope)[0] for scope in scopes)]:
             if namesakes := self._named.get(scope):

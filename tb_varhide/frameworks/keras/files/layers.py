@@ -21,7 +21,7 @@ from tb_varhide.frameworks.keras.files.document import (
     quoted,
     shared_id,
 )
-from tb_varhide.frameworks.keras.files.weights import Weight
+from tb_varhide.frameworks.keras.files.weights import Weight, is_without_weights
 from tb_varhide.frameworks.keras.files.wiring import Wiring, read_wiring
 
 # The key of the config, and the attribute, under which Keras's own wrappers hold what they apply.
@@ -105,6 +105,8 @@ def _read_layer(entry: JsonObject) -> Layer:
     nature = nature_of(
         class_name, module if isinstance(module, str) else None, name, has_trainable=trainable is not None
     )
+    if nature is Nature.WEIGHTED and is_without_weights(class_name, config):
+        nature = Nature.WEIGHTLESS
     layer = Layer(name, class_name, config, config_node(class_name, {}), _form(class_name, config, nature))
     layer.trainable = trainable if isinstance(trainable, bool) else None
     layer.shared_id, layer.identity = shared_id(entry), identity if isinstance(identity, str) else None

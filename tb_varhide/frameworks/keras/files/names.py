@@ -38,8 +38,10 @@ class CallNames:
         return self._prefix + name
 
     def _base(self, layer: str) -> str:
-        name = _safe(layer)
-        return name if self._siblings.isdisjoint(_scopes(name)) else name.replace("/", "_")
+        name, *parts = _safe(layer).split("/")
+        for part in parts:
+            name += ("_" if name in self._siblings else "/") + part
+        return name
 
 
 def _scopes(name: str) -> list[str]:

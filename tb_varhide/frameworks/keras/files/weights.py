@@ -44,6 +44,15 @@ def usual_names(class_name: str, config: JsonObject) -> list[str]:
     return [name for name in names if config.get(_SWITCHES.get(name, "")) is not False]
 
 
+def is_without_weights(class_name: str, config: JsonObject) -> bool:
+    """Some of Keras's own layers have weights only with certain settings."""
+    if class_name == "Normalization":
+        return config.get("mean") is not None
+    if class_name in ("Attention", "AdditiveAttention"):
+        return config.get("use_scale") is False and config.get("score_mode") != "concat"
+    return class_name in ("LayerNormalization", "GroupNormalization") and not usual_names(class_name, config)
+
+
 def can_train(weight: Weight, config: JsonObject) -> bool:
     """For a weight of one of Keras's own layers, unless that is frozen."""
     name = weight.name.rpartition("/")[2]
