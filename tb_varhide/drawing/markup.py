@@ -37,13 +37,16 @@ def row(contents: Iterable[str]) -> str:
     return f"<table {_PLAIN}><tr>{cells}</tr></table>"
 
 
-def column(rows: Iterable[str], align: str, sizes: Mapping[str, complex] | None = None) -> str:
-    """Graphviz stretches each row to the widest, unless it is told the row's size."""
+def column(rows: list[str], align: str, sizes: Mapping[str, complex] | None = None) -> str:
+    """Graphviz stretches each row to the widest. Given the rows' sizes, empty cells take up the slack."""
+    widest = max(sizes[content].real for content in rows) if sizes else 0
 
     def cell(content: str) -> str:
-        size = sizes[content] if sizes else 0
-        fixed = f' fixedsize="true" width="{size.real:.0f}" height="{size.imag:.0f}"' if size else ""
-        return f'<tr><td align="{align}"{fixed}>{content}</td></tr>'
+        slack = int(widest - sizes[content].real) if sizes else 0
+        before = slack // 2 if align == "center" else 0
+        left, right = (f'<td width="{width}"></td>' * bool(width) for width in (before, slack - before))
+        padded = f"<table {_PLAIN}><tr>{left}<td>{content}</td>{right}</tr></table>" if slack else content
+        return f"<tr><td>{padded}</td></tr>"
 
     return f'<table border="0" cellspacing="{ROW_GAP}" cellpadding="0">{"".join(map(cell, rows))}</table>'
 
