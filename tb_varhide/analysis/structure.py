@@ -131,7 +131,8 @@ class Structure:
                 return self.paths.module(scope) if scope in self.paths.numbered else declared
         elif variable.facts.name:  # a borrower may run first, but the real name tells the owner
             uses = [use for use in uses if leaf(users[use.layer]) == leaf(declared)] or uses
-        else:  # a handle is named after its first use
+        else:  # a handle is named after its first use; each branch numbers its scopes anew, so they mislead
+            uses = [use for use in uses if not use.branches] or uses
             uses = [
                 use for use in uses if use.layer and is_within(declared, analysis.scopes.paths[use.layer])
             ] or uses

@@ -71,14 +71,16 @@ class Training:
         analysis, program, scopes = self._analysis, self._analysis.program, self._analysis.scopes
         stated = {scope: leaf(m.path) for scope, m in program.calls.items() if m.is_optimizer}
         model = analysis.computes & analysis.flow.weighted
-        foreign = scopes.count(model | (analysis.roles == Role.GRADIENT))
+        # Where the backward pass has no scope of its own, an optimizer's arithmetic counts as part of it.
+        backward = (analysis.roles == Role.GRADIENT) & bool(program.backward.nodes)
+        foreign = scopes.count(model | backward)
         updates = analysis.roles == Role.UPDATE
         updating = set(scopes.holding(updates & ~analysis.kinds.flags(Kind.CONSTANT | Kind.WAIT)))
         updating |= {s for s in scopes.holding(updates) if program.namesake(s) is not None}
 
         @cache
         def applier(scope: int) -> int:
-            """The stated call, or else the outermost scope that has ops of its own and none of the model's."""
+            """The stated call, or else the outermost scope with ops of its own and none of the model's."""
             around = list(scopes.chain(scope))
             own = [s for s in around if s in stated] or [
                 s

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+from collections import deque
 from collections.abc import Hashable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import IntEnum
 from typing import NamedTuple
 
@@ -11,7 +12,7 @@ from tb_varhide import limits
 from tb_varhide.analysis.flow import Flow, feeding
 from tb_varhide.analysis.layers import Layers
 from tb_varhide.model.expansion import Branch
-from tb_varhide.model.graph import Flags
+from tb_varhide.model.graph import Flags, walk
 from tb_varhide.model.kinds import Kind
 from tb_varhide.model.program import Program
 from tb_varhide.model.scopes import ROOT
@@ -80,7 +81,34 @@ class UseFinder:
         """A number made of it, such as its norm, counts only if it scales data and nothing else meets any."""
         steps = self._follow(variable, self._direct) or self._follow(variable, self._scaling)
         chosen = [step for step in steps if not self._kinds.has(step.node, Kind.JUNCTION)] or steps[:1]
-        return sorted(map(self._use, chosen), key=lambda use: use.node)
+        uses = sorted(map(self._use, chosen), key=lambda use: use.node)
+        branching = {use.layer for use in uses if use.branches} - {ROOT}
+        return [self._in_its_branch(use) if use.layer in branching else use for use in uses]
+
+    def _in_its_branch(self, use: Use) -> Use:
+        """A result that only one branch takes belongs to that branch, though it is computed before it.
+
+        So old Keras writes batch norm: the way of training outside the conditional, that of inference inside.
+        """
+        graph, flow, scopes = self._graph, self._flow, self._program.scopes
+        expansion = self._program.expansion
+        reached: set[tuple[Branch, ...]] = set()
+
+        def onward(node: int) -> Iterator[int]:
+            for consumer in graph.consumers[node]:
+                if flow.applied[consumer] and not flow.gradient[consumer] and consumer not in expansion.calls:
+                    entered = expansion.branches.get(consumer, ())[len(expansion.branches.get(node, ())) :]
+                    entered = self._entered(entered, node, consumer)
+                    goes_on = scopes.contains(use.layer, scopes.of_node[consumer]) and not (
+                        entered or self._kinds.has(consumer, Kind.APPLY | Kind.JUNCTION)
+                    )
+                    if goes_on:
+                        yield consumer
+                    else:
+                        reached.add(entered[:1])
+
+        deque(walk(use.node, onward), maxlen=0)
+        return replace(use, branches=use.branches + reached.pop()) if len(reached) == 1 else use
 
     def _find_taps(self, variable: Variable) -> Iterator[_Step]:
         carriers, kinds = self._program.carriers, self._kinds

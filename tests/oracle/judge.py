@@ -8,7 +8,7 @@ from itertools import combinations, permutations
 from typing import NamedTuple
 
 import tb_varhide
-from tests.oracle.description import Choice, Loop, Noise, Var, networks_of
+from tests.oracle.description import Noise, Var, networks_of
 from tests.oracle.truth import Truth, is_trainable
 from tests.oracle.views import View
 
@@ -67,7 +67,8 @@ class Judge:
     def calls(self) -> Iterator[str]:
         for key, name in self._module_names().items():
             calls = self.modules[name]["calls"] if name in self.modules else 0
-            if not self._fits(calls, self.truth.calls[key]):
+            is_unproven = calls == 1 and self.view.merges_calls and key in self.truth.networks
+            if not (is_unproven or self._fits(calls, self.truth.calls[key])):
                 yield f"{key} (module {name!r}) has {calls} calls, not {self.truth.calls[key]}"
 
     def _module_names(self) -> dict[str, str]:
@@ -84,14 +85,9 @@ class Judge:
         for network in self.truth.networks:
             own = [key for key in self.program.parts[network].parts if holders[key] == 1 and key in names]
             own = [key for key in own if key not in self.truth.networks]
-            if own and not self._may_be_control_flow(network):
+            if own:
                 names[network] = names[own[0]].rpartition("/")[0]
         return names
-
-    def _may_be_control_flow(self, key: str) -> bool:
-        """Keras 2 enters a scope without a suffix, so a network `while` and a loop can have one scope."""
-        flows = any(isinstance(value, Loop | Choice) for value in self.program.values)
-        return flows and not self.view.states_modules and self.program.name(key) in ("cond", "while")
 
     def _fits(self, reported: int, true: int) -> bool:
         return reported <= true if self.is_blind else reported == true
@@ -123,7 +119,13 @@ class Judge:
 
         reported = written(lambda var: self.items[var].get("updated_by") or ())
         true = written(self.truth.updated_by.get)
-        if sorted(reported.values()) != sorted(true.values()):
+        optimizers = [objective.optimizer for objective in self.program.objectives if objective.optimizer]
+        if sum(optimizer.rule == "sgd" for optimizer in optimizers) > 1 and not self.view.states_modules:
+            # Two that keep no slots, and train the same weights, look like one that is applied twice.
+            is_same = set(map(tuple, reported.values())) == set(map(tuple, true.values()))
+        else:
+            is_same = sorted(reported.values()) == sorted(true.values())
+        if not is_same:
             yield f"the optimizers write {reported}, not {true}"
 
     def copies(self) -> Iterator[str]:
@@ -198,12 +200,13 @@ class Judge:
                     yield f"{words} holds, but is false"
 
     def _may_be_refused(self, keys: list[str]) -> bool:
-        """One holds the other, so both may name one call; or a name may be that of another's later call."""
+        """One holds the other, so both may name one call; or a name is also that of another scope."""
         parts = self.program.parts
         if any(parts[inner] in self.program.within(outer) for inner, outer in permutations(keys, 2)):
             return True
         pairs = ((key, other) for key in keys for other in self.truth.networks if other != key)
-        return not self.view.states_modules and any(self.truth.are_namesakes(*pair) for pair in pairs)
+        is_taken = any(self.program.name(key) in ("cond", "while") for key in keys)
+        return not self.view.states_modules and (is_taken or any(self.truth.are_namesakes(*p) for p in pairs))
 
 
 def _named(var: Var | str) -> str:

@@ -20,6 +20,9 @@ class View:
     identify: Identify
     states_flags: bool = False  # it says which variables are trainable
     states_modules: bool = False  # its modules have the program's names
+    merges_calls: bool = (
+        False  # they have one scope, so only a network's layers show for sure how many there are
+    )
     has_metrics: bool = False  # the framework keeps some that the program does not tell of
     may_be_blind: bool = False  # it may answer "cannot tell", but never wrongly
 

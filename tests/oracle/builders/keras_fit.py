@@ -42,7 +42,7 @@ def _views(keras, program):
         solver = keras.mixed_precision.LossScaleOptimizer(solver)
     model.compile(solver, [_LOSSES[objective.reduction]] * len(objective.terms), jit_compile=False)
     batch = tuple(map(tf_math.spec, inputs_of(program))), (tf_math.spec(Input()),) * len(objective.terms)
-    yield from step_views(program, model.train_step, (batch,), networks.variables, has_metrics=True)
+    yield from step_views(keras, program, model.train_step, (batch,), networks.variables, has_metrics=True)
 
 
 def _has_control_flow(program):

@@ -25,15 +25,17 @@ def _views(keras, program):
     step = _Step(keras, program)
     specs = tuple(map(tf_math.spec, inputs_of(program)))
     function = step.as_function()
-    yield from step_views(program, function, specs, step.variables)
+    yield from step_views(keras, program, function, specs, step.variables)
 
 
-def step_views(program, function, specs, variables, **settings):
+def step_views(keras, program, function, specs, variables, **settings):
     graph = tf.function(function, autograph=False).get_concrete_function(*specs).graph
     placeholders = {id(outer): inner.op.name for outer, inner in graph.captures}
     nodes = {placeholders[id(variable.handle)]: var for var, variable in variables.items()}
     graph_def = graph.as_graph_def(add_shapes=bool(program.idiom & 1))
-    yield View("trace", program, (graph_def,), by_node(nodes), **settings)
+    yield View(
+        "trace", program, (graph_def,), by_node(nodes), merges_calls=not hasattr(keras, "ops"), **settings
+    )
     settings |= {"states_flags": True, "states_modules": True}
     yield View("live", program, (function, specs), by_layer_name(program), **settings)
 
