@@ -23,6 +23,7 @@ CALL_ATTR = "_varhide_call"
 class BlindSpot:
     scope: str  # a scope or a node; "" for the whole graph
     reason: str  # completes "Cannot see into <scope>: ..."
+    may_use_any_weight: bool = False  # not only those that the graph gives it
 
 
 @dataclass(frozen=True)

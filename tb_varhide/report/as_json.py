@@ -39,7 +39,7 @@ def report_json(contents: Contents, top: Module) -> dict[str, Any]:
             for following in contents.followings_in(top)
             for copy in following.copies
         ],
-        "blind_spots": [asdict(spot) for spot in contents.blind_spots_in(top)],
+        "blind_spots": [{"scope": s.scope, "reason": s.reason} for s in contents.blind_spots_in(top)],
         "findings": [asdict(finding) for finding in contents.findings_in(top)],
     }
 

@@ -90,7 +90,8 @@ def _reused(structure: Structure, named: Named, doubts: list[BlindSpot]) -> Verd
     calls = set(map(structure.analysis.program.calls.get, meaning.sites))
     if once or not (len(meaning.sites) > 1 and len(calls) == 1 and all(calls)):
         takers = (s for v in once if isinstance(v, Variable) for s in structure.blind_spots.taking(v))
-        _require_sight([*doubts, *takers])
+        anywhere = (spot for spot in structure.blind_spots.all if once and spot.may_use_any_weight)
+        _require_sight([*doubts, *takers, *anywhere])
     faults = [f"{name_of(w)} is {'used only once' if meaning.uses[w] else 'never used'}" for w in once]
     return _verdict(
         faults, f"{name} reuses its {counted(len(weights), _noun(weights))}", f"{name} is not shared"

@@ -146,6 +146,8 @@ def test_a_subclassed_layer_is_a_blind_spot_with_weights(keras, tmp_path, name):
     assert [spot["scope"] for spot in report["blind_spots"]] == ["A"]
     assert report["totals"]["unique_parameters"] == model.count_params()
     assert (separate(path, "A", "B"), separate(path, "B", "C")) == (None, True)
+    with pytest.raises(VarhideError, match="cannot tell"):  # A may call B
+        tb_varhide.assert_shared(path, "B")
 
 
 def test_a_file_of_weights_is_named_as_such(keras, tmp_path):

@@ -48,11 +48,14 @@ class Judge:
 
     def kinds(self) -> Iterator[str]:
         draws = Noise() in self.program.values or any(layer.kind == "dropout" for layer in self.truth.layers)
+        unseen = {spot["scope"] for spot in self.facts["blind_spots"]} if self.is_blind else set()
         for var, item in self.known:
             allowed = self.truth.kinds.get(var)
             if allowed is None:
                 allowed = {"optimizer", "metric"} if self.view.has_metrics else {"optimizer"}
                 allowed |= {"state", "other"} if draws and "float" not in (item["dtype"] or "") else set()
+                # A file does not say whose the weights of a subclassed layer are.
+                allowed |= {"weight"} if item["module"] in unseen else set()
             if item["kind"] not in allowed:
                 name = _named(var) if var else item["name"]
                 yield f"{name} is {item['kind']}, not {' or '.join(sorted(allowed))}"

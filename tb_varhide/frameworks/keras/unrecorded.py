@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Hashable
 
-from tb_varhide.frameworks.keras.classes import maybe_same_as, nature_of
+from tb_varhide.frameworks.keras.classes import Nature, maybe_same_as, nature_of
 from tb_varhide.model.graph import Graph
 from tb_varhide.model.names import split_suffix
 from tb_varhide.model.recording import BlindSpot, ModuleFacts
@@ -19,7 +19,7 @@ def leaf_calls(graph: Graph) -> tuple[dict[str, ModuleFacts], list[BlindSpot]]:
     """The layer of each node that is a call, and what the nodes leave open."""
     modules: dict[str, ModuleFacts] = {}
     calls: dict[str, ModuleFacts] = {}
-    reasons: dict[str, str] = {}
+    spots: dict[str, BlindSpot] = {}
     for node, name in enumerate(graph.names):
         definition = graph.definition(node)
         if not (first := text_attr(definition, LAYER_ATTR)):
@@ -32,11 +32,11 @@ def leaf_calls(graph: Graph) -> tuple[dict[str, ModuleFacts], list[BlindSpot]]:
         )
         calls[name] = modules.setdefault(first, facts)
         if nature.why_blind:
-            reasons[name] = nature.why_blind
+            spots[name] = BlindSpot(name, nature.why_blind, may_use_any_weight=nature is Nature.SUBCLASSED)
         elif nature.may_hold_weights and (alike := text_attr(definition, LOOK_ALIKE_ATTR)) in graph.index:
-            reasons[name] = maybe_same_as(alike)
-            reasons.setdefault(alike, maybe_same_as(name))
-    return calls, [BlindSpot(scope, reason) for scope, reason in reasons.items()]
+            spots[name] = BlindSpot(name, maybe_same_as(alike))
+            spots.setdefault(alike, BlindSpot(alike, maybe_same_as(name)))
+    return calls, list(spots.values())
 
 
 def model_calls(leaves: dict[str, ModuleFacts]) -> dict[str, ModuleFacts]:

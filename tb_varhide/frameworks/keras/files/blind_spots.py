@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
 
-from tb_varhide.frameworks.keras.classes import maybe_same_as
+from tb_varhide.frameworks.keras.classes import Nature, maybe_same_as
 from tb_varhide.frameworks.keras.files.layers import Layer
 from tb_varhide.model.names import outwards
 from tb_varhide.model.recording import BlindSpot
@@ -31,7 +31,7 @@ def blind_spots(model: Layer, calls: Mapping[Layer, list[str]]) -> Iterator[Blin
             reason = reason or _HELD_ELSEWHERE
         for name in names:
             if reason and covered.isdisjoint(set(outwards(name)) - {name}):
-                yield BlindSpot(name, reason)
+                yield BlindSpot(name, reason, may_use_any_weight=layer.nature is Nature.SUBCLASSED)
 
 
 def _why_doubted(layer: Layer, path: str, other: Layer) -> str:
