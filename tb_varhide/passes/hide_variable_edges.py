@@ -23,28 +23,27 @@ def hide_variable_edges(draft: Draft) -> None:
     calls = {
         draft.scope_paths[call] for module in draft.folded if len(module.calls) > 1 for call in module.calls
     }
-    layers: dict[Variable, str] = {}
+    own_nodes = {node for variable in draft.analysis.usage for node in variable.nodes}
     for edge, source, target in zip(
         edges, graph.sources[edges].tolist(), graph.targets[edges].tolist(), strict=True
     ):
         variable = draft.carriers[source]
-        if variable not in layers:
-            layers[variable] = _layer_path(draft, variable)
         around, source_box, target_box = _fork(names[source], names[target])
         own = names[variable.nodes[0]]
         if source_box is None:
             continue  # from a node into the scope of its own name
         leaves_a_box = _holds_any(source_box, computing)
-        is_own = source in variable.nodes or names[source].startswith(own + "/")
-        leaves_layer = is_own and not (around + "/").startswith(layers[variable])
+        is_own = source in own_nodes or names[source].startswith(own + "/")
+        # Where each call fetches the variable anew, each fetch stays with its call.
+        fetch = source if variable.is_handle and source in own_nodes else variable.nodes[0]
+        leaves_layer = is_own and not (around + "/").startswith(_layer_path(draft, variable, fetch))
         if leaves_a_box or leaves_layer or target_box in calls or (not around and "/" in names[target]):
             draft.hidden[edge] = True
     draft.counts["variable edges"] = int(draft.hidden.sum())
 
 
-def _layer_path(draft: Draft, variable: Variable) -> str:
+def _layer_path(draft: Draft, variable: Variable, node: int) -> str:
     """The layer's new path and a slash; empty for the top level."""
-    node = variable.nodes[0]
     if variable.is_handle:
         path = draft.scope_paths[draft.moved_variables.get(node) or draft.analysis.layers.of(node)]
     else:

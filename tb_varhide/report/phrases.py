@@ -26,7 +26,8 @@ def module_note(contents: Contents, owner: Module) -> str:
     outer = structure.modules[parent(owner.path)]
     places = [paths[scope] or "the top level" for scope, calls in owner.sites.items() if calls]
     # Where the module around it says where the calls are, saying so again is noise.
-    if places not in ([], [owner.path]) and not (outer.path and len(outer.sites) == len(owner.sites)):
+    is_plain = [place.replace(".", "/") for place in places] in ([], [owner.path.replace(".", "/")])
+    if not is_plain and not (outer.path and len(outer.sites) == len(owner.sites)):
         note += f" ({listed([place.removeprefix(outer.path + '/') for place in places], 2)})"
     parts = [note if owner.path else "", counted(totals.variables, "variable") if totals.variables else ""]
     if totals.unique_parameters:

@@ -17,7 +17,7 @@ STALE = "run `python -m demo_models tb_varhide/examples`"
 def contents(folder):
     """What no TensorFlow version should change: each run's tags, and the shapes of its weights."""
     found = {}
-    for run in folder.iterdir():
+    for run in set(folder.iterdir()) - set(folder.glob("pytorch_*")):  # which tests/stacks/pytorch checks
         events = EventAccumulator(str(run)).Reload()
         weights = [facts.shape for facts in attached_facts(events.Graph()).values() if facts.trainable]
         found[run.name] = events.Tags()["tensors"], sorted(weights)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 
-from tb_varhide.model.graph import Graph
+from tb_varhide.model.graph import Graph, spread
 from tb_varhide.model.kinds import Kind, Kinds
 
 FRAMEWORK = "pytorch"
@@ -85,6 +85,16 @@ def has_several_results(op: str) -> bool:
 def is_in_place(op: str) -> bool:
     name = short_name(op)
     return name.endswith("_") or name == "setitem"
+
+
+def mark_position_codes(graph: Graph, kinds: Kinds, variable_nodes: list[int]) -> None:
+    """Positions are data, though `arange` makes them: rotary frequencies are applied where they meet them."""
+    if ranges := graph.with_op(op for op in graph.by_op if short_name(op) == "arange"):
+        sizes = kinds.flags(Kind.SHAPE)
+        weighted = spread(variable_nodes, graph.consumers, sizes)
+        positions = spread(ranges, graph.consumers, sizes | weighted) & ~weighted
+        meeting = graph.targets[graph.is_data & positions[graph.sources] & weighted[graph.targets]]
+        kinds.set([node for node in meeting.tolist() if short_name(graph.ops[node]) == "mul"], Kind.LAYER)
 
 
 def mark_writes(graph: Graph, kinds: Kinds, variable_nodes: list[int]) -> None:

@@ -19,6 +19,7 @@ from tb_varhide.model.tensors import text_attr
 def live_program(source: ModelGraph, graph: Graph, recording: Recording) -> Program:
     program = recorded_program(source, graph, recording, ops.kind_of)
     ops.mark_writes(graph, program.kinds, list(program.carriers))
+    ops.mark_position_codes(graph, program.kinds, list(program.carriers))
     program.kinds.set([node for node in program.kinds.nodes(Kind.CONSTANT) if graph.inputs[node]], Kind.NONE)
     named = (parse_input(output.tensor, graph.index)[0] for output in recording.outputs)
     results = [graph.index[name] for name in named if name in graph.index]

@@ -32,7 +32,7 @@ class ControlFlow:
     @contextmanager
     def as_traced(self) -> Iterator[None]:
         core = backend.ops.core
-        changes = {
+        changes: dict[str, Function] = {
             "while_loop": self._while_loop,
             "fori_loop": lambda _, lower, upper, body_fun, init_val: body_fun(lower, init_val),
             "scan": lambda scan, f, *args, **kwargs: scan(self._once(f), *args, **kwargs),
@@ -103,7 +103,7 @@ class ControlFlow:
         ways = [functools.partial(branch, *operands) for branch in branches]
         return self._choice(index, ways, min(max(int(index), 0), len(ways) - 1))
 
-    def _choice(self, decision: Any, ways: list[Function], taken: int) -> Any:
+    def _choice(self, decision: Any, ways: Sequence[Function], taken: int) -> Any:
         if not isinstance(decision, torch.Tensor):
             return ways[taken]()
         tape, dataflow = self._tape, self._dataflow

@@ -68,6 +68,7 @@ def read_log(graph: Graph) -> Log:
     _mark_size_arithmetic(graph, kinds)
     result_of = _further_results(graph)
     kinds.set(list(result_of), Kind.PLUMBING)
+    ops.mark_position_codes(graph, kinds, list(fetches))
     ops.mark_writes(graph, kinds, list(fetches))
 
     aside = kinds.flags(Kind.INPUT | Kind.OUTPUT | Kind.PLUMBING) | graph.flags(fetches)

@@ -7,6 +7,7 @@ weight for a tie, and several for one module.
 
 from __future__ import annotations
 
+from bisect import bisect_left
 from collections import defaultdict
 
 from tb_varhide.frameworks.pytorch.logs.calls import Call, align
@@ -23,7 +24,11 @@ def identify_modules(log: Log, root: Call) -> None:
         caller, depth = pending.pop()
         for call in caller.children:
             if not call.module:
-                call.module = _held_elsewhere(log, call, depth, called) or _held_by(caller, call, taken)
+                call.module = (
+                    _handing_on(log, caller, call)
+                    or _held_elsewhere(log, call, depth, called)
+                    or _held_by(caller, call, taken)
+                )
             pending.append((call, depth + 1))
 
 
@@ -40,6 +45,15 @@ def stated_modules(log: Log, root: Call) -> dict[str, ModuleFacts]:
 def _owners(log: Log) -> list[Labels]:
     direct = dict.fromkeys(fetch.owner for fetch in log.fetches.values())
     return list(dict.fromkeys(owner[:end] for owner in direct for end in range(1, len(owner) + 1)))
+
+
+def _handing_on(log: Log, caller: Call, call: Call) -> Labels:
+    """A parametrization fetches its weights, but only for a child's ops."""
+    place = bisect_left(log.steps, call.steps[0])
+    before = log.steps[place - 1] if place else -1
+    fetched = (log.fetches[node].owner for step in call.steps for node in log.weights[step] if node > before)
+    held = (owner for owner in fetched if owner[: len(caller.module)] == caller.module != owner)
+    return next((owner for owner in held if owner[-1] == call.label), ())
 
 
 def _held_by(caller: Call, call: Call, taken: dict[str, Labels]) -> Labels:
