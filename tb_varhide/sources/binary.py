@@ -20,7 +20,7 @@ _GRAPH_STARTS = (b"\x0a", b"\x12", b"\x08\x01\x12")  # field 1, field 2, a Saved
 
 def parse_any(data: bytes) -> Any | None:
     """`data` as the first message under which it has a node with a name and an op."""
-    for message_type in (GraphDef, MetaGraphDef, SavedModel):
+    for message_type in _candidates(data):
         message = _parsed(data, message_type)
         nodes = () if message is None else (node for graph in graphs_in(message) for node in graph.node)
         if any(node.name and node.op and node.op.isprintable() for node in nodes):
@@ -42,6 +42,16 @@ def why_not(data: bytes) -> str:
     return f"; it starts with {data[:12]!r}"
 
 
+def _candidates(data: bytes) -> list[Any]:
+    """The likeliest first, since protobuf 3 complains on standard error about a wrong guess."""
+    keys = [(field.number, field.wire_type) for field in islice(wire.fields(data), 2)]
+    if keys[:1] == [(1, wire.VARINT)]:
+        return [SavedModel]
+    if keys == [(1, wire.DELIMITED), (2, wire.DELIMITED)]:
+        return [MetaGraphDef, GraphDef]
+    return [GraphDef, MetaGraphDef, SavedModel] if keys else []
+
+
 def _fault(data: bytes) -> str:
     if any(field.end > len(data) for field in wire.fields(data)):
         return f"cut off at byte {len(data)}"
@@ -51,8 +61,10 @@ def _fault(data: bytes) -> str:
 def _parsed(data: bytes, message_type: Any) -> Any | None:
     if message_type is GraphDef and _has_too_many_nodes(data):
         raise VarhideError(f"the graph has more nodes than the limit of {limits.MAX_NODES:,}")
+    message = message_type()
     try:
-        return message_type.FromString(data)
+        # Protobuf 3 stops at a stray end tag, and gives what it has read until then.
+        return message if message.MergeFromString(data) == len(data) else None
     except (DecodeError, UnicodeDecodeError, RecursionError) as error:
         if "alloc" in str(error).lower():
             raise MemoryError from None

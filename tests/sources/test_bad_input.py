@@ -112,6 +112,7 @@ def test_damaged_binary(format, small_graph, refusal):
     small_graph.node[7].device = "MARK"
     data = small_graph.SerializeToString()
     assert "damaged" in refusal(data.replace(b"MARK", b"\xff" * 4), format=format)
+    assert "damaged" in refusal(data + bytes(8), format=format)
     assert f"cut off at byte {len(data) - 1}" in refusal(data[:-1], format=format)
 
 
