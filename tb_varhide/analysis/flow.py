@@ -41,6 +41,9 @@ def trace_flow(program: Program) -> Flow:
     data = spread(members(graph.flags(inputs) & ~walls), graph.consumers, walls)
     layers = members(_applications(program, weighted) & ~walls)
     layered = spread(layers, graph.consumers, walls)
+    if given := _given_by_layers(program, weighted & ~(data | layered), data | layered):
+        layers += given
+        layered = spread(layers, graph.consumers, walls)
     active = data | layered
 
     writes = kinds.flags(Kind.WRITE)
@@ -88,6 +91,27 @@ def _applications(program: Program, weighted: Flags) -> Flags:
     for node in members(kinds.flags(Kind.APPLY) & weighted & ~found):
         found[node] = not all(weighted[source] for source in graph.inputs[node][:2])
     return found
+
+
+def _given_by_layers(program: Program, made: Flags, active: Flags) -> list[int]:
+    """What a stated call makes of weights alone and hands on as data, as a position embedding does.
+
+    A penalty is reduced, and a weight that a module only prepares is applied elsewhere.
+    """
+    graph, kinds, scopes = program.graph, program.kinds, program.scopes
+    if not program.calls:
+        return []
+    products = kinds.flags(Kind.APPLY)
+    reduced = spread(members(kinds.flags(Kind.REDUCE) & made), graph.consumers, ~made)
+    onward = feeding(graph, active & ~kinds.flags(Kind.WRITE), ~made)
+    own = made & onward & ~(reduced | program.is_carrier | feeding(graph, active & products, ~made))
+    edges = graph.is_data & own[graph.sources] & onward[graph.targets]
+    given = []
+    for source, target in zip(graph.sources[edges].tolist(), graph.targets[edges].tolist(), strict=True):
+        call = next((scope for scope in scopes.chain(scopes.of_node[source]) if scope in program.calls), None)
+        if call is not None and not scopes.contains(call, scopes.of_node[target]):
+            given.append(source)
+    return given
 
 
 def _gradients(program: Program, origins: Sequence[int], fresh: Flags) -> tuple[Flags, Flags]:

@@ -8,6 +8,7 @@ from typing import Any
 from tb_varhide.capture.recorders import is_module
 from tb_varhide.errors import VarhideError
 from tb_varhide.frameworks.live.subjects import Subject
+from tb_varhide.wording import counted
 
 
 def subjects_of(models: Any, example_inputs: Any) -> list[Subject]:
@@ -20,7 +21,9 @@ def subjects_of(models: Any, example_inputs: Any) -> list[Subject]:
     else:
         each = example_inputs if isinstance(example_inputs, list) else [example_inputs] * len(models)
         if len(each) != len(models):
-            raise VarhideError(f"example_inputs has {len(each)} entries for {len(models)} models")
+            raise VarhideError(
+                f"example_inputs has {counted(len(each), 'item')} for {counted(len(models), 'model')}"
+            )
         subjects = [Subject(model, inputs) for model, inputs in zip(models, each, strict=True)]
     if not subjects:
         raise VarhideError(f"the {type(models).__name__} of models is empty")

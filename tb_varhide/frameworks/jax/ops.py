@@ -11,6 +11,8 @@ VARIABLE = "Variable"
 CONSTANT = "Const"
 IDENTITY = "Identity"
 ASSIGN = "Assign"
+CHOICE = "Choice"  # decides between the scopes beside it
+BRANCH = "branch_"  # such a scope, before its number
 
 # On each op of the backward pass.
 TRANSPOSED_ATTR = "transposed"

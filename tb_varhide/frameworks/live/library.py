@@ -60,6 +60,9 @@ class Library(ABC):
     def watching(self, calls: Calls) -> AbstractContextManager[None]:
         """Report each call of a module to `calls`, and undo what running the modules leaves behind."""
 
+    def defines(self, cls: type) -> bool:
+        return str(cls.__module__).partition(".")[0] in self.packages
+
     def is_part(self, member: Member, holder: Holder) -> bool:
         """False for a module that the library keeps for its own purposes."""
         return True

@@ -49,7 +49,7 @@ def _methods(holder: Holder) -> Iterator[tuple[str, set[str]]]:
     """The public methods that the user wrote, each with the attributes that it mentions."""
     library = holder.library
     for cls in type(holder.value).__mro__:
-        if str(cls.__module__).partition(".")[0] in library.packages:
+        if library.defines(cls):
             continue
         for name, method in vars(cls).items():
             if name.startswith(_BOOKKEEPING) or name in library.forward_methods or not callable(method):

@@ -69,7 +69,9 @@ class Variables:
         lineage = list(owner.lineage()) if owner else []
         kind = next((_KINDS[holder.role] for holder in lineage if holder.role in _KINDS), facts.kind)
         is_buffer = (owner or holdings[0]).library.is_buffer(member.value, owner and owner.value)
-        is_tracked = kind is not None or key in self._tracked
+        # A library knows what it does with the state of its own modules, such as that of a recurrent layer.
+        is_internal = owner is not None and is_buffer and owner.library.defines(type(owner.value))
+        is_tracked = kind is not None or is_internal or key in self._tracked
         if not is_tracked:
             is_tracked = not any(h in self._inventories for h in lineage) if owner else not self._complete
         module = next((h.path for h in lineage if h.role in ("module", "optimizer")), None)

@@ -12,6 +12,7 @@ from tb_varhide.wording import counted, listed
 
 def unused(structure: Structure) -> Iterator[Finding]:
     analysis = structure.analysis
+    followers = {copy.target for copy in structure.training.copies}  # such as an average, kept for later
 
     def is_unused(variable: Variable) -> bool:
         facts = variable.facts
@@ -24,7 +25,7 @@ def unused(structure: Structure) -> Iterator[Finding]:
         )
         return not (is_read or structure.blind_spots.around([facts.module]))
 
-    idle = filter(is_unused, structure.owner_of)
+    idle = (variable for variable in structure.owner_of if variable not in followers and is_unused(variable))
     for module, variables in by_outermost_module(
         structure, idle, lambda v: analysis.usage[v].forward
     ).items():

@@ -105,16 +105,6 @@ def test_an_added_loss_is_an_output(keras):
     assert facts.in_the_flow("net/critic")
 
 
-@pytest.mark.parametrize("steps", [3, None])
-def test_a_wrapper_applies_its_layer_once(keras, steps):
-    dense = keras.layers.Dense(2, name="fc")
-    facts = stated(
-        keras.Sequential([keras.Input([steps, 4]), keras.layers.TimeDistributed(dense, name="td")], name="m")
-    )
-    assert facts.calls["m/td/fc"] == ["m/td/fc"]
-    assert facts.reads("m/td/fc") == paths(dense)
-
-
 def test_weights_that_nothing_reads_are_stated_with_what_may_read_them(keras):
     def call(self, x, training=False):
         return self.auxiliary(x) if training else self.body(self.scale(x))

@@ -41,6 +41,29 @@ def test_calls_within_loops_choices_and_jitted_functions():
         assert facts.in_the_flow(scope)
 
 
+def test_each_call_of_a_jitted_function_counts_and_its_cache_is_left_alone():
+    dense = layers.Dense(4, name="fc")
+    dense(X)
+    jitted = jax.jit(lambda x: dense(x))
+    for _ in range(2):
+        assert Stated(model_graph(lambda x: jitted(jitted(x)), X)).calls["fc"] == ["fc", "fc_1"]
+        np.testing.assert_allclose(jitted(X), dense(X), rtol=1e-5)
+
+
+def test_a_cell_is_called_once_in_a_loop_that_is_differentiated():
+    lstm = layers.LSTM(2, name="lstm")
+    sequence = np.ones((2, 3, 4), "float32")
+    lstm(sequence)
+
+    def gradient(x):
+        state = [variable.value for variable in lstm.non_trainable_variables]
+        return jax.grad(lambda values: lstm.stateless_call(values, state, x)[0].sum())(
+            [v.value for v in lstm.weights]
+        )
+
+    assert len(Stated(model_graph(gradient, sequence)).calls["lstm/lstm_cell"]) == 1
+
+
 def test_code_that_needs_every_size_gets_stand_ins_and_a_note():
     class Unstacked(layers.Layer):
         def call(self, x):

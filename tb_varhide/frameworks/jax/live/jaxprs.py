@@ -6,6 +6,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
+from jax.extend.core import jaxprs_in_params
+
 from tb_varhide.frameworks.jax import ops
 from tb_varhide.frameworks.jax.live.nodes import Call, Nodes, Scope, Tensor
 from tb_varhide.frameworks.live.holders import valid_name
@@ -14,6 +16,7 @@ from tb_varhide.model.kinds import Kind
 RESULT = "varhide_result"  # the name under which a call's results pass through the `name` primitive
 
 _BODY_PARAMETERS = ("jaxpr", "call_jaxpr", "fun_jaxpr")
+_LOOPS = ("scan", "while")
 _TELLING = Kind.APPLY | Kind.RANDOM | Kind.JUNCTION | Kind.OPAQUE
 
 
@@ -41,6 +44,8 @@ Value = Tensor | _Constant | Handle
 class _Place:
     scope: Scope
     is_backward: bool = False
+    site: object = None  # the call of a function whose body this is
+    loops: int = 0  # around it
 
 
 class Converter:
@@ -51,11 +56,13 @@ class Converter:
         self._calls = calls
         self._known = known
         self._forward: dict[Call, Scope] = {}
+        self._loops: dict[Call, int] = {}
         self._mirrors: dict[Scope, Scope] = {}
 
     def convert(self, closed: Any, inputs: Sequence[Tensor], handles: Sequence[Handle]) -> list[Tensor]:
         """`closed` takes the inputs and the variables, and gives their new values and its results."""
         top = _Place(self._nodes.top)
+        self._count_loops(closed, 0)
         results = self._body(closed, [*inputs, *handles], top)
         for handle, value in zip(handles, results, strict=False):
             if value is not handle:
@@ -81,17 +88,30 @@ class Converter:
         return list(map(value_of, jaxpr.outvars))
 
     def _place(self, equation: Any, around: _Place) -> _Place:
-        stack = equation.source_info.name_stack.stack
-        calls = [self._calls[part.name] for part in stack if part.name in self._calls]
+        stack, calls = equation.source_info.name_stack.stack, self._calls_around(equation)
         if around.is_backward or any(part.name == "transpose" and _is_transform(part) for part in stack):
             forward = next((self._forward[call] for call in reversed(calls) if call in self._forward), None)
             is_placed = forward is None and around.is_backward
             return around if is_placed else _Place(self._mirror(forward or self._nodes.top), True)
         scope = around.scope
         for call in calls:
-            if call in scope.calls or all(outer.call is not call for outer in scope.lineage()):
-                scope = self._forward[call] = scope.of_call(call)
-        return _Place(scope)
+            # For a gradient, JAX moves what does not change out of a loop. That is no further call.
+            is_hoisted = self._loops.get(call, 0) > around.loops
+            if not is_hoisted and all(outer.call is not call for outer in scope.lineage()):
+                scope = self._forward[call] = scope.of_call(call, around.site)
+        return replace(around, scope=scope)
+
+    def _calls_around(self, equation: Any) -> list[Call]:
+        parts = equation.source_info.name_stack.stack
+        return [self._calls[part.name] for part in parts if part.name in self._calls]
+
+    def _count_loops(self, body: Any, depth: int) -> None:
+        """Note within how many loops each call was made."""
+        for equation in getattr(body, "jaxpr", body).eqns:
+            for call in self._calls_around(equation):
+                self._loops[call] = max(self._loops.get(call, 0), depth)
+            for inner in jaxprs_in_params(equation.params):
+                self._count_loops(inner, depth + (equation.primitive.name in _LOOPS))
 
     def _mirror(self, scope: Scope) -> Scope:
         """Gradients lie apart, in scopes that are named after those of the forward pass."""
@@ -105,7 +125,7 @@ class Converter:
         if op == "name" and parameters["name"] == RESULT:
             is_own = isinstance(inputs[0], Tensor) and place.scope in inputs[0].scope.lineage()
             return inputs if is_own or place.is_backward else self._add(equation, ops.IDENTITY, inputs, place)
-        if op in ("scan", "while"):
+        if op in _LOOPS:
             return self._loop(equation, inputs, place)
         if op == "cond":
             return self._choice(equation, inputs, place)
@@ -115,7 +135,7 @@ class Converter:
         if "name" in parameters and (telling := self._as_one_op(body)) is not None:
             name = valid_name(parameters["name"])
             return self._add(equation, telling or name, inputs, place, name=place.scope.claim(name))
-        return self._body(body, inputs, place)
+        return self._body(body, inputs, replace(place, site=object()))
 
     def _as_one_op(self, body: Any) -> str | None:
         """A helper such as `relu` or `take` is one node, with the type of its only telling op if any."""
@@ -123,7 +143,7 @@ class Converter:
         if len(jaxpr.outvars) != 1 or any(id(c) in self._known for c in getattr(body, "consts", ())):
             return None
         for equation in _all_equations(jaxpr):
-            if any(part.name in self._calls for part in equation.source_info.name_stack.stack):
+            if self._calls_around(equation):
                 return None
             if (kind := ops.kind_of(equation.primitive.name)) & _TELLING:
                 telling.append(equation.primitive.name)
@@ -135,7 +155,7 @@ class Converter:
     def _loop(self, equation: Any, inputs: list[Value], place: _Place) -> Sequence[Value]:
         """The loop's own node is where the results of its body meet."""
         op, parameters = equation.primitive.name, equation.params
-        inside = replace(place, scope=place.scope.inner(op))
+        inside = replace(place, scope=place.scope.inner(op), loops=place.loops + 1)
         if op == "scan":
             results, start = self._body(parameters["jaxpr"], inputs, inside), []
         else:
@@ -156,8 +176,11 @@ class Converter:
     def _choice(self, equation: Any, inputs: list[Value], place: _Place) -> Sequence[Value]:
         """Each result has a node of its own, so that it depends on no more than it does."""
         scope = place.scope.inner("cond")
+        index = [self._tensor(inputs[0], place)]
+        types = [equation.invars[0].aval]
+        choice = self._nodes.add(scope, scope.claim("choice"), ops.CHOICE, index, types, _marks(place))
         ways = [
-            self._body(branch, inputs[1:], replace(place, scope=scope.inner(f"branch_{number}")))
+            self._body(branch, inputs[1:], replace(place, scope=scope.inner(f"{ops.BRANCH}{number}")))
             for number, branch in enumerate(equation.params["branches"])
         ]
         results: list[Value] = []
@@ -166,7 +189,7 @@ class Converter:
             if all(option is options[0] for option in options):
                 results.append(options[0])
             else:
-                tensors = [self._tensor(value, inside) for value in (inputs[0], *options)]
+                tensors = [self._tensor(value, inside) for value in (*choice, *options)]
                 results += self._nodes.add(
                     scope, scope.claim("merge"), "cond", tensors, [variable.aval], _marks(place)
                 )

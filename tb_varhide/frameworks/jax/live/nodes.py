@@ -31,7 +31,7 @@ class Scope:
     outer: Scope | None = None
     call: Call | None = None
     is_marked: bool = False
-    calls: dict[Call, Scope] = field(default_factory=dict)
+    _calls: dict[tuple[Call, object], Scope] = field(default_factory=dict)
     _taken: set[str] = field(default_factory=set)
     _untried: dict[object, Iterator[str]] = field(default_factory=dict)
 
@@ -41,10 +41,11 @@ class Scope:
     def inner(self, name: str) -> Scope:
         return Scope(self.claim(name), self)
 
-    def of_call(self, call: Call) -> Scope:
-        if call not in self.calls:
-            self.calls[call] = Scope(self._first_free(call.module, call.names()), self, call)
-        return self.calls[call]
+    def of_call(self, call: Call, site: object) -> Scope:
+        """JAX traces a function once, so one `Call` within it is another at each `site` that calls it."""
+        if (call, site) not in self._calls:
+            self._calls[call, site] = Scope(self._first_free(call.module, call.names()), self, call)
+        return self._calls[call, site]
 
     def lineage(self) -> Iterator[Scope]:
         scope: Scope | None = self

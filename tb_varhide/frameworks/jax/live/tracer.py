@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from typing import Any
 
 import jax
@@ -20,6 +20,9 @@ from tb_varhide.frameworks.live.tracer import Input, Trace, Tracer
 
 _MOST_ROUNDS = 3  # one may build the model, and one find the variables that no attribute leads to
 
+# A jitted function that was traced earlier states no calls, and our trace must not stay in its cache.
+_OWN_CACHE = jax.make_user_context() if hasattr(jax, "make_user_context") else nullcontext
+
 Run = Callable[[list[Any]], list[Any]]
 
 
@@ -35,7 +38,8 @@ class JaxTracer(Tracer):
         free = export.symbolic_shape("batch, size")
         types, variables = [_input_type(given, free) for given in inputs], list(variables)
         for _ in range(_MOST_ROUNDS):
-            with _State() as state:  # its exit gives new variables their values, which must not be traced
+            # The exit of a `_State` gives new variables their values, which must not be traced.
+            with _State() as state, _OWN_CACHE(object()):
                 closed = state.jaxpr_of(run, types, variables)
                 self.made_variables |= any(variable._value is None for variable in state.others.values())
             if not state.others:

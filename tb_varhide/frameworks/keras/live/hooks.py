@@ -5,7 +5,7 @@ from __future__ import annotations
 import functools
 import sys
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
 from typing import Any
 
 from tb_varhide.frameworks.keras.live.objects import PACKAGES, is_keras, keras_version
@@ -88,21 +88,31 @@ def _own_hooks(holder: Holder, calls: Calls) -> dict[str, Any]:
     if holder.role != "module":
         return {}
     call = value.call
-    # Given the number of steps, it runs its layer in a Python loop. That is still one application.
-    stepped = calls.holders.get(value.layer) if is_keras(value, "TimeDistributed") else None
 
     @functools.wraps(call, updated=())
     def watched(*args: Any, **kwargs: Any) -> Any:
         if not calls.tracer.is_tracing():
             return call(*args, **kwargs)
-        run = functools.partial(
-            calls.tracer.converted(call) if keras_version(value) == 2 else call, *args, **kwargs
-        )
-        if stepped:
-            run = functools.partial(calls.forward, stepped, run, kwargs, _carry_mask)
-        return calls.forward(holder, run, kwargs, _carry_mask)
+        method = calls.tracer.converted(call) if keras_version(value) == 2 else call
+        with _one_step(value, calls):
+            return calls.forward(holder, lambda: method(*args, **kwargs), kwargs, _carry_mask)
 
     return {"call": calls.tracer.as_is(watched)}
+
+
+def _one_step(layer: Any, calls: Calls) -> AbstractContextManager[None]:
+    """Given the number of steps, `TimeDistributed` loops in Python. Its first step stands for them all."""
+    if keras_version(layer, "TimeDistributed") != 3:
+        return nullcontext()
+    call, results = layer.layer.call, []
+
+    @functools.wraps(call, updated=())
+    def once(*args: Any, **kwargs: Any) -> Any:
+        if not (results and calls.tracer.is_tensor(results[-1])):
+            results.append(call(*args, **kwargs))
+        return results[-1]
+
+    return replaced(layer.layer, "call", calls.tracer.as_is(once))
 
 
 def _carry_mask(tensor: Any, copy: Any) -> None:
