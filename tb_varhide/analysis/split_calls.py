@@ -7,6 +7,7 @@ from collections.abc import Iterator
 
 from tb_varhide.analysis import Analysis
 from tb_varhide.analysis.calls import Calls
+from tb_varhide.analysis.paths import Paths
 from tb_varhide.analysis.uses import Role
 from tb_varhide.model.graph import walk
 from tb_varhide.model.variables import Variable
@@ -16,13 +17,15 @@ Split = dict[int, int]  # node -> its call, from 0
 JOINTS = ("/call_", "_call_")
 
 
-def split_calls(analysis: Analysis, calls: Calls) -> dict[int, Split]:
+def split_calls(analysis: Analysis) -> dict[int, Split]:
     """For the outermost scopes that were entered several times. One whose flow does not tell is left out."""
     scopes, again = analysis.scopes, set[int]()
     for usage in analysis.usage.values():
         layers = Counter(use.layer for use in usage.forward) if usage.shared else {}
         again.update(scope for layer, count in layers.items() if count > 1 for scope in scopes.chain(layer))
-    splits: dict[int, Split] = {}
+    if not again:
+        return {}
+    calls, splits = Calls(analysis, Paths(analysis)), dict[int, Split]()
     for scope in sorted(again):
         is_free = not analysis.layers.is_op_scope(scope) and splits.keys().isdisjoint(scopes.chain(scope))
         if is_free and calls.entries(scope) > 1 and (split := _split(analysis, scope, calls.entries(scope))):

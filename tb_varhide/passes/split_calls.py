@@ -14,8 +14,6 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from tb_varhide.analysis.calls import Calls
-from tb_varhide.analysis.paths import Paths
 from tb_varhide.analysis.split_calls import JOINTS, Split
 from tb_varhide.analysis.split_calls import split_calls as find_splits
 from tb_varhide.model.boxes import SiblingArrows, is_acyclic_when_merged
@@ -31,7 +29,7 @@ def split_calls(draft: Draft) -> None:
     if not draft.options.split_calls:
         return
     analysis, size = draft.analysis, len(draft.graph)
-    found = find_splits(analysis, Calls(analysis, Paths(analysis)))
+    found = find_splits(analysis)
     splits = {scope: split for scope, split in found.items() if min(split) < size}
     if not splits:
         return

@@ -84,7 +84,7 @@ class Meanings:
     def _split_calls(self, fits: Callable[[str], bool]) -> Iterator[Meaning]:
         """The calls that share a scope, and the layers in them, as the picture names them."""
         folded = self._structure.paths.folded
-        for scope, split in split_calls(self._analysis, self._structure.calls).items():
+        for scope, split in split_calls(self._analysis).items():
             inner = filter(
                 self._analysis.holdings.__contains__, walk(scope, self._scopes.children.__getitem__)
             )

@@ -1,16 +1,16 @@
-"""Which boxes start open. docs/first-picture.md tells the same with pictures in mind.
+"""Which boxes start open.
 
 1. Open what is in the way: the only box, the only box with weights, or the largest while there is no arrow.
-2. Open the boxes that hold several layers or calls, outermost first, while the picture stays within its
-   budget. Like boxes open together or not at all. A layer and a group of ops never open by themselves.
+2. Open the boxes that hold several layers or a few calls, from the outside in, while the picture stays within
+   its budget. Like boxes open together or not at all. A layer and a group of ops never open by themselves.
 """
 
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Hashable, Iterator
+from collections.abc import Hashable
 
-from tb_varhide.analysis.blocks.parts import FEW_CALLS, Part
+from tb_varhide.analysis.blocks.parts import Part
 from tb_varhide.analysis.blocks.repeats import family_of
 from tb_varhide.model.scopes import ROOT
 from tb_varhide.view.groups import Entry, Groups
@@ -25,99 +25,101 @@ def first_open(picture: Picture, groups: Groups) -> set[Entry]:
     opening = _Opening(picture, groups)
     while (entry := opening.in_the_way()) is not None:
         opening.open([entry])
-    while any(opening.try_to_open(kin) for kin in opening.candidates()):
+    while any(map(opening.try_to_open, opening.candidates())):
         pass
     return opening.opened
 
 
 class _Opening:
     def __init__(self, picture: Picture, groups: Groups) -> None:
-        self._picture, self._groups = picture, groups
+        self._picture, self._groups, self._part = picture, groups, groups.part
         self.opened: set[Entry] = set()
         self._closed: dict[Entry, int] = dict.fromkeys(groups.entries(ROOT), 0)  # with their depths
         self._count = len(self._closed)
-        self._layers = sum(groups.part(entry).products for entry in self._closed)
+        self._layers = sum(self._part(entry).products for entry in self._closed)
+        self._worth: dict[Entry, bool] = {}
 
     def in_the_way(self) -> Entry | None:
-        picture, parts = self._picture, {entry: self._groups.part(entry) for entry in self._closed}
-        boxes = [entry for entry in parts if isinstance(entry, int) and picture.is_scope(entry)]
+        picture, parts = self._picture, {entry: self._part(entry) for entry in self._closed}
+        scopes = [entry for entry in parts if isinstance(entry, int) and picture.is_scope(entry)]
         weighted = [entry for entry, part in parts.items() if part.has_weights]
-        if len(weighted) == 1 and weighted[0] in boxes and not self._has_many_calls(weighted[0]):
-            is_outermost = not self._closed[weighted[0]] and not parts[weighted[0]].is_leaf
-            if is_outermost or self._is_worth_opening(weighted[0]):
-                return weighted[0]
-        is_mute = len(picture.tails) and not any(part.gives for part in parts.values())
-        if boxes and (len(parts) == 1 or is_mute) and self._count < _WIDE_BUDGET:
-            return max(boxes, key=picture.size)
+        if len(weighted) == 1 and (only := weighted[0]) in scopes:
+            is_model = not (self._closed[only] or parts[only].is_leaf or parts[only].stays_closed)
+            if self._is_worth_opening(only) or (is_model and not picture.is_library_layer(parts[only].box)):
+                return only
+        lacks_arrows = len(picture.tails) > 0 and not any(part.gives for part in parts.values())
+        if scopes and (len(parts) == 1 or lacks_arrows) and self._count < _WIDE_BUDGET:
+            return max(scopes, key=picture.size)
         return None
 
-    def candidates(self) -> Iterator[list[Entry]]:
-        """Sets of like boxes: modules that hold calls, and then from the outside in, the largest first."""
+    def candidates(self) -> list[list[Entry]]:
+        """Sets of like boxes: those that hold calls, and then from the outside in, the largest first."""
         kin: dict[Hashable, list[Entry]] = defaultdict(list)
-        names: dict[int, Hashable] = {}
+        families: dict[int, str | None] = {}
         for entry in filter(self._is_worth_opening, self._closed):
-            part = self._groups.part(entry)
-            name = None if part.members else family_of(part.name)
-            kin[self._holds_calls(entry), self._closed[entry], names.setdefault(part.likeness, name)].append(
-                entry
-            )
+            part = self._part(entry)
+            family = families.setdefault(part.likeness, None if part.members else family_of(part.name))
+            kin[self._closed[entry], self._holds_calls(entry) or family].append(entry)
 
         def priority(some: list[Entry]) -> tuple[bool, int, int]:
-            layers = sum(self._groups.part(entry).products for entry in some)
+            layers = sum(self._part(entry).products for entry in some)
             return not self._holds_calls(some[0]), self._closed[some[0]], -layers
 
-        yield from sorted(kin.values(), key=priority)
+        return sorted(kin.values(), key=priority)
 
     def try_to_open(self, kin: list[Entry]) -> bool:
         """A row of like blocks opens on its first block, and only if that opens too."""
-        rows = [entry for entry in kin if isinstance(entry, Part) and entry.kind == "row"]
-        entries = kin + [self._groups.entries(row)[0] for row in rows]
+        entries = kin + [self._groups.entries(row)[0] for row in kin if self._part(row).shows_one_block]
         budget = _WIDE_BUDGET if all(map(self._is_urgent, kin)) else _BUDGET
-        if self._count + sum(map(self._cost, entries)) > budget:
-            return False
-        self.open(entries)
-        return True
+        fits = self._count + sum(map(self._cost, entries)) <= budget
+        if fits:
+            self.open(entries)
+        return fits
 
     def open(self, entries: list[Entry]) -> None:
         for entry in entries:
+            inner, is_row = self._groups.entries(entry), self._part(entry).shows_one_block
             self._count += self._cost(entry)
-            self._closed |= dict.fromkeys(self._shown_in(entry), self._closed.pop(entry) + 1)
-            self.opened.add(entry)
-            if isinstance(entry, Part) and entry.kind == "row":
-                self.opened.update(self._groups.entries(entry))  # for when its pages are turned
-
-    def _shown_in(self, entry: Entry) -> list[Entry]:
-        inner = self._groups.entries(entry)
-        return inner[:1] if isinstance(entry, Part) and entry.kind == "row" else inner
+            self._closed |= dict.fromkeys(inner[:1] if is_row else inner, self._closed.pop(entry) + 1)
+            self.opened.update([entry, *inner] if is_row else [entry])  # a row's pages may be turned
 
     def _cost(self, entry: Entry) -> int:
-        return 2 if isinstance(entry, Part) and entry.kind == "row" else len(self._groups.entries(entry))
+        return 2 if self._part(entry).shows_one_block else len(self._groups.entries(entry))
 
     def _is_worth_opening(self, entry: Entry) -> bool:
-        part = self._groups.part(entry)
+        if entry not in self._worth:
+            self._worth[entry] = not self._part(entry).stays_closed and self._shows_more(entry)
+        return self._worth[entry]
+
+    def _shows_more(self, entry: Entry) -> bool:
+        """Whether it holds calls or several layers, or is a loop that runs one."""
+        picture = self._picture
         if isinstance(entry, Part):
-            first = self._groups.entries(entry)[0] if entry.kind == "row" else None
-            return entry.kind == "block" if first is None else self._is_worth_opening(first)
-        if not self._picture.is_scope(entry) or self._has_many_calls(entry):
+            is_row = entry.shows_one_block
+            return self._is_worth_opening(self._groups.entries(entry)[0]) if is_row else entry.kind == "block"
+        if not picture.is_scope(entry):
             return False
         if self._holds_calls(entry) or (not self._layers and self._wraps_model(entry)):
             return True
-        if part.is_leaf or self._picture.is_library_layer(entry):
+        if self._part(entry).is_leaf or picture.is_library_layer(entry):
             return False
-        inner = [e for e in self._groups.entries(entry) if self._is_layer(e)]
-        is_several = len(inner) > 1 or any(isinstance(e, Part) and e.kind != "layer" for e in inner)
-        return is_several or self._picture.is_loop(entry) or any(map(self._holds_several, inner))
+        return picture.is_loop(entry) or self._holds_several(entry)
 
-    def _holds_several(self, entry: Entry) -> bool:
+    def _holds_several(self, scope: int) -> bool:
         """A loop around one cell is one recurrent layer."""
-        if isinstance(entry, int) and self._picture.is_loop(entry):
-            inner = [e for e in self._groups.entries(entry) if self._groups.part(e).has_weights]
-            return len(inner) > 1 or any(map(self._is_worth_opening, inner))
-        return self._has_many_calls(entry) or self._is_worth_opening(entry)
-
-    def _is_layer(self, entry: Entry) -> bool:
-        is_stated = isinstance(entry, int) and self._picture.stated(entry) is not None
-        return is_stated or self._groups.part(entry).has_weights
+        picture = self._picture
+        inner = [
+            entry
+            for entry in self._groups.entries(scope)
+            if self._part(entry).has_weights or (isinstance(entry, int) and picture.stated(entry))
+        ]
+        if len(inner) != 1:
+            return bool(inner)
+        if isinstance(only := inner[0], Part):
+            return only.kind != "layer"
+        if picture.is_loop(only):
+            return self._holds_several(only)
+        return self._holds_calls(only) or self._is_worth_opening(only)
 
     def _is_urgent(self, entry: Entry) -> bool:
         if isinstance(entry, Part):
@@ -126,12 +128,10 @@ class _Opening:
         return self._holds_calls(entry) or self._picture.is_loop(entry) or is_wrapper
 
     def _wraps_model(self, scope: int) -> bool:
+        """By its layers; in a graph without any, by its ops."""
         if self._layers:
-            return self._groups.part(scope).products >= _MOST_OF_MODEL * self._layers
-        return self._picture.size(scope) >= _MOST_OF_MODEL * len(self._picture.nodes) > 1
+            return self._part(scope).products >= _MOST_OF_MODEL * self._layers
+        return self._picture.size(scope) >= _MOST_OF_MODEL * len(self._picture.nodes)
 
     def _holds_calls(self, entry: Entry) -> bool:
         return isinstance(entry, int) and self._picture.holds_calls(entry) > 0
-
-    def _has_many_calls(self, entry: Entry) -> bool:
-        return isinstance(entry, int) and self._picture.holds_calls(entry) > FEW_CALLS

@@ -72,8 +72,7 @@ class Frame:
         """A row of like blocks shows one at a time, unless whole levels were asked for. 0: no pages."""
         if isinstance(entry, int) or entry.kind not in ("series", "row"):
             return 0
-        is_of_blocks = entry.kind == "row" and not entry.members[0].is_leaf
-        return 1 if is_of_blocks and self._depth is None else _PAGE_SIZE
+        return 1 if entry.shows_one_block and self._depth is None else _PAGE_SIZE
 
     def _add(self, box: Box, holds: list[int]) -> None:
         self._holder[holds] = len(self.boxes)

@@ -13,6 +13,7 @@ from tb_varhide.model.scopes import ROOT
 from tb_varhide.view.keys import Address, BoxKey, Of, parse_key
 from tb_varhide.view.picture import Picture
 
+FEW_CALLS = 5  # more calls of one module are not drawn side by side
 _MOST_AT_TOP = 48
 _MOST_INSIDE = 200  # the user asked to see inside, so more is welcome
 _MOST_LOOSE = 4
@@ -90,6 +91,8 @@ class Groups:
 
     def _of_scope(self, scope: int) -> list[Part]:
         level = Level(self.levels.parts(scope))
+        for part in level.parts:
+            part.stays_closed = self._picture.holds_calls(part.box) > FEW_CALLS
         self._parts |= {part.box: part for part in level.parts}
         level.merge(self._loose(level, scope))
         if not self._picture.holds_calls(scope):

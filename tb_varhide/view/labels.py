@@ -10,7 +10,7 @@ import numpy as np
 
 from tb_varhide.analysis import Analysis
 from tb_varhide.analysis.blocks.naming import GroupNames
-from tb_varhide.analysis.blocks.parts import FEW_CALLS, Part
+from tb_varhide.analysis.blocks.parts import Part
 from tb_varhide.analysis.structure import Structure
 from tb_varhide.model.kinds import Kind
 from tb_varhide.model.modules import Holding
@@ -19,7 +19,7 @@ from tb_varhide.model.scopes import ROOT
 from tb_varhide.model.tensors import Shape, format_shape, output_shape
 from tb_varhide.model.variables import Variable
 from tb_varhide.view.chips import MOST_CHIPS, node_chips, variable_chips
-from tb_varhide.view.groups import Entry, Groups, boxes_of
+from tb_varhide.view.groups import FEW_CALLS, Entry, Groups, boxes_of
 from tb_varhide.view.marks import SHARES, SHARES_SOME, Marks
 from tb_varhide.view.model import Box, BoxKind
 from tb_varhide.view.picture import Picture

@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 
 from tb_varhide.analysis.flow import taking
+from tb_varhide.analysis.uses import Role
 from tb_varhide.model.graph import Flags, members, spread
 from tb_varhide.model.inputs import parse_input
 from tb_varhide.model.kinds import Kind
@@ -68,8 +69,9 @@ def _arithmetic(draft: Draft) -> Flags:
     graph, analysis = draft.graph, draft.analysis
     sources = ~taking(graph, ~graph.flags()) & ~draft.of_kind(Kind.CONSTANT | Kind.WAIT)
     sources |= draft.of_kind(Kind.INPUT | Kind.RANDOM | Kind.DATASET | Kind.OPAQUE | Kind.LAYER)
-    real = spread(members(sources), graph.consumers, draft.of_kind(Kind.SHAPE))
-    real |= analysis.flow.active[: len(graph)]
+    # The analysis has followed data and weights already, and the training ops are gone.
+    known = (analysis.flow.active | analysis.flow.weighted | (analysis.roles != Role.FORWARD))[: len(graph)]
+    real = known | spread(members(sources & ~known), graph.consumers, known | draft.of_kind(Kind.SHAPE))
     if not (real & ~draft.removed & ~analysis.program.is_carrier[: len(graph)]).any():
         return graph.flags()
     return ~real & ~draft.of_kind(Kind.WAIT)

@@ -7,6 +7,8 @@ from collections.abc import Callable, Iterator
 
 from tb_varhide.analysis.blocks.parts import Level, Part, group_of
 
+_MOST_OPERANDS = 8  # of a normalization, with its variables
+
 
 def layers(level: Level) -> Iterator[Part]:
     """A product, the ops after it that take a weight, and then one op that takes nothing else.
@@ -22,8 +24,7 @@ def layers(level: Level) -> Iterator[Part]:
             after, *others = level.takers(members[-1]) or [None]
             if others or after is None or after.kind != "op" or after.products or after in taken:
                 break
-            sources = {wire.tail for wire in after.takes}
-            if len(sources) - sum(f.kind == "variable" for f in level.feeders(after)) > 1:
+            if len(after.takes) > _MOST_OPERANDS or not _takes_only_one(level, after):
                 break
             if not after.has_weights and after.shape and start.shape and after.shape != members[-1].shape:
                 break
@@ -33,6 +34,11 @@ def layers(level: Level) -> Iterator[Part]:
                 break
         if len(members) > 1:
             yield group_of("layer", members)
+
+
+def _takes_only_one(level: Level, part: Part) -> bool:
+    variables = sum(feeder.kind == "variable" for feeder in level.feeders(part))
+    return len({wire.tail for wire in part.takes}) - variables <= 1
 
 
 def op_groups(level: Level, is_loose: Callable[[Part], bool]) -> Iterator[Part]:

@@ -57,7 +57,9 @@ class GroupNames:
         """An author who leaves a block's layers their default names may name the last: `mixed3`."""
         first, *_, last = block.plain()
         is_named = [not has_default_name(part.name, self.class_of(part)) for part in (first, last)]
-        return last.name if block.kind == "block" and is_named == [False, True] else ""
+        return (
+            last.name if block.kind == "block" and last.kind == "scope" and is_named == [False, True] else ""
+        )
 
     def _of_ops(self, group: Part) -> str:
         """For what it is, or else for what it yields."""

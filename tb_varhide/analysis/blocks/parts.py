@@ -13,8 +13,6 @@ from tb_varhide.model.tensors import Shape
 PlainKind = Literal["input", "output", "variable", "op", "scope"]
 GroupKind = Literal["layer", "ops", "block", "row", "series"]
 
-FEW_CALLS = 5  # more calls of one module are not drawn side by side
-
 
 class Wire(NamedTuple):
     """An edge between two nodes of the graph."""
@@ -42,6 +40,7 @@ class Part:
     shared: frozenset[Holding] = frozenset()  # those of its weights that a sibling uses too
     is_leaf: bool = True  # no layer lies within it
     is_aside: bool = False  # no layer comes before it, as with an input or a mask
+    stays_closed: bool = False  # it never opens by itself
 
     @property
     def has_weights(self) -> bool:
@@ -56,8 +55,9 @@ class Part:
         return bool(self.shared) or self.holds_calls
 
     @property
-    def is_repeated(self) -> bool:
-        return self.kind in ("row", "series") or self.uses > FEW_CALLS * len(self.weights) > 0
+    def shows_one_block(self) -> bool:
+        """Whether it is a row that opens on one of its blocks at a time."""
+        return self.kind == "row" and not self.members[0].is_leaf
 
     def plain(self) -> Iterator[Part]:
         """The nodes and scopes that it is made of."""
@@ -72,6 +72,7 @@ def group_of(kind: GroupKind, members: Sequence[Part], name: str = "") -> Part:
     given = {wire for member in members for wire in member.gives}
     gives = [wire for member in members for wire in member.gives if wire not in taken]
     shapes = {m.shape for m in members if not taken.issuperset(m.gives)} or {members[-1].shape}
+    shared = frozenset[Holding]().union(*(member.shared for member in members))
     return Part(
         kind,
         name,
@@ -84,9 +85,11 @@ def group_of(kind: GroupKind, members: Sequence[Part], name: str = "") -> Part:
         sum(member.products for member in members),
         sum(member.likeness for member in members),
         shapes.pop() if len(shapes) == 1 else None,
-        frozenset().union(*(member.shared for member in members)),
+        shared,
         kind == "layer" or not any(member.has_weights for member in members),
         all(member.is_aside for member in members),
+        kind in ("ops", "series")
+        or (kind == "row" and (members[0].is_leaf or shared == members[0].weights.keys())),
     )
 
 
@@ -100,7 +103,7 @@ class Level:
         return len(self.parts)
 
     def feeders(self, part: Part) -> list[Part]:
-        return list(dict.fromkeys(self._giver[wire] for wire in part.takes if wire in self._giver))
+        return self._feeders[part]
 
     def takers(self, part: Part) -> list[Part | None]:
         """With None for what lies outside the level."""
@@ -132,13 +135,16 @@ class Level:
         fed: dict[Part | int, int] = defaultdict(int)
         for wire in group.gives:
             fed[_end(self._taker.get(wire), wire.head)] |= reached[wire]
-        feeders = set(self.feeders(group))
-        is_loop = any(taker.is_repeated and taker in feeders for taker in self.takers(group) if taker)
+        feeders = {self._giver.get(wire) for wire in group.takes}
+        is_loop = any(taker and taker.stays_closed and taker in feeders for taker in self.takers(group))
         return not is_loop and set(fed.values()) == {(1 << len(bits)) - 1}
 
     def _arrange(self, parts: Sequence[Part]) -> None:
         self._giver = {wire: part for part in parts for wire in part.gives}
         self._taker = {wire: part for part in parts for wire in part.takes}
+        self._feeders = {
+            part: list(dict.fromkeys(filter(None, map(self._giver.get, part.takes)))) for part in parts
+        }
         rank = {part: place for place, part in enumerate(parts)}
         ends = [part for part in parts if not any(self.takers(part))]
         self.parts: list[Part] = []
@@ -156,5 +162,5 @@ class Level:
 
 
 def _end(part: Part | None, node: int) -> Part | int:
-    """A neighbour may be open, so its nodes are told apart; but not the many steps of what repeats."""
-    return part if part and part.is_repeated else node
+    """The nodes of a neighbour that may start open are told apart."""
+    return part if part and part.stays_closed else node

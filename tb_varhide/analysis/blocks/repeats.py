@@ -21,17 +21,21 @@ def family_of(name: str) -> str:
 
 def rows(level: Level, *, of_layers: bool) -> Iterator[Part]:
     """Each block of a row has its own weights, or all have the same. A block may be several parts."""
-    parts = [part for part in level.parts if not part.is_aside and part.kind != "variable"]
+    parts = [part for part in level.parts if part.kind not in ("input", "output", "variable")]
     looks = list(map(_look, parts))
-    start = 0
+    start = retries = 0
     while start < len(parts):
         found = (_row(level, parts, looks, start, period) for period in range(1, _LONGEST_PERIOD + 1))
-        blocks = next(filter(None, found), None)
-        if blocks and (of_layers or not all(part.is_leaf for part in blocks[0])):
-            made = [block_of(some) for some in blocks] if len(blocks[0]) > 1 else []
-            if all(map(level.is_faithful, made)):
-                yield group_of("row", made or [part for (part,) in blocks])
-        start += sum(map(len, blocks)) if blocks else 1
+        blocks = next(filter(None, found), [])
+        period = len(blocks[0]) if blocks else 0
+        made = [block_of(some) for some in blocks] if period > 1 else []
+        is_faithful = all(map(level.is_faithful, made))
+        if not blocks or (not is_faithful and retries < period):
+            start, retries = start + 1, retries + bool(blocks)  # the blocks may start one part later
+            continue
+        if is_faithful and (of_layers or not all(part.is_leaf for part in blocks[0])):
+            yield group_of("row", made or [part for (part,) in blocks])
+        start, retries = start + period * len(blocks), 0
 
 
 def series(level: Level, shortest: int) -> Iterator[Part]:
@@ -48,9 +52,11 @@ def _look(part: Part) -> Hashable:
 
 
 def _row(level: Level, parts: list[Part], looks: list[Hashable], start: int, period: int) -> list[list[Part]]:
-    if not parts[start].has_weights:
-        return []
     blocks = [parts[start : start + period]]
+    if looks[start + period : start + period + 1] != [looks[start]] or not any(
+        p.has_weights for p in blocks[0]
+    ):
+        return []
     for low in range(start + period, len(parts) - period + 1, period):
         block = parts[low : low + period]
         if looks[low : low + period] != looks[start : start + period] or not _feeds(level, blocks[-1], block):
