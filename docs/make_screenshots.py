@@ -1,16 +1,23 @@
-"""Make the pictures in docs/images from the test fixtures.
+"""Make the pictures in docs/images from the test fixtures and the gallery's models.
 
 Build the front end, then run `python -m docs.make_screenshots` from the top of the repository.
+With the names of pictures as arguments it makes only those.
 """
 
 from __future__ import annotations
 
 import base64
+import sys
+import tempfile
 from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
+import keras
 from playwright.sync_api import Browser, Page
 
+import tb_varhide
+from docs import gallery_models
 from tests.browser.chromium import chromium
 from tests.browser.logs import FIXTURES
 from tests.browser.server import tensorboard
@@ -97,19 +104,38 @@ def sharing(browser: Browser, address: str) -> bytes:
     return tab.settle().page.screenshot()
 
 
+def drawn(model: Any, inputs: Any = None, **options: Any) -> bytes:
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder, "model.png")
+        tb_varhide.draw(model, path, inputs, **options)
+        return path.read_bytes()
+
+
+def blocks(browser: Browser, _: str) -> bytes:
+    models = {"12 blocks": False, "One block, called 12 times": True}
+    pictures = {caption: drawn(gallery_models.transformer(shared=shared)) for caption, shared in models.items()}
+    return side_by_side(browser, pictures)
+
+
 PICTURES: dict[str, Callable[[Browser, str], bytes]] = {
     "before-after.png": before_and_after,
     "switches.png": switches,
     "details.png": details,
     "sharing.png": sharing,
+    "blocks.png": blocks,
+    "unet.png": lambda *_: drawn(gallery_models.unet()),
+    "fine-tuning.png": lambda *_: drawn(gallery_models.fine_tuning(), colour_by="trainable"),
+    "gan.png": lambda *_: drawn(*gallery_models.gan(), colour_by="optimizer", direction="right"),
+    "dqn.png": lambda *_: drawn(*gallery_models.dqn()),
 }
 
 
 def main() -> None:
     IMAGES.mkdir(exist_ok=True)
     with tensorboard(FIXTURES) as address, chromium() as browser:
-        for name, take in PICTURES.items():
-            (IMAGES / name).write_bytes(take(browser, address))
+        for name in sys.argv[1:] or PICTURES:
+            keras.backend.clear_session()  # so that default names count from the start
+            (IMAGES / name).write_bytes(PICTURES[name](browser, address))
 
 
 if __name__ == "__main__":

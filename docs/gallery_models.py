@@ -1,0 +1,100 @@
+"""The models of the gallery. A function that trains is given with example inputs."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import keras
+import tensorflow as tf
+from keras import layers
+
+Step = tuple[Any, tuple[Any, ...]]
+
+
+class Block(layers.Layer):  # type: ignore[misc]
+    def __init__(self, name: str) -> None:
+        super().__init__(name=name)
+        self.attention = layers.MultiHeadAttention(4, 64, name="attention")
+        self.mlp = keras.Sequential([layers.Dense(1024, "gelu"), layers.Dense(256)], name="mlp")
+
+    def call(self, x: Any) -> Any:
+        x = x + self.attention(x, x)
+        return x + self.mlp(x)
+
+
+def transformer(*, shared: bool) -> Any:
+    blocks = [Block("block")] * 12 if shared else [Block(f"block_{number}") for number in range(12)]
+    tokens = keras.Input([128], dtype="int32", name="tokens")
+    x = layers.Embedding(30_000, 256, name="embedding")(tokens)
+    for block in blocks:
+        x = block(x)
+    return keras.Model(tokens, layers.Dense(30_000, name="head")(x), name="albert" if shared else "gpt")
+
+
+def unet() -> Any:
+    def convolve(x: Any, filters: int) -> Any:
+        for _ in range(2):
+            x = layers.ReLU()(layers.Conv2D(filters, 3, padding="same")(x))
+        return x
+
+    x = image = keras.Input([128, 128, 3], name="image")
+    skips = []
+    for filters in (32, 64, 128):
+        skips.append(convolve(x, filters))
+        x = layers.MaxPooling2D()(skips[-1])
+    x = convolve(x, 256)
+    for filters in (128, 64, 32):
+        x = convolve(layers.Concatenate()([layers.Conv2DTranspose(filters, 2, 2)(x), skips.pop()]), filters)
+    return keras.Model(image, layers.Conv2D(1, 1)(x), name="unet")
+
+
+def fine_tuning() -> Any:
+    base = keras.applications.VGG16(weights=None, include_top=False, input_shape=(160, 160, 3))
+    for layer in base.layers[:-2]:
+        layer.trainable = False
+    head = [layers.GlobalAveragePooling2D(name="pool"), layers.Dense(5, name="head")]
+    return keras.Sequential([keras.Input([160, 160, 3], name="image"), base, *head], name="classifier")
+
+
+def gan() -> Step:
+    generator, discriminator = _mlp("generator", 64, 256, 784), _mlp("discriminator", 784, 256, 1)
+    optimizers = [_adam(f"{model.name}_adam", model) for model in (generator, discriminator)]
+
+    def train(noise: Any, images: Any) -> Any:
+        with tf.GradientTape(persistent=True) as tape:
+            real, fake = discriminator(images), discriminator(generator(noise))
+            losses = -tf.reduce_mean(fake), tf.reduce_mean(tf.nn.relu(1 - real) + tf.nn.relu(1 + fake))
+        for model, optimizer, loss in zip((generator, discriminator), optimizers, losses, strict=True):
+            optimizer.apply(tape.gradient(loss, model.trainable_weights))
+        return {"generator_loss": losses[0], "discriminator_loss": losses[1]}
+
+    return tf.function(train), (tf.zeros([32, 64]), tf.zeros([32, 784]))
+
+
+def dqn() -> Step:
+    online, target = _mlp("online", 8, 64, 4), _mlp("target", 8, 64, 4)
+    target.trainable = False
+    optimizer = _adam("adam", online)
+
+    def train(state: Any, action: Any, reward: Any, next_state: Any) -> Any:
+        with tf.GradientTape() as tape:
+            values, next_values = online(state), target(next_state)
+            error = tf.reduce_sum(values * action, 1) - reward - 0.99 * tf.reduce_max(next_values, 1)
+            loss = tf.reduce_mean(tf.square(error))
+        optimizer.apply(tape.gradient(loss, online.trainable_weights))
+        for follower, weight in zip(target.weights, online.weights, strict=True):
+            follower.assign(0.995 * follower + 0.005 * weight)
+        return {"td_loss": loss}
+
+    return tf.function(train), tuple(map(tf.zeros, ([32, 8], [32, 4], [32], [32, 8])))
+
+
+def _mlp(name: str, inputs: int, hidden: int, outputs: int) -> Any:
+    stages = [layers.Dense(hidden, "relu", name="hidden"), layers.Dense(outputs, name="out")]
+    return keras.Sequential([keras.Input([inputs]), *stages], name=name)
+
+
+def _adam(name: str, model: Any) -> Any:
+    optimizer = keras.optimizers.Adam(name=name)
+    optimizer.build(model.trainable_weights)
+    return optimizer
