@@ -104,7 +104,8 @@ def _one_step(layer: Any, calls: Calls) -> AbstractContextManager[None]:
     """Given the number of steps, `TimeDistributed` loops in Python. Its first step stands for them all."""
     if keras_version(layer, "TimeDistributed") != 3:
         return nullcontext()
-    call, results = layer.layer.call, []
+    call = layer.layer.call
+    results: list[Any] = []
 
     @functools.wraps(call, updated=())
     def once(*args: Any, **kwargs: Any) -> Any:

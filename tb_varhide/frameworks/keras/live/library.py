@@ -83,6 +83,8 @@ class KerasLibrary(Library):
 
     def is_buffer(self, variable: Any, module: Any) -> bool:
         """Freezing a layer clears the flags of its variables, but leaves them in their list."""
+        if keras_version(module, "RNN") == 2:  # its weights are its cell's; it flags its states as trainable
+            return True
         lists = ("_trainable_variables", "_trainable_weights")
         held = (weight for name in lists for weight in getattr(module, "__dict__", {}).get(name, ()))
         return not (variable.trainable or any(weight is variable for weight in held))
