@@ -113,7 +113,9 @@ def drawn(model: Any, inputs: Any = None, **options: Any) -> bytes:
 
 def blocks(browser: Browser, _: str) -> bytes:
     models = {"12 blocks": False, "One block, called 12 times": True}
-    pictures = {caption: drawn(gallery_models.transformer(shared=shared)) for caption, shared in models.items()}
+    pictures = {
+        caption: drawn(gallery_models.transformer(shared=shared)) for caption, shared in models.items()
+    }
     return side_by_side(browser, pictures)
 
 

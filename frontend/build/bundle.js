@@ -1,4 +1,5 @@
 // Builds the tab into the Python package, from where the plugin serves it.
+import { Buffer } from "node:buffer";
 import { mkdir, readFile, writeFile } from "node:fs/promises";
 import path from "node:path";
 import { fileURLToPath } from "node:url";

@@ -10,7 +10,16 @@ if TYPE_CHECKING:
     from tb_varhide.passes.options import Options
 
 # Repeated from the packages below, which take too long to import for --help. A test compares them.
-FORMATS = ("graphdef", "metagraph", "savedmodel", "events", "keras-json", "keras", "keras-metadata")
+FORMATS = (
+    "events",
+    "keras",
+    "keras-h5",
+    "keras-json",
+    "graphdef",
+    "metagraph",
+    "savedmodel",
+    "keras-metadata",
+)
 CONTROL_HIDINGS = ("variables", "all", "none")
 FOLDINGS = ("auto", "always", "never")
 COLOURINGS = ("module", "optimizer", "trainable", "device", "op")

@@ -87,7 +87,7 @@ class Groups:
         return around
 
     def _of_group(self, group: Part) -> list[Part]:
-        return gather(group.members, is_leaf=True) if group.kind == "ops" else group.members
+        return gather(group.members, is_leaf=True) if group.kind == "op group" else group.members
 
     def _of_scope(self, scope: int) -> list[Part]:
         level = Level(self.levels.parts(scope))

@@ -28,12 +28,12 @@ from tb_varhide.wording import abbreviated, counted
 _MOST_CLASSES = 4
 _GROUP_KINDS: dict[str, BoxKind] = {
     "layer": "layer",
-    "ops": "group",
+    "op group": "group",
     "block": "block",
     "row": "block",
     "series": "stack",
 }
-_NOUNS = {"input": "input", "output": "output", "scope": "scope", "ops": "group"}
+_NOUNS = {"input": "input", "output": "output", "scope": "scope", "op group": "group"}
 
 
 class Labels:
@@ -163,7 +163,7 @@ class Labels:
         elif group.kind in ("row", "series"):
             self._describe_repeats(drawn, group)
         drawn.name = join(picture.name(picture.parent(group.box)), drawn.label)
-        if group.kind == "ops":  # its label is often the name of an op within it
+        if group.kind == "op group":  # its label is often the name of an op within it
             drawn.name += f" ({self._names.span(group)})"
         return drawn
 
@@ -189,7 +189,7 @@ class Labels:
         """What a box without a name of its own is made of."""
         classes = Counter(self._names.class_of(one) for one in part.plain() if one.kind != "variable")
         if len(classes) > _MOST_CLASSES:
-            return self._op_count(part) if part.kind == "ops" else self._layer_count(part)
+            return self._op_count(part) if part.kind == "op group" else self._layer_count(part)
         return ", ".join(name if count == 1 else f"{count} {name}" for name, count in classes.items())
 
     def _layer_count(self, part: Part) -> str:

@@ -71,7 +71,9 @@ def _arithmetic(draft: Draft) -> Flags:
     sources |= draft.of_kind(Kind.INPUT | Kind.RANDOM | Kind.DATASET | Kind.OPAQUE | Kind.LAYER)
     # The analysis has followed data and weights already, and the training ops are gone.
     known = (analysis.flow.active | analysis.flow.weighted | (analysis.roles != Role.FORWARD))[: len(graph)]
-    real = known | spread(members(sources & ~known), graph.consumers, known | draft.of_kind(Kind.SHAPE))
+    real: Flags = known | spread(
+        members(sources & ~known), graph.consumers, known | draft.of_kind(Kind.SHAPE)
+    )
     if not (real & ~draft.removed & ~analysis.program.is_carrier[: len(graph)]).any():
         return graph.flags()
     return ~real & ~draft.of_kind(Kind.WAIT)

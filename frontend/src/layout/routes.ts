@@ -42,7 +42,10 @@ export function joinRoutes(routes: Route[]): Route {
   return routes.reduce(({ points }, next) => {
     const [end, start] = [at(points, points.length - 1), at(next.points, 0)];
     let isStraight = true;
-    const nudged = mapRoute(next, ({ x, y }) => ({ x: (isStraight &&= x === start.x) ? end.x : x, y }));
+    const nudged = mapRoute(next, ({ x, y }) => {
+      isStraight &&= x === start.x;
+      return { x: isStraight ? end.x : x, y };
+    });
     return { points: [...points, end, at(nudged.points, 0), ...nudged.points], tip: nudged.tip };
   });
 }

@@ -25,7 +25,7 @@ def _is_op(part: Part) -> bool:
 def _is_weightless(part: Part) -> bool:
     """What only a control edge waits for, such as an assertion, is no part of what waits."""
     is_awaited = bool(part.gives) and all(wire.port < 0 for wire in part.gives)
-    return part.kind in ("op", "ops", "scope") and not (part.has_weights or is_awaited)
+    return part.kind in ("op", "op group", "scope") and not (part.has_weights or is_awaited)
 
 
 def _is_machinery(part: Part) -> bool:

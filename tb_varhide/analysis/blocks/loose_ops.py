@@ -80,7 +80,7 @@ def op_groups(level: Level, is_loose: Callable[[Part], bool]) -> Iterator[Part]:
             leader[leader_of(first)] = only
     for members in by_leader().values():
         if 1 < len(members) < len(level):
-            yield group_of("ops", members)
+            yield group_of("op group", members)
 
 
 def with_loop_state(parts: list[Part], is_loose: Callable[[Part], bool]) -> list[Part]:
@@ -94,6 +94,6 @@ def with_loop_state(parts: list[Part], is_loose: Callable[[Part], bool]) -> list
     for part in level.parts:
         if is_loose(part) and part in cycle_of:
             cycles[cycle_of[part]].append(part)
-    groups = (group_of("ops", some, "loop state") for some in cycles.values() if len(some) > 1)
+    groups = (group_of("op group", some, "loop state") for some in cycles.values() if len(some) > 1)
     around = {part: group for group in groups for part in group.members}
     return list(dict.fromkeys(around.get(part, part) for part in level.parts))

@@ -26,8 +26,8 @@ class GroupNames:
         self._levels, self._analysis = levels, levels.analysis
 
     def of(self, part: Part) -> str:
-        if part.kind in ("ops", "layer"):
-            return self._of_ops(part) if part.kind == "ops" else self._of_layer(part)
+        if part.kind in ("op group", "layer"):
+            return self._of_ops(part) if part.kind == "op group" else self._of_layer(part)
         if not part.members or (part.name and part.kind != "series"):
             return part.name
         return self._of_last_layer(part) or self.span(part)

@@ -11,7 +11,7 @@ from tb_varhide.model.modules import Holding
 from tb_varhide.model.tensors import Shape
 
 PlainKind = Literal["input", "output", "variable", "op", "scope"]
-GroupKind = Literal["layer", "ops", "block", "row", "series"]
+GroupKind = Literal["layer", "op group", "block", "row", "series"]
 
 
 class Wire(NamedTuple):
@@ -88,7 +88,7 @@ def group_of(kind: GroupKind, members: Sequence[Part], name: str = "") -> Part:
         shared,
         kind == "layer" or not any(member.has_weights for member in members),
         all(member.is_aside for member in members),
-        kind in ("ops", "series")
+        kind in ("op group", "series")
         or (kind == "row" and (members[0].is_leaf or shared == members[0].weights.keys())),
     )
 
