@@ -2,7 +2,8 @@
 
 1. Open what is in the way: the only box, the only box with weights, or the largest while there is no arrow.
 2. Open the boxes that hold several layers or a few calls, from the outside in, while the picture stays within
-   its budget. Like boxes open together or not at all. A layer and a group of ops never open by themselves.
+   its budget. Like boxes open together or not at all. A layer and a group of ops never open by themselves,
+   nor does a scope that would show little but bookkeeping, or a call that would show little but a stack.
 """
 
 from __future__ import annotations
@@ -19,6 +20,7 @@ from tb_varhide.view.picture import Picture
 _BUDGET = 30  # boxes, open ones included
 _WIDE_BUDGET = 56  # for the calls of a module, a loop, and a scope that wraps most of the model
 _MOST_OF_MODEL = 0.6
+_MOST_BOOKKEEPING = 3  # boxes without weights around the only one that has some
 
 
 def first_open(picture: Picture, groups: Groups) -> set[Entry]:
@@ -45,7 +47,7 @@ class _Opening:
         weighted = [entry for entry, part in parts.items() if part.has_weights]
         if len(weighted) == 1 and (only := weighted[0]) in scopes:
             is_model = not (self._closed[only] or parts[only].is_leaf or parts[only].stays_closed)
-            if self._is_worth_opening(only) or (is_model and not picture.is_library_layer(parts[only].box)):
+            if self._has_more(only) or (is_model and not picture.is_library_layer(parts[only].box)):
                 return only
         lacks_arrows = len(picture.tails) > 0 and not any(part.gives for part in parts.values())
         if scopes and (len(parts) == 1 or lacks_arrows) and self._count < _WIDE_BUDGET:
@@ -88,8 +90,23 @@ class _Opening:
 
     def _is_worth_opening(self, entry: Entry) -> bool:
         if entry not in self._worth:
-            self._worth[entry] = not self._part(entry).stays_closed and self._shows_more(entry)
+            self._worth[entry] = self._has_more(entry) and not self._shows_little(entry)
         return self._worth[entry]
+
+    def _has_more(self, entry: Entry) -> bool:
+        return not self._part(entry).stays_closed and self._shows_more(entry)
+
+    def _shows_little(self, entry: Entry) -> bool:
+        picture = self._picture
+        if isinstance(entry, Part) or self._holds_calls(entry) or picture.is_loop(entry):
+            return False
+        inner = list(map(self._part, self._groups.entries(entry)))
+        stacked = sum(part.products for part in inner if part.stays_closed)
+        if self._part(entry).shared and stacked >= _MOST_OF_MODEL * self._part(entry).products > 0:
+            return True
+        weightless = sum(part.kind != "input" and not part.has_weights for part in inner)
+        is_alone = sum(part.has_weights for part in inner) == 1
+        return is_alone and weightless > _MOST_BOOKKEEPING and not picture.stated(entry)
 
     def _shows_more(self, entry: Entry) -> bool:
         """Whether it holds calls or several layers, or is a loop that runs one."""
@@ -101,8 +118,10 @@ class _Opening:
             return False
         if self._holds_calls(entry) or (not self._layers and self._wraps_model(entry)):
             return True
-        if self._part(entry).is_leaf or picture.is_library_layer(entry):
+        if picture.is_library_layer(entry):
             return False
+        if (part := self._part(entry)).is_leaf:
+            return part.holds_calls and any(map(self._holds_calls, self._groups.entries(entry)))
         return picture.is_loop(entry) or self._holds_several(entry)
 
     def _holds_several(self, scope: int) -> bool:

@@ -91,14 +91,15 @@ class Groups:
 
     def _of_scope(self, scope: int) -> list[Part]:
         level = Level(self.levels.parts(scope))
+        is_loop = self._picture.is_loop(scope)
         for part in level.parts:
             part.stays_closed = self._picture.holds_calls(part.box) > FEW_CALLS
+            if is_loop and part.kind == "scope" and not (part.has_weights or self._picture.stated(part.box)):
+                part.kind = "op"  # a loop's bookkeeping has scopes too
         self._parts |= {part.box: part for part in level.parts}
         level.merge(self._loose(level, scope))
         if not self._picture.holds_calls(scope):
-            return gather(
-                level.parts, is_leaf=self.levels.is_leaf(scope), is_loop=self._picture.is_loop(scope)
-            )
+            return gather(level.parts, is_leaf=self.levels.is_leaf(scope), is_loop=is_loop)
         calls = [part for part in level.parts if not part.members and self._picture.call_number(part.box)]
         if len(calls) < LONG_SERIES:
             return level.parts

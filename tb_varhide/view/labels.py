@@ -20,12 +20,13 @@ from tb_varhide.model.tensors import Shape, format_shape, output_shape
 from tb_varhide.model.variables import Variable
 from tb_varhide.view.chips import MOST_CHIPS, node_chips, variable_chips
 from tb_varhide.view.groups import FEW_CALLS, Entry, Groups, boxes_of
-from tb_varhide.view.marks import SHARES, SHARES_SOME, Marks
+from tb_varhide.view.marks import HOLDS, SHARES, SHARES_SOME, Marks
 from tb_varhide.view.model import Box, BoxKind
 from tb_varhide.view.picture import Picture
 from tb_varhide.wording import abbreviated, counted
 
 _MOST_CLASSES = 4
+_MOST_LISTED_OPS = 2
 _GROUP_KINDS: dict[str, BoxKind] = {
     "layer": "layer",
     "op group": "group",
@@ -56,7 +57,7 @@ class Labels:
     def opened(self, box: Box) -> Box:
         """A header is short, and leaves it to the boxes inside to say which of them share."""
         box.open, box.chips, box.detail = True, [], ""
-        if box.badge == SHARES_SOME:
+        if box.badge and box.badge.startswith((SHARES_SOME, HOLDS)):
             box.badge = box.module = None
         return box
 
@@ -82,6 +83,12 @@ class Labels:
         else:
             self._describe_node(drawn, picture.node_of(box), part)
         self._mark_calls(drawn, box)
+        if (
+            not (drawn.badge or drawn.call)
+            and part.uses > len(part.weights)
+            and (scope := picture.original_scope(box))
+        ):
+            drawn.badge = self._marks.inner_calls(scope, part.weights)
         return drawn
 
     def _mark_calls(self, drawn: Box, box: int) -> None:
@@ -125,10 +132,15 @@ class Labels:
             drawn.detail = _joined(shape, size or (self._layer_count(part) if part.weights else ""))
             return
         variables = picture.variables_in(box) if part.is_leaf and len(part.weights) <= MOST_CHIPS else []
-        drawn.caption = size or size_text(self._analysis, variables) or counted(picture.size(box), "op")
+        drawn.caption = size or size_text(self._analysis, variables) or self._ops_in(box)
         drawn.detail = shape if part.has_weights else ""
         if len(variables) <= MOST_CHIPS and not picture.holds_calls(box):
             drawn.chips = variable_chips(picture, variables)
+
+    def _ops_in(self, box: int) -> str:
+        if (count := self._picture.size(box)) > _MOST_LISTED_OPS:
+            return counted(count, "op")
+        return _tally(Counter(bare_op(self._graph.ops[node]) for node in self._groups.levels.nodes_in(box)))
 
     def _describe_node(self, drawn: Box, node: int, part: Part) -> None:
         graph, picture = self._graph, self._picture
@@ -174,12 +186,27 @@ class Labels:
         elif group.shared and all(member.shared == group.weights.keys() for member in group.members):
             drawn.label = self._marks.module_names(group.weights) or self._names.of(first)
             drawn.caption, drawn.badge = counted(count, "step"), self._marks.times_of(group.weights, count)
+        elif group.kind == "row" and self._shares_constants(group):
+            drawn.kind, drawn.caption, drawn.badge = "stack", counted(count, "step"), "shares constants"
         elif group.kind == "row":
             drawn.repeats, drawn.caption = count, self._classes(first)
         elif group.name:
             drawn.label, drawn.caption = counted(count, group.name), ""
         else:
             drawn.caption = counted(count, "layer" if first.has_weights else _NOUNS.get(first.kind, "op"))
+
+    def _shares_constants(self, row: Part) -> bool:
+        """The weights of a frozen graph are constants, and its steps may all apply the same."""
+        graph, levels, analysis = self._graph, self._groups.levels, self._analysis
+
+        def constants(block: Part) -> set[int]:
+            nodes = (node for part in block.plain() for node in levels.nodes_in(part.box).tolist())
+            products = (node for node in nodes if analysis.kinds.has(node, Kind.APPLY))
+            return {
+                source for n in products for source in graph.inputs[n] if not analysis.flow.active[source]
+            }
+
+        return not row.weights and not constants(row.members[0]).isdisjoint(constants(row.members[1]))
 
     def _sharing(self, group: Part) -> str | None:
         outer = self._picture.parent(group.box)
@@ -190,12 +217,12 @@ class Labels:
         classes = Counter(self._names.class_of(one) for one in part.plain() if one.kind != "variable")
         if len(classes) > _MOST_CLASSES:
             return self._op_count(part) if part.kind == "op group" else self._layer_count(part)
-        return ", ".join(name if count == 1 else f"{count} {name}" for name, count in classes.items())
+        return _tally(classes)
 
     def _layer_count(self, part: Part) -> str:
         if not part.members:
             return counted(len(part.weights), "layer") if not part.is_leaf else ""
-        return counted(sum(one.kind == "scope" or one.has_weights for one in part.plain()), "layer")
+        return counted(_layers_in(part), "layer")
 
     def _op_count(self, group: Part) -> str:
         return counted(sum(map(self._picture.size, boxes_of(group))), "op")
@@ -232,6 +259,16 @@ def size_text(analysis: Analysis, variables: list[Variable]) -> str:
 def shape_text(shape: Shape | None) -> str:
     """Nothing for a shape that says only "?". Old graphs state no dimensions for an unknown one."""
     return format_shape(shape) if shape and max(shape) >= 0 else ""
+
+
+def _layers_in(part: Part) -> int:
+    if part.members and part.kind != "layer":
+        return sum(map(_layers_in, part.members))
+    return part.kind == "scope" or part.has_weights
+
+
+def _tally(counts: Counter[str]) -> str:
+    return ", ".join(name if count == 1 else f"{count} {name}" for name, count in counts.items())
 
 
 def _joined(*texts: str) -> str:

@@ -9,12 +9,13 @@ from functools import cached_property
 from tb_varhide.analysis.blocks.parts import Part
 from tb_varhide.analysis.structure import Structure
 from tb_varhide.model.modules import Holding
-from tb_varhide.model.names import is_within, join, leaf
+from tb_varhide.model.names import is_within, join, leaf, outwards
 from tb_varhide.model.scopes import ROOT
 from tb_varhide.model.variables import Variable
 from tb_varhide.wording import listed
 
 SHARES, SHARES_SOME = "shares weights", "shares some weights"
+HOLDS = "holds "
 
 
 class Marks:
@@ -50,6 +51,19 @@ class Marks:
         if not shared:
             return None
         return SHARES if shared >= analysis.weights_among(used) else SHARES_SOME
+
+    def inner_calls(self, scope: int, weights: Iterable[Holding]) -> str | None:
+        """Of a closed box, which must not bury the modules that are called again within it."""
+        structure, path = self._structure, self._structure.paths.module(scope)
+        once = max(
+            (module.calls for p in outwards(path) if p and (module := structure.modules.get(p))), default=1
+        )
+        owners = ((weight, structure.owner(weight)) for weight in weights)
+        again = [
+            weight for weight, owner in owners if owner.calls > max(once, 1) and is_within(owner.path, path)
+        ]
+        counts = set(map(self._calls_with, again))
+        return f"{HOLDS}{self.module_names(again)} x{min(counts)}{'+' * (len(counts) > 1)}" if again else None
 
     def sharing(self, group: Part, scope: int) -> str | None:
         """Of a group in this scope. That the whole scope is called again is said of the scope."""

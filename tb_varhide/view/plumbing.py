@@ -30,7 +30,8 @@ def find_plumbing(draft: Draft, outputs: dict[int, str]) -> Plumbing:
     kept[[end for source, _, target in draft.bridges for end in (source, target)]] = True
     nodes = (nodes | _endings(draft, kept) & ~kept) & ~draft.removed
     found = Plumbing(nodes)
-    _bypass_lists(draft, found, draft.of_kind(Kind.PLUMBING) & ~nodes & ~kept & ~draft.removed)
+    passed = draft.of_kind(Kind.PLUMBING) | _scope_endings(draft)
+    _bypass_lists(draft, found, passed & ~nodes & ~kept & ~draft.removed)
     return found
 
 
@@ -98,6 +99,23 @@ def _endings(draft: Draft, kept: Flags) -> Flags:
         graph.sources[draft.kept_edges & graph.is_control & (needed | ~passes)[graph.targets]].tolist()
     )
     return (passes & ~needed) | (draft.of_kind(Kind.WAIT) & ~awaited)
+
+
+def _scope_endings(draft: Draft) -> Flags:
+    """Unnamed ops that only hand the result of a scope out of it."""
+    graph, analysis = draft.graph, draft.analysis
+    scopes, size = analysis.scopes, len(graph)
+    passes = draft.of_kind(Kind.PASS) & ~draft.of_kind(Kind.SWITCH) & analysis.flow.active[:size]
+    ordered = draft.kept_edges & graph.is_control
+    passes[graph.sources[ordered & (graph.sources >= 0)]] = passes[graph.targets[ordered]] = False
+
+    def is_ending(node: int) -> bool:
+        scope = scopes.of_node[node]
+        inside = (scopes.contains(scope, scopes.of_node[other]) for other in graph.consumers[node])
+        fed = (other < node and scopes.contains(scope, scopes.of_node[other]) for other in graph.inputs[node])
+        return not any(inside) and any(fed) and has_default_name(graph.names[node], graph.ops[node])
+
+    return graph.flags(filter(is_ending, members(passes & graph.is_consumed & ~draft.removed)))
 
 
 def _bypass_lists(draft: Draft, found: Plumbing, lists: Flags) -> None:

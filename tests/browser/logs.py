@@ -59,8 +59,8 @@ def series() -> GraphDef:
 
 
 def tall() -> GraphDef:
-    """Far higher than a screen, with no numbered names that could be stacked."""
-    return chain(first + second for first in "abcd" for second in "klmnopqrst")
+    """Far higher than a screen, with too few ops to be grouped and no numbered names to be stacked."""
+    return chain(first + second for first in "abcd" for second in "klmnopqr")
 
 
 def blocks() -> GraphDef:
@@ -84,6 +84,16 @@ def compiled() -> GraphDef:
     """A model that was exported from JAX: all that it does with its weights is inside one op."""
     weights = [node("dense/kernel", "VarHandleOp"), node("read", "ReadVariableOp", "dense/kernel")]
     return GraphDef(node=[node("x", "Placeholder"), *weights, node("model", "XlaCallModule", "read", "x")])
+
+
+def twins() -> GraphDef:
+    """A siamese net whose author forgot to reuse the encoder."""
+    graph = GraphDef()
+    for x, name in [("left", "encoder"), ("right", "encoder_1")]:
+        weights = [node(x, "Placeholder"), node(f"{name}/kernel", "VariableV2")]
+        graph.node.extend([*weights, node(f"{name}/MatMul", "MatMul", x, f"{name}/kernel")])
+    graph.node.append(node("distance", "Sub", "encoder/MatMul", "encoder_1/MatMul"))
+    return graph
 
 
 def hub() -> GraphDef:

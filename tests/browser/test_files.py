@@ -56,7 +56,7 @@ def test_the_svg_stands_alone_and_the_png_is_the_same_picture(tab):
     tab.open(SHARED_BLOCK)
     svg = ElementTree.parse(tab.download("Download SVG")).getroot()
     texts = {text.text for text in svg.iterfind(".//{*}text")}
-    assert {"Input_A", "Input_B", "sequential", "call 2 of 2"} <= texts
+    assert {"Input_A", "Input_B", "sequential", "x2"} <= texts
     call = svg.find(".//*[@data-name='sequential/call_1']/{*}rect")
     assert call.get("stroke") == tab.colour("sequential/call_1")
 

@@ -35,7 +35,7 @@ def test_a_wrapper_scope_starts_open(tab):
     assert {"functional_1/encoder/call_1", "functional_1/encoder/call_2"} <= tab.names()
 
 
-def test_calls_have_one_colour_and_a_badge_folded_or_not(tab):
+def test_calls_have_one_colour_and_need_a_badge_only_when_apart(tab):
     tab.open("tf2.1/sequential_shared/train")
     for fold, calls in [
         (True, ["sequential/call_1", "sequential/call_2"]),
@@ -44,7 +44,8 @@ def test_calls_have_one_colour_and_a_badge_folded_or_not(tab):
         tab.switch("Fold reused scopes", fold)
         assert tab.colour(calls[0]) == tab.colour(calls[1]) != tab.colour("add")
         for number, call in enumerate(calls, start=1):
-            expect(tab.box(call)).to_contain_text(f"call {number} of 2")
+            expect(tab.box(call).locator(".label")).to_have_text("sequential" if fold else call)
+            expect(tab.box(call).locator(".badge")).to_have_text([] if fold else [f"call {number} of 2"])
         expect(tab.root.get_by_role("list", name="Colours")).to_contain_text("sequential")
 
 
@@ -95,7 +96,7 @@ def test_a_long_series_is_one_stack_whose_pages_hold_every_member(tab):
         next_page.click()
         pages.append(tab.settle().names(".op"))
     assert max(map(len, pages)) <= MAX_BOXES
-    assert set().union(*pages) == {node.name for node in logs.series().node if node.op == "Relu"}
+    assert set().union(*pages) == {node.name for node in logs.series().node if node.input}
 
     tab.canvas.locator(".more").first.click()
     assert tab.settle().names(".op") == pages[-2]

@@ -47,8 +47,8 @@ def test_the_report_is_searchable(tab):
 
 
 def test_look_alikes_that_share_nothing_are_a_finding(tab):
-    tab.open("tf2.1/generators_distinct/train").press("Sharing")
-    expect(tab.sharing.locator(".finding")).to_contain_text("generator_1")
+    tab.open("twins").press("Sharing")
+    expect(tab.sharing.locator(".finding")).to_contain_text("encoder_1")
 
 
 def test_the_filter_finds_what_a_module_borrows(tab):

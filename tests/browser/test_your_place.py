@@ -16,7 +16,9 @@ def is_in_the_clear(tab, name):
 
 
 def central(tab):
-    closed = tab.canvas.locator("[data-name]:not([aria-expanded=true])")
+    closed = tab.canvas.locator(
+        "[data-name]:not([aria-expanded=true], [data-name^=cast_])"
+    )  # casts get hidden
     names = closed.evaluate_all("boxes => boxes.map(box => box.dataset.name)")
     middle = tab.sight().centre
     return min(zip((math.dist(rect.centre, middle) for rect in rects_of(closed)), names, strict=True))[1]

@@ -71,7 +71,7 @@ def test_show_serves_a_whole_logdir_without_tensorflow(cli, graphs):
     server = Server(cli.start("show", logdir, "--run", "second", "--port", 0, env={"PYTHONPATH": "."}))
     start, view = server.opening_view()
     assert start["run"] == "second"
-    assert "call 2 of 2" in [box["badge"] for box in view["boxes"]]
+    assert "x2" in [box["badge"] for box in view["boxes"]]
     server.stop(signal.SIGINT)
 
 
@@ -100,7 +100,7 @@ def test_show_hands_the_folds_that_were_asked_for_to_the_tab(cli):
 
 def test_demo_opens_on_a_module_with_two_calls(cli):
     server = Server(cli.start("demo", "--port", 0))
-    assert "call 2 of 2" in [box["badge"] for box in server.opening_view()[1]["boxes"]]
+    assert "x2" in [box["badge"] for box in server.opening_view()[1]["boxes"]]
     server.stop(signal.SIGINT)
 
 

@@ -235,10 +235,38 @@ def test_what_is_frozen_and_what_is_copied():
     assert arrows(view, "copy") == {("online", "target")}
 
 
-def test_each_network_of_a_gan_names_its_optimizer():
+def test_only_the_network_that_is_trained_names_an_optimizer():
     drawn = boxes(viewer_of(logged("tf1.15/gan_ref_variables")).view(ViewState()))
-    (first,), (second,) = drawn["generator"].optimizers, drawn["discriminator"].optimizers
-    assert first != second
+    assert (drawn["generator"].optimizers, drawn["discriminator"].optimizers) == ([], ["Adam"])
+
+
+@pytest.mark.parametrize("is_shared", [True, False])
+def test_the_steps_of_a_frozen_graph_have_their_own_weights_only_if_their_constants_differ(is_shared):
+    lines, x = ["x Placeholder", *(f"w{n} Const" for n in range(1 if is_shared else 30))], "x"
+    for n in range(30):
+        lines += [f"MatMul_{n} MatMul {x} w{0 if is_shared else n}", f"Tanh_{n} Tanh MatMul_{n}"]
+        x = f"Tanh_{n}"
+    _, row = viewer_of(sketch("\n".join(lines))).view(ViewState()).boxes
+    assert (row.repeats, row.badge) == ((None, "shares constants") if is_shared else (30, None))
+
+
+def test_a_scope_of_bookkeeping_around_one_module_stays_closed_and_names_it():
+    model = Model()
+    x = model.layer("embed", "x")
+    inner = model.layer("rnn/cell_1", model.layer("rnn/cell", x), "rnn/cell")
+    for name in ("read", "write", "stack", "count"):
+        model.op(f"rnn/{name}/Exp", "Exp", model.op(f"rnn/{name}/Sub", "Sub", inner, x))
+    model.layer("head", "rnn/stack/Exp")
+    view = model.view()
+    assert [box.label for box in view.boxes] == ["x", "embed", "rnn", "head"]
+    assert by_label(view)["rnn"].badge == "holds cell x2"
+
+
+def test_the_op_that_hands_on_a_result_is_not_drawn():
+    model = Model()
+    inner = model.layer("net/b", model.layer("net/a", "x"))
+    model.layer("head", model.op("net/Identity", "Identity", inner))
+    assert arrows(model.view()) == {("x", "net/a"), ("net/a", "net/b"), ("net/b", "head")}
 
 
 def test_plumbing_is_left_out_and_said_to_be_and_outputs_have_their_names():

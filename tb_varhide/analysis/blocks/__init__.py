@@ -32,16 +32,28 @@ def _is_machinery(part: Part) -> bool:
     return part.kind != "scope" and _is_weightless(part)
 
 
+def _is_shared(part: Part) -> bool:
+    return bool(part.shared)
+
+
+def _holds_layers(part: Part) -> bool:
+    return not part.is_leaf
+
+
 # Each step runs if there are more parts than its number.
-_OP_STEPS: list[tuple[int, Step]] = [(0, layers), (0, partial(op_groups, is_loose=_is_op))]
+_OP_STEPS: list[tuple[int, Step]] = [
+    (0, layers),
+    (_MANY, partial(rows, is_wanted=_is_shared)),
+    (0, partial(op_groups, is_loose=_is_op)),
+]
 _LOOP_STEPS: list[tuple[int, Step]] = [(0, layers), (0, partial(op_groups, is_loose=_is_machinery))]
 _BLOCK_STEPS: list[tuple[int, Step]] = [
-    (0, partial(rows, of_layers=False)),
+    (0, partial(rows, is_wanted=_holds_layers)),
     (_SOME, named_blocks),
     (_MANY, by_flow.flow_blocks),
     (2 * _CROWD, by_flow.cells),
-    (0, partial(rows, of_layers=False)),
-    (_MANY, partial(rows, of_layers=True)),
+    (0, partial(rows, is_wanted=_holds_layers)),
+    (_MANY, partial(rows, is_wanted=lambda _: True)),
     (_MANY, by_flow.straight_runs),
     (_CROWD, partial(op_groups, is_loose=_is_weightless)),
     (_CROWD, by_flow.stages),

@@ -19,7 +19,7 @@ def flow_blocks(level: Level) -> Iterator[Part]:
     """What lies between two cuts. A named block takes in the few layers around it, such as its shortcut."""
     main = _main_flow(level)
     for piece in _pieces(level, main):
-        if len(piece) <= _LARGEST_BLOCK and _can_be_block(piece, main):
+        if len(piece) <= min(_LARGEST_BLOCK, len(main) / 2) and _can_be_block(piece, main):
             names = [part.name for part in piece if part.kind == "block"]
             yield block_of(piece, names[0]) if len(names) == 1 else block_of(piece)
 
@@ -122,6 +122,12 @@ def _segments(level: Level, parts: list[Part]) -> Iterator[list[Part]]:
     places = {part: place for place, part in enumerate(parts)}
     expiring = [0] * len(parts)
     needed = start = 0
+    # An input counts only where it skips the first block. One that a loss takes too would allow no cut.
+    for source in level.feeders(parts[0]) if parts else ():
+        skips = (places.get(taker, 0) for taker in level.takers(source) if taker and not taker.products)
+        if last := max((place for place in skips if place < _LONGEST_RUN), default=0):
+            needed += 1
+            expiring[last] += 1
     for place, part in enumerate(parts):
         last = max((places.get(taker, place) for taker in level.takers(part) if taker), default=place)
         needed -= expiring[place]

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections import defaultdict
-from collections.abc import Hashable, Iterator
+from collections.abc import Callable, Hashable, Iterator
 
 from tb_varhide.analysis.blocks.by_flow import block_of
 from tb_varhide.analysis.blocks.parts import Level, Part, group_of
@@ -19,7 +19,7 @@ def family_of(name: str) -> str:
     return _NUMBER.sub("", name)
 
 
-def rows(level: Level, *, of_layers: bool) -> Iterator[Part]:
+def rows(level: Level, is_wanted: Callable[[Part], bool]) -> Iterator[Part]:
     """Each block of a row has its own weights, or all have the same. A block may be several parts."""
     parts = [part for part in level.parts if part.kind not in ("input", "output", "variable")]
     looks = list(map(_look, parts))
@@ -33,7 +33,7 @@ def rows(level: Level, *, of_layers: bool) -> Iterator[Part]:
         if not blocks or (not is_faithful and retries < period):
             start, retries = start + 1, retries + bool(blocks)  # the blocks may start one part later
             continue
-        if is_faithful and (of_layers or not all(part.is_leaf for part in blocks[0])):
+        if is_faithful and any(map(is_wanted, blocks[0])):
             yield group_of("row", made or [part for (part,) in blocks])
         start, retries = start + period * len(blocks), 0
 
