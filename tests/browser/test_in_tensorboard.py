@@ -102,8 +102,9 @@ def test_the_keyboard_alone_searches_moves_opens_traces_and_hides(tab):
         tab.type_keys("n")
         visited |= tab.selected()
     assert visited == tab.names()
+    last = tab.selected()
     tab.type_keys("h")
-    assert len(tab.names()) < len(visited)
+    assert visited - tab.names() == last
 
 
 def test_an_empty_logdir_says_how_to_log_and_then_follows_what_is_logged(page, tmp_path):
