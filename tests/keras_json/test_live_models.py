@@ -62,8 +62,8 @@ def test_each_call_of_a_nested_model_is_a_scope(keras):
 
 def test_tensors_in_keyword_arguments_and_several_outputs(keras):
     x, y = keras.Input((5, 3), name="x"), keras.Input((5, 3), name="y")
-    _, h, c = keras.layers.LSTM(2, return_state=True, name="encoder")(x)
-    decoded = keras.layers.LSTM(2, return_sequences=True, name="decoder")(y, initial_state=[h, c])
+    _, h, c = keras.layers.LSTM(3, return_state=True, name="encoder")(x)
+    decoded = keras.layers.LSTM(3, return_sequences=True, name="decoder")(y, initial_state=[h, c])
     out = keras.layers.MultiHeadAttention(1, 2, name="attention")(decoded, value=x)
     found = edges(from_json(keras.Model([x, y], out).to_json()))
     assert found["decoder"] == ["y", "encoder:1", "encoder:2"]

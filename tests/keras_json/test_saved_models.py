@@ -67,6 +67,7 @@ def test_layers_that_nest_their_weights(keras, tmp_path, name):
     layers, x = keras.layers, keras.Input((3, 4))
     parts = [layers.Dense(5, name="cold", trainable=False), layers.BatchNormalization(scale=False, name="bn")]
     encoder = keras.Sequential([keras.Input((4,)), *parts, layers.Dense(4, name="fc")], name="encoder")
+    encoder.compute_output_shape = lambda shape: shape  # which a Sequential of Keras 3.3 lacks
     each = layers.TimeDistributed(encoder, name="each")
     h = layers.MultiHeadAttention(2, 3, name="attention")(each(x), each(x))
     h = layers.Bidirectional(layers.GRU(2, return_sequences=True, name="gru"), name="both")(h)
@@ -148,6 +149,25 @@ def test_a_subclassed_layer_is_a_blind_spot_with_weights(keras, tmp_path, name):
     assert (separate(path, "A", "B"), separate(path, "B", "C")) == (None, True)
     with pytest.raises(VarhideError, match="cannot tell"):  # A may call B
         tb_varhide.assert_shared(path, "B")
+
+
+@pytest.mark.parametrize("is_nested", [False, True])
+def test_a_subclassed_layer_with_a_config_as_short_as_an_operations(keras, tmp_path, is_nested):
+    class Scale(keras.layers.Layer):
+        def build(self, shape):
+            self.factor = self.add_weight(name="factor", shape=[4])
+
+        def call(self, x):
+            return x * self.factor
+
+        def get_config(self):
+            return {"name": self.name}
+
+    layer = Scale(name="scale")
+    model = side_by_side(keras, tower(keras, "inner", layer) if is_nested else layer)
+    report = tb_varhide.inspect(saved(model, tmp_path / "model.h5")).to_json()
+    assert [spot["scope"] for spot in report["blind_spots"]] == ["inner/scale" if is_nested else "scale"]
+    assert report["totals"]["unique_parameters"] == 4
 
 
 def test_a_file_of_weights_is_named_as_such(keras, tmp_path):

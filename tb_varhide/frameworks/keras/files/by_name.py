@@ -47,6 +47,8 @@ def _listed(group: Group | None) -> _Listed:
 
 def _give(layer: Layer, listed: _Listed) -> None:
     """A weight is named by what follows the part that all of the layer's have in common."""
+    if listed and layer.passes_for_operation:
+        layer.nature = Nature.SUBCLASSED
     paths = [name.split("/") for name in listed]
     columns = zip(*(path[:-1] for path in paths), strict=False)
     common = next((n for n, column in enumerate(columns) if len(set(column)) > 1), None)
@@ -87,6 +89,7 @@ class _Owners:
             self._around[layer] = around
             if layer.nature.may_hold_weights:
                 self.leaves.append(layer)
+            if layer.nature.may_hold_weights or layer.passes_for_operation:
                 self._named[layer.name].append(layer)
             if layer.form is Form.WRAPPER and layer.children[0].attribute == "layer":
                 self._wrappers[leaf(layer.name)] = layer

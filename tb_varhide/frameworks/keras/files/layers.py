@@ -71,6 +71,11 @@ class Layer:
     def is_input(self) -> bool:
         return self.class_name == INPUT_LAYER
 
+    @property
+    def passes_for_operation(self) -> bool:
+        """So does a subclassed layer with a short config of its own, until the file shows its weights."""
+        return self.form is Form.LEAF and self.nature is Nature.WEIGHTLESS and self.trainable is None
+
     def walk(self) -> Iterator[Layer]:
         """It and all that it holds, in the order of the file."""
         stack = [self]
