@@ -95,10 +95,18 @@ class UseFinder:
         reached: set[tuple[Branch, ...]] = set()
 
         def onward(node: int) -> Iterator[int]:
+            inside = expansion.branches.get(node, ())
             for consumer in graph.consumers[node]:
-                if flow.applied[consumer] and not flow.gradient[consumer] and consumer not in expansion.calls:
-                    entered = expansion.branches.get(consumer, ())[len(expansion.branches.get(node, ())) :]
-                    entered = self._entered(entered, node, consumer)
+                if not flow.applied[consumer] or flow.gradient[consumer]:
+                    continue
+                if consumer in expansion.calls:  # a branch may return what it was given
+                    ways = enumerate(expansion.ways.get(consumer, ()))
+                    returning = {(consumer, way) for way, results in ways if node in results}
+                    reached.update((branch,) for branch in returning.difference(inside))
+                else:
+                    entered = self._entered(
+                        expansion.branches.get(consumer, ())[len(inside) :], node, consumer
+                    )
                     goes_on = scopes.contains(use.layer, scopes.of_node[consumer]) and not (
                         entered or self._kinds.has(consumer, Kind.APPLY | Kind.JUNCTION)
                     )

@@ -24,6 +24,7 @@ class Expansion:
     calls: dict[int, Call] = field(default_factory=dict)
     caller: dict[int, int] = field(default_factory=dict)  # body node -> its call node
     returned: dict[int, list[int]] = field(default_factory=dict)  # plain call -> the nodes of its results
+    ways: dict[int, list[set[int]]] = field(default_factory=dict)  # choice -> the same, for each way
     branches: dict[int, tuple[Branch, ...]] = field(default_factory=dict)  # of the nodes inside choices
     dissolved: set[int] = field(default_factory=set)  # wrapping calls and their plumbing: nothing to draw
     only_wraps: bool = False  # the top level computes nothing but its calls

@@ -8,6 +8,7 @@ from itertools import combinations, permutations
 from typing import NamedTuple
 
 import tb_varhide
+from tb_varhide.model.names import outwards
 from tests.oracle.description import Noise, Var, networks_of
 from tests.oracle.truth import Truth, is_trainable
 from tests.oracle.views import View
@@ -28,6 +29,8 @@ class Judge:
         self.by_name = {item["name"]: var for var, item in self.items.items()}
         self.modules = {module["name"]: module for module in self.facts["modules"]}
         self.is_blind = view.may_be_blind and bool(self.facts.get("blind_spots"))
+        spots = [spot["scope"] for spot in self.facts["blind_spots"] if self.is_blind]
+        self.unseen = {name for name in self.modules if not set(outwards(name)).isdisjoint(spots)}
 
     def faults(self) -> list[Fault]:
         checks = (
@@ -43,19 +46,20 @@ class Judge:
     def variables(self) -> Iterator[str]:
         listed = Counter(var for var, _ in self.known)
         for var in self.truth.kinds:
-            if listed[var] > 1 or not (listed[var] or self.is_blind):
+            # Where a file leaves open whether two layers are one, both are listed.
+            is_doubted = all(item["module"] in self.unseen for other, item in self.known if other == var)
+            if listed[var] != 1 and not (self.is_blind and is_doubted):
                 yield f"{_named(var)} is listed {listed[var]} times"
 
     def kinds(self) -> Iterator[str]:
         draws = Noise() in self.program.values or any(layer.kind == "dropout" for layer in self.truth.layers)
-        unseen = {spot["scope"] for spot in self.facts["blind_spots"]} if self.is_blind else set()
         for var, item in self.known:
             allowed = self.truth.kinds.get(var)
             if allowed is None:
                 allowed = {"optimizer", "metric"} if self.view.has_metrics else {"optimizer"}
                 allowed |= {"state", "other"} if draws and "float" not in (item["dtype"] or "") else set()
                 # A file does not say whose the weights of a subclassed layer are.
-                allowed |= {"weight"} if item["module"] in unseen else set()
+                allowed |= {"weight"} if item["module"] in self.unseen else set()
             if item["kind"] not in allowed:
                 name = _named(var) if var else item["name"]
                 yield f"{name} is {item['kind']}, not {' or '.join(sorted(allowed))}"

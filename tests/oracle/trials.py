@@ -87,7 +87,8 @@ def _edited(view: View, rng: random.Random) -> Iterator[View]:
     yield replace(view, label=f"{view.label}, shuffled", source=(shuffled(graph_def, rng),))
     # A penalty's gradient starts from plain ones, so only its scope tells it from a tied layer.
     has_penalty = any(isinstance(value, Slope) for value in view.program.values)
-    result, old, new, rename = with_scope_renamed(graph_def, rng, {"gradient_tape"} if has_penalty else set())
+    kept = {"gradient_tape", "gradients"} if has_penalty else set()
+    result, old, new, rename = with_scope_renamed(graph_def, rng, kept)
     originals = {rename(node.name): node.name for node in graph_def.node}
     names = tuple((key, rename(view.program.name(key))) for key in view.program.parts)
     yield replace(

@@ -149,6 +149,8 @@ class Truth:
             and not any(isinstance(value, Detached) for value in self.program.values)
             and all(x != y and self.updated_by[x] == self.updated_by[y] for x, y in pairs)
             and len(self.program.layers_of(a)) > 1
+            and [one.frozen for one in self.program.layers_of(a)]
+            == [one.frozen for one in self.program.layers_of(b)]
         )
 
 

@@ -63,6 +63,7 @@ class _Expander:
         self.fresh = FreshNames([*graph.names, *graph.missing.values()])
         self.forwarded: dict[Tensor, Tensor] = {}
         self.result_counts: dict[int, int] = {}
+        self.choices: dict[int, list[list[Tensor]]] = {}
         self.result = Expansion(graph)
         self.body_nodes = list(graph.body_nodes)
         self.queue: list[tuple[int, Call, str, str]] = []  # with its name in its own body, and its scope
@@ -79,6 +80,8 @@ class _Expander:
         for node, ports in self.result_counts.items():
             origins = (self._origin((node, port))[0] for port in range(ports))
             self.result.returned[node] = [origin for origin in origins if origin != MISSING]
+        for node, ways in self.choices.items():
+            self.result.ways[node] = [{self._origin(tensor)[0] for tensor in way} for way in ways]
         return self.result
 
     def _enqueue(self, node: int, call: Call, own_name: str, outer_scope: str | None) -> None:
@@ -101,6 +104,7 @@ class _Expander:
             self.result_counts[node] = len(results[0])
             self.forwarded.update({(node, port): tensor for port, tensor in enumerate(results[0])})
         elif call.kind == "choice":
+            self.choices[node] = results
             own += [tensor for branch_results in results for tensor in branch_results]
         else:
             body = self.library.body(call.functions[0][1])
