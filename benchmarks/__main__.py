@@ -11,7 +11,7 @@ from importlib.metadata import version
 from pathlib import Path
 
 import tb_varhide
-from benchmarks import command_rows, pytorch_rows, tab_rows
+from benchmarks import command_rows, live_rows, tab_rows
 from benchmarks.results import HEADER, Result
 
 ROWS: dict[str, Callable[[int], Iterator[Result]]] = {
@@ -26,7 +26,8 @@ ROWS: dict[str, Callable[[int], Iterator[Result]]] = {
     "more-nodes": command_rows.more_nodes,
     "more-calls": command_rows.more_calls,
     "start": command_rows.start_up,
-    "pytorch": pytorch_rows.gpt2,
+    "keras": live_rows.keras_gpt2,
+    "pytorch": live_rows.pytorch_gpt2,
 }
 
 

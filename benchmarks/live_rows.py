@@ -1,4 +1,4 @@
-"""Recording and analysing a PyTorch model, beside the tools that only draw or log it."""
+"""Recording a live GPT-2 small, beside what only traces, draws or logs it."""
 
 from __future__ import annotations
 
@@ -6,14 +6,33 @@ import json
 import subprocess
 from collections.abc import Iterator
 
-from benchmarks.results import Result, ratio
+from benchmarks.results import Result, bounded, ratio, size
 
 
-def gpt2(repeats: int) -> Iterator[Result]:
-    from tests.stacks.__main__ import prepare
+def keras_gpt2(repeats: int) -> Iterator[Result]:
+    figures = _probe("keras-3.15", "benchmarks.keras_probe", repeats)
+    what = "`log_model` of a Keras GPT-2 small"
+    yield ratio(what, figures["log"], figures["trace"], of="one plain trace", at_most=2)
+    yield ratio(
+        "What it allocates",
+        figures["allocated"],
+        figures["weights"],
+        of="the weights",
+        at_most=0.1,
+        unit=size,
+    )
+    yield bounded("Weights and random states that it changes", figures["changed"], under=1, unit=str)
 
-    command = [str(prepare("pytorch")), "-m", "benchmarks.pytorch_probe", str(repeats)]
-    times = json.loads(subprocess.run(command, stdout=subprocess.PIPE, check=True).stdout)
-    what = "`inspect` of a live GPT-2 small"
+
+def pytorch_gpt2(repeats: int) -> Iterator[Result]:
+    times = _probe("pytorch", "benchmarks.pytorch_probe", repeats)
+    what = "`inspect` of a PyTorch GPT-2 small"
     yield ratio(what, times["inspect"], times["torchview"], of="torchview's `draw_graph`", at_most=1)
     yield ratio(what, times["inspect"], times["add_graph"], of="`add_graph`", at_most=1)
+
+
+def _probe(stack: str, module: str, repeats: int) -> dict[str, float]:
+    from tests.stacks.__main__ import prepare
+
+    command = [str(prepare(stack)), "-m", module, str(repeats)]
+    return dict(json.loads(subprocess.run(command, stdout=subprocess.PIPE, check=True).stdout))

@@ -1,4 +1,4 @@
-"""The time and peak memory of whole processes."""
+"""The time and peak memory of whole processes, and the time of calls within one."""
 
 from __future__ import annotations
 
@@ -7,6 +7,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from statistics import median
@@ -29,6 +30,18 @@ def side_by_side(repeats: int, *commands: Command) -> list[Cost]:
         Cost(median(cost.seconds for cost in costs), median(cost.peak_bytes for cost in costs))
         for costs in zip(*rounds, strict=True)
     ]
+
+
+def taking_turns(repeats: int, tools: Mapping[str, Callable[[], object]]) -> dict[str, float]:
+    """The median seconds of each tool. A first round, which pays for imports, does not count."""
+    rounds = [{name: _seconds(tool) for name, tool in tools.items()} for _ in range(repeats + 1)][1:]
+    return {name: median(times[name] for times in rounds) for name in tools}
+
+
+def _seconds(tool: Callable[[], object]) -> float:
+    start = time.perf_counter()
+    tool()
+    return time.perf_counter() - start
 
 
 def _cost(command: Command) -> Cost:

@@ -5,10 +5,8 @@ from __future__ import annotations
 import json
 import sys
 import tempfile
-import time
 import warnings
 from collections.abc import Callable
-from statistics import median
 
 import torch
 import transformers
@@ -16,6 +14,7 @@ from torch.utils.tensorboard import SummaryWriter
 from torchview import draw_graph
 
 import tb_varhide
+from benchmarks.processes import taking_turns
 
 TOKENS = 16
 
@@ -31,12 +30,6 @@ class Logits(torch.nn.Module):  # type: ignore[misc]
         return self.model(tokens).logits
 
 
-def seconds_of(tool: Callable[[], object]) -> float:
-    start = time.perf_counter()
-    tool()
-    return time.perf_counter() - start
-
-
 def main(repeats: int) -> None:
     warnings.simplefilter("ignore")
     model, tokens = Logits().eval(), torch.arange(TOKENS)[None]
@@ -46,9 +39,7 @@ def main(repeats: int) -> None:
             "torchview": lambda: draw_graph(model, input_data=tokens),
             "add_graph": lambda: writer.add_graph(model, tokens),
         }
-        # They take turns, and the first round pays for imports.
-        rounds = [{name: seconds_of(tool) for name, tool in tools.items()} for _ in range(repeats + 1)][1:]
-    print(json.dumps({name: median(times[name] for times in rounds) for name in tools}))
+        print(json.dumps(taking_turns(repeats, tools)))
 
 
 if __name__ == "__main__":

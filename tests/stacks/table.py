@@ -38,7 +38,11 @@ STACKS = {
         python=OLDEST_PYTHON,
     ),
     "keras-3.3": Stack(KERAS_TESTS, packages=("tensorflow==2.16.*", "keras==3.3.*", OLD_SETUPTOOLS)),
-    "keras-3.15": Stack(KERAS_TESTS, packages=("tensorflow==2.22.*", "keras==3.15.*")),
+    # keras-hub 0.32 does not import on Keras 3.16.
+    "keras-3.15": Stack(
+        (*KERAS_TESTS, "tests/stacks/hub_models"),
+        packages=("tensorflow==2.22.*", "keras==3.15.*", "keras-hub==0.32.*"),
+    ),
     "jax": Stack(
         tests=("tests/stacks/jax_backend", "tests/capture/any_backend"),
         packages=("keras==3.16.*", "jax>=0.6,<0.11"),
