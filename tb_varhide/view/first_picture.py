@@ -46,7 +46,9 @@ class _Opening:
         scopes = [entry for entry in parts if isinstance(entry, int) and picture.is_scope(entry)]
         weighted = [entry for entry, part in parts.items() if part.has_weights]
         if len(weighted) == 1 and (only := weighted[0]) in scopes:
-            is_model = not (self._closed[only] or parts[only].is_leaf or parts[only].stays_closed)
+            inner = (entry for entry in self._groups.entries(only) if isinstance(entry, int))
+            holds_layer = not parts[only].is_leaf or any(map(picture.stated, inner))
+            is_model = holds_layer and not (self._closed[only] or parts[only].stays_closed)
             if self._has_more(only) or (is_model and not picture.is_library_layer(parts[only].box)):
                 return only
         lacks_arrows = len(picture.tails) > 0 and not any(part.gives for part in parts.values())

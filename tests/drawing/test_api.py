@@ -14,7 +14,7 @@ GRAPH = """
 
 def test_a_live_model_is_written_or_displays_itself(tmp_path):
     keras = pytest.importorskip("keras")
-    model = keras.Sequential([keras.Input([4]), keras.layers.Dense(3), keras.layers.Dense(2, name="head")])
+    model = keras.Sequential([keras.Input([4]), keras.layers.Dense(2, name="head")])
     assert tb_varhide.draw(model, tmp_path / "model.svg") is None
     assert ">head<" in (tmp_path / "model.svg").read_text(encoding="utf-8")
     assert ">head<" in tb_varhide.draw(model)._repr_svg_()
