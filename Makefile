@@ -22,7 +22,7 @@ demo: $(DEMO_VENV)/.installed bundle
 
 test: test-programs bundle
 	$(NPM) run --silent test
-	$(BIN)/python -m pytest --numprocesses auto --maxprocesses 4 $(ARGS)
+	$(BIN)/python -m pytest --numprocesses auto --maxprocesses 4 -m 'not slow' $(ARGS)
 
 test-stacks: test-programs bundle
 	$(BIN)/python -m tests.stacks $(ARGS)

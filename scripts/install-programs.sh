@@ -22,8 +22,12 @@ for wanted in "$@"; do
     venv) "$python" -c 'import ensurepip' 2>/dev/null || missing+=(python3-venv) ;;
     node) has npm || missing+=(nodejs npm) ;;
     chromium)
-        has "${CHROMIUM:-chromium}" chromium-browser google-chrome && continue
-        if has apt-get && ! is_ubuntu; then missing+=(chromium); else wants_playwrights_chromium=true; fi
+        has "${CHROMIUM:-chromium}" chromium-headless-shell chromium-browser google-chrome && continue
+        if has apt-get && ! is_ubuntu; then
+            missing+=(chromium-headless-shell)
+        else
+            wants_playwrights_chromium=true
+        fi
         ;;
     firefox)
         has firefox firefox-esr && continue

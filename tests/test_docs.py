@@ -24,6 +24,7 @@ def pages_with(language):
 
 
 @pages_with("python")
+@pytest.mark.slow
 def test_python_examples(page, tmp_path):
     (tmp_path / "example.py").write_text("\n".join(blocks(page, "python")))
     done = subprocess.run([sys.executable, "example.py"], cwd=tmp_path, capture_output=True, text=True)
@@ -31,6 +32,7 @@ def test_python_examples(page, tmp_path):
 
 
 @pages_with("console")
+@pytest.mark.slow
 def test_console_examples(page, tmp_path):
     for folder in ("tb_varhide/examples", "tests/fixtures"):
         shutil.copytree(ROOT / folder, tmp_path / folder)

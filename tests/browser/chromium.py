@@ -9,7 +9,8 @@ from contextlib import contextmanager
 
 from playwright.sync_api import Browser, sync_playwright
 
-COMMANDS = ("chromium", "chromium-browser", "google-chrome")
+# The headless shell takes a third less processor time than the whole browser.
+COMMANDS = ("chromium-headless-shell", "chromium", "chromium-browser", "google-chrome")
 
 
 @contextmanager

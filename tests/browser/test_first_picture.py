@@ -16,6 +16,7 @@ def label_size(tab, name):
     return tab.box(name).locator(".label").evaluate(on_screen)
 
 
+@pytest.mark.slow
 def test_every_fixture_draws_few_boxes_that_neither_overlap_nor_cut_their_labels(tab):
     folders = {file.parent for file in logs.FIXTURES.rglob("*tfevents*")}
     assert folders

@@ -1,5 +1,6 @@
 """The tab as a guest in TensorBoard's page: URL, theme, frame, keyboard and new runs."""
 
+import pytest
 from playwright.sync_api import expect
 
 from tests.browser import logs
@@ -14,6 +15,7 @@ def brightness(tab):
     return sum(map(int, tab.canvas.evaluate(channels))) / 3 / 255
 
 
+@pytest.mark.slow
 def test_the_url_brings_the_same_view_back(shell_tab):
     tab = shell_tab.open("pipeline")
     tab.choose("Run", SHARED_BLOCK)
@@ -44,6 +46,7 @@ def test_nonsense_in_the_url_is_ignored(tab):
     expect(tab.root.get_by_label("Fold reused scopes")).to_be_checked()
 
 
+@pytest.mark.slow
 def test_both_themes_follow_tensorboard_and_are_accessible(shell_tab):
     tab = shell_tab.open("tf1.15/gan_ref_variables")
     tab.root.get_by_text("Hide op types").click()

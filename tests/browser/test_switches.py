@@ -122,6 +122,7 @@ def test_many_paths_through_a_hidden_op_meet_in_a_small_junction(tab):
     [(["--load_fast", "false"], True), (["--load_fast", "true", "--path_prefix", "/some/prefix"], False)],
     ids=["slow loader with TensorFlow", "fast loader under a prefix"],
 )
+@pytest.mark.slow
 def test_the_tab_works_however_tensorboard_is_started(page, flags, with_tensorflow):
     requested = []
     page.on("request", lambda request: requested.append((request.frame.url, request.url)))
@@ -135,6 +136,7 @@ def test_the_tab_works_however_tensorboard_is_started(page, flags, with_tensorfl
     assert [url for url in ours if not url.startswith(address)] == []
 
 
+@pytest.mark.slow
 def test_the_stock_tab_draws_a_rewritten_logdir_without_the_false_arrow(page, tmp_path):
     source, rewritten = logs.FIXTURES / "tf2.1/sequential_shared", tmp_path / "rewritten"
     command = [sys.executable, "-m", "tb_varhide", "rewrite", source, "--fold", "never", "-o", rewritten]

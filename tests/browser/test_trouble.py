@@ -64,6 +64,7 @@ def test_long_work_shows_progress_and_cancelling_it_puts_the_switch_back(tab):
     held.pop().abort()
 
 
+@pytest.mark.slow
 def test_a_layout_can_be_cancelled_and_one_that_never_ends_is_replaced(tab):
     replace_worker(tab, lambda _: ENDLESS_WORKER)
     tab.visit(CHAINED)

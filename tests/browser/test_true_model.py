@@ -47,6 +47,7 @@ def test_a_run_that_is_deleted_and_logged_anew_is_never_shown_as_it_was(page, tm
         page.close()
 
 
+@pytest.mark.slow
 def test_an_open_tab_follows_a_server_that_stops_and_starts_again(browser, page, tmp_path):
     logdir = tmp_path / "logs"
     logs.write_run(logdir / "run", logs.chain(["x", "old"]))

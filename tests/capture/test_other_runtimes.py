@@ -4,6 +4,8 @@ import os
 import subprocess
 import sys
 
+import pytest
+
 MIRRORED = """
 import importlib.util, sys
 import numpy as np, tensorflow as tf
@@ -53,6 +55,7 @@ def run(script, logdir, **environment):
     assert "GraphLogger:" not in result.stderr
 
 
+@pytest.mark.slow
 def test_mirrored_variables_are_one_variable(tmp_path):
     run(MIRRORED, tmp_path)
     assert list(tmp_path.glob("keras/events.out.tfevents.*"))

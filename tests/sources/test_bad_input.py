@@ -91,7 +91,8 @@ def test_folder_without_a_source_names_the_files_to_give(tmp_path, logs):
 @pytest.mark.parametrize("format", [None, *FORMATS])
 def test_random_bytes(format, refusal):
     generator = random.Random(0)
-    for size in (1, 5, 12, 100, 5000) * 10:
+    rounds = 1 if format == "keras-h5" else 10  # each try of that format starts a process
+    for size in (1, 5, 12, 100, 5000) * rounds:
         refusal(generator.randbytes(size), format=format)
 
 

@@ -13,7 +13,7 @@ OLD_SETUPTOOLS = "setuptools<81"
 @dataclass(frozen=True)
 class Stack:
     tests: tuple[str, ...]
-    """Paths from the repository's root."""
+    """Arguments of pytest, with paths from the repository's root."""
     packages: tuple[str, ...] | None = None
     """What is installed beside the project and the test tools. None: the environment of `make test`."""
     pip_packages: tuple[str, ...] = ()
@@ -55,6 +55,7 @@ STACKS = {
         variables={"KERAS_BACKEND": "torch"},
     ),
     "oracle": Stack(tests=("tests/stacks/oracle",)),
+    "slow": Stack(tests=("tests", "-m", "slow")),
     "jupyter": Stack(
         tests=("tests/stacks/jupyter",), packages=("jupyterlab==4.7.*",), programs=("chromium", "dot")
     ),
