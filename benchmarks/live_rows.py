@@ -25,7 +25,7 @@ def keras_gpt2(repeats: int) -> Iterator[Result]:
 
 
 def pytorch_gpt2(repeats: int) -> Iterator[Result]:
-    times = _probe("pytorch", "benchmarks.pytorch_probe", repeats)
+    times = _probe("pytorch", "benchmarks.pytorch_probe", 3 * repeats)  # its times are short, and noisy
     what = "`inspect` of a PyTorch GPT-2 small"
     yield ratio(what, times["inspect"], times["torchview"], of="torchview's `draw_graph`", at_most=1)
     yield ratio(what, times["inspect"], times["add_graph"], of="`add_graph`", at_most=1)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import os
 import subprocess
 import sys
@@ -39,6 +40,7 @@ def taking_turns(repeats: int, tools: Mapping[str, Callable[[], object]]) -> dic
 
 
 def _seconds(tool: Callable[[], object]) -> float:
+    gc.collect()  # or it would pay for the garbage of the tool before it
     start = time.perf_counter()
     tool()
     return time.perf_counter() - start

@@ -37,9 +37,11 @@ def main(repeats: int) -> None:
         tools: dict[str, Callable[[], object]] = {
             "inspect": lambda: str(tb_varhide.inspect(model, tokens)),
             "torchview": lambda: draw_graph(model, input_data=tokens),
-            "add_graph": lambda: writer.add_graph(model, tokens),
         }
-        print(json.dumps(taking_turns(repeats, tools)))
+        times = taking_turns(repeats, tools)
+        # Last and alone, since it slows whatever runs next.
+        times |= taking_turns(repeats, {"add_graph": lambda: writer.add_graph(model, tokens)})
+    print(json.dumps(times))
 
 
 if __name__ == "__main__":
