@@ -16,3 +16,9 @@ def paused_collector() -> Iterator[None]:
     finally:
         if was_enabled:
             gc.enable()
+
+
+def age_everything() -> None:
+    """Spares what was built the scans of young objects. Only a full collection will free cycles among it."""
+    gc.freeze()
+    gc.unfreeze()

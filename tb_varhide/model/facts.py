@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import json
-from dataclasses import MISSING, asdict, fields, is_dataclass
+from dataclasses import MISSING, fields, is_dataclass
 from functools import cache
 from types import UnionType
 from typing import Any, Literal, TypeVar, Union, get_args, get_origin, get_type_hints
@@ -21,8 +21,7 @@ _T = TypeVar("_T")
 
 def encode_facts(facts: Any) -> bytes:
     """A dataclass as JSON, without what it does not state."""
-    known = asdict(facts, dict_factory=lambda items: {k: v for k, v in items if v is not None})
-    return json.dumps(known, ensure_ascii=False).encode()
+    return json.dumps(facts, ensure_ascii=False, default=_stated).encode()
 
 
 def decode_facts(node: NodeDef, attr: str, cls: type[_T]) -> _T:
@@ -40,7 +39,13 @@ def attached_facts(graph_def: GraphDef, attr: str = VARIABLE_ATTR) -> dict[str, 
     return {node.name: decode_facts(node, attr, VariableFacts) for node in holders}
 
 
+def _stated(facts: Any) -> dict[str, Any]:
+    return {field.name: value for field in fields(facts) if (value := getattr(facts, field.name)) is not None}
+
+
 def _typed(value: Any, hint: Any) -> Any:
+    if type(value) is hint:
+        return value
     origin, arguments = get_origin(hint), get_args(hint)
     if origin in (Union, UnionType):  # always `X | None`
         return None if value is None else _typed(value, arguments[0])
@@ -52,7 +57,7 @@ def _typed(value: Any, hint: Any) -> Any:
         return hint(**{key: _typed(value[key], own) for key, own in _hints(hint).items() if key in value})
     if origin is tuple and isinstance(value, list):
         return tuple(_typed(item, arguments[0]) for item in value)
-    if value in arguments if origin is Literal else type(value) is hint:
+    if origin is Literal and value in arguments:
         return value
     raise ValueError("a field has the wrong type")
 

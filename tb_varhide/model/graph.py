@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from itertools import islice, repeat
+from itertools import islice, pairwise, repeat
 
 import numpy as np
 from numpy.typing import NDArray
@@ -146,14 +146,8 @@ def adjacency(count: int, starts: Ints, ends: Ints) -> list[tuple[int, ...]]:
     """For each of `count` nodes, the ends of the edges that start there, in the given order."""
     checkpoint()
     ordered = tuple(ends[np.argsort(starts, kind="stable")].tolist())
-    sizes = np.bincount(starts, minlength=count)
-    with_edges = np.flatnonzero(sizes)
-    found: list[tuple[int, ...]] = [()] * count
-    low = 0
-    for node, high in zip(with_edges.tolist(), np.cumsum(sizes[with_edges]).tolist(), strict=True):
-        found[node] = ordered[low:high]
-        low = high
-    return found
+    bounds = [0, *np.cumsum(np.bincount(starts, minlength=count)).tolist()]
+    return [ordered[low:high] for low, high in pairwise(bounds)]
 
 
 def spread(seeds: Iterable[int], neighbours: Sequence[Sequence[int]], walls: Flags | None = None) -> Flags:
@@ -218,10 +212,10 @@ def _index(graph_def: GraphDef, positions: Sequence[int], nodes: Iterable[NodeDe
     sources = np.fromiter(map(index.get, texts, repeat(MISSING)), np.intp, len(texts))
     ports = np.zeros(len(texts), np.intp)
     marked = members(sources == MISSING)  # with a port or as control inputs, or else dangling
-    parsed = [parse_input(texts[edge], index) for edge in marked]
+    spellings = {edge: texts[edge] for edge in marked}
+    parsed = [parse_input(text, ()) for text in spellings.values()]  # none is a node's name
     sources[marked] = [index.get(name, MISSING) for name, _ in parsed]
     ports[marked] = [port for _, port in parsed]
-    spellings = {edge: texts[edge] for edge in marked}
     graph = Graph(graph_def, positions, names, ops, first_edge, sources, ports, spellings)
     graph.index = index
     return graph

@@ -34,11 +34,10 @@ class Scopes:
         for path in extra:
             if path not in index:
                 self._add(path)
-        paths = [name.rpartition("/")[0] for name in names]
-        for path in dict.fromkeys(paths):
-            if path not in index:
-                self._add(path)
-        self.of_node = [index.get(name) or index[path] for name, path in zip(names, paths, strict=True)]
+        around = [
+            index[path] if (path := name.rpartition("/")[0]) in index else self._add(path) for name in names
+        ]
+        self.of_node = list(map(index.get, names, around))
 
     def __len__(self) -> int:
         return len(self.paths)

@@ -100,10 +100,12 @@ def _new_paths(scopes: Scopes, targets: dict[int, _Target]) -> tuple[list[str], 
     moving, resting = list(scopes.paths), list(scopes.paths)
     # A fold that the user names can lead into a scope that comes later, whose path must be known first.
     leaves_parent = scopes.under(s for s, target in targets.items() if target.parent != scopes.parents[s])
+    paths, parents = scopes.paths, scopes.parents
     for scope in members(scopes.under(targets) & ~leaves_parent) + members(leaves_parent):
-        parent = scopes.parents[scope]
-        tail = scopes.paths[scope][len(scopes.paths[parent]) :]
-        moving[scope], resting[scope] = moving[parent] + tail, resting[parent] + tail
+        parent = parents[scope]
+        tail = paths[scope][len(paths[parent]) :]
+        moving[scope] = moving[parent] + tail
+        resting[scope] = moving[scope] if resting[parent] is moving[parent] else resting[parent] + tail
         if target := targets.get(scope):
             moving[scope] = join(moving[target.parent], target.inner)
             if not target.is_home:

@@ -13,6 +13,7 @@ from typing import NamedTuple, TypeVar
 from cachetools import LRUCache
 
 from tb_varhide import limits
+from tb_varhide.collector import age_everything, paused_collector
 from tb_varhide.errors import NotFoundError
 from tb_varhide.interruption import Abandoned, checkpoint
 from tb_varhide.plugin.lane import Client, Lane
@@ -150,7 +151,11 @@ class Shelf:
             _ANALYSED_NODE * entry.node_count + _BYTE_IN_WORK * (parsed.size or 0), parsed.content
         )
         checkpoint()
-        graph = AnalysedGraph(entry.name, Viewer(analyze_original(entry.load())), parsed.content, parsed.size)
+        with paused_collector():
+            analysis = analyze_original(entry.load())
+            if not _is_small(parsed.size):
+                age_everything()  # `_make_room` collects it
+        graph = AnalysedGraph(entry.name, Viewer(analysis), parsed.content, parsed.size)
         with_others = replace(parsed, graphs=parsed.graphs | {entry.name: graph})
         fits = with_others.weight() <= limits.CACHE_BYTES
         self._keep(with_others if fits else replace(parsed, graphs={entry.name: graph}))

@@ -52,7 +52,8 @@ _DETAILS = [
 
 
 def report_text(contents: Contents, top: Module, *, everything: bool) -> Iterator[str]:
-    for detail in _DETAILS:
+    may_fit_whole = everything or _count_modules(top) <= _MOST_LINES
+    for detail in _DETAILS if may_fit_whole else (some for some in _DETAILS if some.siblings < _ALL):
         rows = (
             [_row(contents, top, detail, 0)] if top.path or top.own else _children(contents, top, detail, 0)
         )
@@ -81,6 +82,10 @@ def report_text(contents: Contents, top: Module, *, everything: bool) -> Iterato
     for finding in findings[:most]:
         yield from [f"  {finding.message}", *(f"    {line}" for line in finding.evidence)]
     yield from _rest(len(findings), most)
+
+
+def _count_modules(top: Module) -> int:
+    return sum(1 + _count_modules(child) for child in top.children)
 
 
 def _rest(count: int, most: int | None) -> list[str]:

@@ -42,6 +42,7 @@ class Contents:
     def __init__(self, structure: Structure) -> None:
         require_whole(structure.analysis)
         self.structure, self.analysis = structure, structure.analysis
+        self._totals: dict[str, Totals] = {}
 
     def module(self, name: str | None) -> Module:
         """By its path, the name of one of its calls, or the end of its path where that is unambiguous."""
@@ -59,9 +60,14 @@ class Contents:
         return Outline(self.structure)
 
     def totals(self, module: Module) -> Totals:
+        if module.path not in self._totals:
+            self._totals[module.path] = self._add_up(module)
+        return self._totals[module.path]
+
+    def _add_up(self, module: Module) -> Totals:
         usage, variables = self.analysis.usage, module.variables
         weights = [variable for variable in variables if usage[variable].kind == "weight"]
-        sizes = {variable: variable.size for variable in weights if variable.size is not None}
+        sizes = {variable: size for variable in weights if (size := variable.size) is not None}
         is_known = len(sizes) == len(weights) and module.path not in self._unlisted
         has_flags = is_known and all(variable.facts.trainable is not None for variable in weights)
         return Totals(

@@ -68,6 +68,8 @@ def _contents(container: Container) -> list[Any]:
 
 def _refill(saved: list[tuple[Container, list[Any]]]) -> None:
     for container, before in saved:
+        if not (container or before):  # as are most of a module's dicts of hooks
+            continue
         now = _contents(container)
         if len(now) == len(before) and all(map(operator.is_, now, before)):
             continue
