@@ -45,7 +45,7 @@ def main(repeats: int) -> None:
         tools = {"trace": lambda: plain_trace(model), "log": lambda: tb_varhide.log_model(model, folder)}
         figures = taking_turns(repeats, tools)
         tracemalloc.start()
-        tools["log"]()
+        tb_varhide.log_model(model, folder)
         figures["allocated"] = tracemalloc.get_traced_memory()[1]
         tracemalloc.stop()
     figures["weights"] = sum(weight.numpy().nbytes for weight in model.weights)

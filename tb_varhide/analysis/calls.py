@@ -40,6 +40,7 @@ class Calls:
                 if scope not in self._program.calls:
                     self._like[stem(self._scopes.leaves[scope]), self._weights_under(scope)].append(scope)
         self._reentries = {scope for family in analysis.families for scope in family.reentries}
+        self._used = {v for v, usage in analysis.usage.items() if usage.is_of_model and usage.forward}
         self._entries = {ROOT: 1}
         self._direct: dict[int, frozenset[Variable]] = {}
 
@@ -139,6 +140,8 @@ class Calls:
         ]
         if not own:
             module.calls = min((child.calls for child in module.children if child.calls), default=0)
+            if module.facts and inside >= self._used:
+                module.calls = min(module.calls, 1)  # a model whose own step calls its parts
             return
         weights = self._weights_under(own[0])
         sites = {*own, *self._like[stem(self._scopes.leaves[own[0]]), weights]}

@@ -54,7 +54,10 @@ class _Table:
         by_role: dict[Role, list[int]] = defaultdict(list)
         for usage in self._usage.values():
             by_role[Role.INITIALIZER] += usage.writes.initializers
-            by_role[_WRITERS.get(usage.kind, Role.UPDATE)] += usage.writes.updates
+            by_calls = {use.node for use in usage.forward}
+            for node in usage.writes.updates:
+                is_copy = node not in by_calls and node in usage.writes.copies
+                by_role[Role.UPDATE if is_copy else _WRITERS.get(usage.kind, Role.UPDATE)].append(node)
         updates_state = by_role.pop(Role.FORWARD, [])
         yield from ((role, graph.flags(nodes)) for role, nodes in by_role.items())
         yield (

@@ -49,6 +49,8 @@ def judge_all(program: Program, flow: Flow, layers: Layers, finder: UseFinder) -
     for variable, kind in kinds.items():
         if kind in ("state", "metric"):  # updating it is what the calls do with it
             updates = set(writes[variable].updates)
+            if meetings[variable]:  # a target network only reads the statistics that are copied to it
+                updates.difference_update(writes[variable].copies)
             uses = meetings[variable] + [use for use in finder.takers(variable) if use.node in updates]
             forward[variable] = sorted(uses, key=lambda use: use.node)
         elif kind == "weight":

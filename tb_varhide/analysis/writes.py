@@ -21,6 +21,7 @@ class Writes:
     restores: list[int] = field(default_factory=list)
     updates: list[int] = field(default_factory=list)  # all other writes
     steps: list[int] = field(default_factory=list)  # the updates that a gradient went into
+    copies: list[int] = field(default_factory=list)  # the updates that only mix in other variables
     sources: dict[Variable, list[int]] = field(default_factory=dict)  # other variables, with those updates
     optimized: bool = False  # an optimizer's op has it as its weight
     from_data: bool = False
@@ -76,8 +77,10 @@ def _trace_update(program: Program, flow: Flow, write: int, variable: Variable, 
         own.steps.append(write)
     elif any(map(is_activation, made_of)) or (not others and any(flow.active[node] for node in made_of)):
         own.from_data = True
-    else:
-        own.from_product |= any(kinds.has(node, Kind.APPLY) for node in made_of)
+    elif any(kinds.has(node, Kind.APPLY) for node in made_of):
+        own.from_product = True
+    elif others:
+        own.copies.append(write)
     for source in dict.fromkeys(others):
         own.sources.setdefault(source, []).append(write)
 

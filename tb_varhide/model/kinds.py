@@ -35,6 +35,7 @@ class Kind(IntFlag):
     TOTAL = auto()  # adds any number of like values, such as gradients or penalties
     DIFFERENCE = auto()  # compares two values
     REDUCE = auto()
+    ATTEND = auto()
     SLICE = auto()  # takes the part that its further inputs name
     SPLIT = auto()  # gives a part on each port
     OPAQUE = auto()  # runs code that the graph does not show

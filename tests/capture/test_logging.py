@@ -5,6 +5,7 @@ import pytest
 import tensorflow as tf
 from tensorboard.backend.event_processing.plugin_event_accumulator import EventAccumulator
 
+import tb_varhide
 from demo_models.random_keras import random_model
 from tb_varhide.capture import GraphLogger, log_model
 from tb_varhide.errors import VarhideError
@@ -138,3 +139,33 @@ def test_the_logged_layer_graph_knows_layers_that_several_models_hold(keras, see
         if node.op != "InputLayer":
             calls.setdefault(node.attr[LAYER_ATTR].s, []).append(node.attr["name"].s.decode())
     assert sorted(calls.values()) == sorted([layer.name] * n for layer, n in sample.call_counts.items())
+
+
+def test_a_step_that_averages_a_whole_network_into_its_target(keras, tmp_path):
+    def network(name):
+        layers = [keras.Input([4]), keras.layers.Dense(3), keras.layers.BatchNormalization()]
+        return keras.Sequential(layers, name=name)
+
+    class Pair(keras.Model):
+        def __init__(self):
+            super().__init__(name="pair")
+            self.online, self.target = network("online"), network("target")
+
+        def train_step(self, x):
+            with tf.GradientTape() as tape:
+                gaps = [self.online(view, training=True) - self.target(view) for view in (x, -x)]
+                loss = tf.reduce_mean(tf.square(gaps))
+            weights = self.online.trainable_weights
+            self.optimizer.apply_gradients(zip(tape.gradient(loss, weights), weights, strict=True))
+            for online, target in zip(self.online.weights, self.target.weights, strict=True):
+                target.assign(0.99 * target + 0.01 * online)
+            return {"loss": loss}
+
+    model = Pair()
+    model.compile("sgd")
+    model.fit(np.ones((4, 4), "float32"), verbose=0, callbacks=[GraphLogger(tmp_path)])
+    report = tb_varhide.inspect(tmp_path).to_json()
+    calls = {module["name"]: module["calls"] for module in report["modules"]}
+    assert [calls[name] for name in ("pair", "pair/online", "pair/target")] == [1, 2, 2]
+    assert (report["borrowings"], report["findings"]) == ([], [])
+    assert "Assign" not in tb_varhide.draw(tmp_path).svg

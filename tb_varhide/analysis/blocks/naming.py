@@ -73,6 +73,8 @@ class GroupNames:
             return ", ".join(named[:2]) + ", …" * (len(named) > 2)
         if self._is_loss(group, nodes):
             return "loss"
+        if any(kinds.has(node, Kind.ATTEND) for node in nodes.tolist()):
+            return "attention"
         if (
             group.takes
             and len(nodes) <= _LARGEST_SAMPLE

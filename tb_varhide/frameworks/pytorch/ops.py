@@ -51,6 +51,7 @@ _NAMES = {
     Kind.DIFFERENCE: """pairwise_distance cosine_similarity cdist dist triplet_margin_loss
         cosine_embedding_loss""",
     Kind.REDUCE: "sum mean norm linalg_norm linalg_vector_norm vector_norm",
+    Kind.ATTEND: "scaled_dot_product_attention flex_attention",
     Kind.SLICE: "getitem select slice narrow",
     Kind.SPLIT: "split split_with_sizes chunk unsafe_chunk tensor_split unbind",
     Kind.JUNCTION: JOIN,

@@ -4,6 +4,7 @@ import pytest
 import torch
 import transformers as hf
 
+import tb_varhide
 from tests.stacks.pytorch.nets import Net, calls, findings, report, shared
 
 TOKENS = {"input_ids": torch.ones(1, 5, dtype=torch.long)}
@@ -53,6 +54,11 @@ def test_live_and_logged(name, add_graph):
     logged = report(add_graph(first, *inputs.values()))
     assert (shared(logged), findings(logged)) == ([f"m.{name}" for name in expected], [])
     assert calls(logged) == {"m": 1} | {f"m/{path}": count for path, count in calls(live).items()}
+
+
+def test_the_ops_between_the_projections_are_drawn_as_attention():
+    make, inputs, _ = MODELS["gpt2"]
+    assert ">attention<" in tb_varhide.draw(make().eval(), example_inputs=inputs).svg
 
 
 def test_a_llama_of_seven_billion_parameters_needs_no_memory():
