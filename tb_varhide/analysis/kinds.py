@@ -5,10 +5,11 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 
-from tb_varhide.analysis.flow import Flow, feeding
+from tb_varhide.analysis.flow import Flow, feeding, giving
 from tb_varhide.analysis.layers import Layers
 from tb_varhide.analysis.uses import Use
 from tb_varhide.analysis.writes import Writes
+from tb_varhide.model.graph import Graph
 from tb_varhide.model.kinds import Kind
 from tb_varhide.model.program import Program
 from tb_varhide.model.scopes import ROOT
@@ -67,6 +68,21 @@ _TABLE: tuple[tuple[VariableKind, Callable[[_Traits], object]], ...] = (
 _INHERITED: tuple[VariableKind, ...] = ("state", "metric", "optimizer")
 
 
+def _feeding_steps(graph: Graph, flow: Flow, writes: Mapping[Variable, Writes]) -> set[Variable]:
+    """The variables that go into another's step: as they are read, or as the result of their own write."""
+    read = {
+        source
+        for own in writes.values()
+        for source, nodes in own.sources.items()
+        if not set(nodes).isdisjoint(own.steps)
+    }
+    steps = graph.flags(step for own in writes.values() for step in own.steps)
+    if not (steps & graph.is_consumed).any():
+        return read
+    passed_on = giving(graph, feeding(graph, steps, ~flow.gradient))
+    return read | {variable for variable, own in writes.items() if passed_on[own.steps].any()}
+
+
 def classify(
     program: Program,
     flow: Flow,
@@ -78,12 +94,7 @@ def classify(
     constant = ~flow.weight_made
     trains = feeding(graph, flow.gradient & ~program.kinds.flags(Kind.WRITE), constant)
     draws = feeding(graph, program.kinds.flags(Kind.RANDOM), constant)
-    fed = {
-        s
-        for own in writes.values()
-        for s, nodes in own.sources.items()
-        if not set(nodes).isdisjoint(own.steps)
-    }
+    fed = _feeding_steps(graph, flow, writes)
     weight_layers = {
         use.layer
         for variable, own in writes.items()

@@ -97,7 +97,8 @@ class UseFinder:
         def onward(node: int) -> Iterator[int]:
             inside = expansion.branches.get(node, ())
             for consumer in graph.consumers[node]:
-                if not flow.applied[consumer] or flow.gradient[consumer]:
+                is_for_gradient = flow.gradient[consumer] or self._kinds.has(consumer, Kind.STORE)
+                if is_for_gradient or not flow.applied[consumer]:
                     continue
                 if consumer in expansion.calls:  # a branch may return what it was given
                     ways = enumerate(expansion.ways.get(consumer, ()))

@@ -15,7 +15,8 @@ def shrunk(program: Program, still_fails: Callable[[Program], bool]) -> Program:
     """Goes on from the place of the last success, as what failed before it would mostly fail again."""
     program, start = without_uncalled(program), 0
     while True:
-        candidates = [without_uncalled(simpler) for simpler in _simpler(program) if is_well_formed(simpler)]
+        pruned = map(without_uncalled, filter(is_well_formed, _simpler(program)))
+        candidates = list(filter(is_well_formed, pruned))
         places = [*range(start, len(candidates)), *range(min(start, len(candidates)))]
         start = next((place for place in places if still_fails(candidates[place])), None)
         if start is None:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import importlib
 import random
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
@@ -113,7 +113,7 @@ def account_of(builder: str, seed: int, failures: list[Failure]) -> str:
     return "\n".join([f"{builder}, seed {seed}", *lines, f"  {written(failures[0].program)}"])
 
 
-def assert_true_answers(builder: str, seeds: range) -> None:
+def assert_true_answers(builder: str, seeds: Iterable[int]) -> None:
     accounts = [account_of(builder, seed, failures) for seed in seeds if (failures := trial(builder, seed))]
     hint = f"To reduce one: python -m tests.oracle {builder} --seeds SEED --shrink"
     assert not accounts, "\n".join([*accounts, hint])
