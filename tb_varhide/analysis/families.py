@@ -70,7 +70,9 @@ def _inferred(program: Program, usage: Mapping[Variable, Usage], used: UsedIn) -
     nominees: dict[str, dict[frozenset[Variable], list[int]]] = defaultdict(lambda: defaultdict(list))
     for scope in sorted(used, key=partial(_creation, scopes)):
         base, suffix = split_suffix(scopes.paths[scope])
-        if suffix and (base in scopes.index or base in program.graph.index) and can_be_call(scope):
+        is_nominated = suffix and (base in scopes.index or base in program.graph.index) and can_be_call(scope)
+        # The second call of `dense` may run in the scope that holds the variables of a layer `dense_1`.
+        if is_nominated and set(used[scope]).issuperset(owned.get(scope, ())):
             nominees[base][evidence(used[scope])].append(scope)
 
     for base, by_weights in nominees.items():

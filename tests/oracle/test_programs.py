@@ -9,7 +9,7 @@ from tests.oracle.trials import assert_true_answers
     ("builder", "seeds"),
     [
         ("reference", range(3, 15)),
-        ("reference", [1218, 1246]),  # batch norm's two modes in a loop; sparse Adam
+        ("reference", [1218, 1246, 1720]),  # batch norm in a loop; sparse Adam; a call in a layer's scope
         ("resource", range(15, 25)),
         ("keras", range(27, 32)),
         ("tf-keras", range(35, 39)),
