@@ -79,11 +79,17 @@ class UseFinder:
 
     def meetings(self, variable: Variable) -> list[Use]:
         """A number made of it, such as its norm, counts only if it scales data and nothing else meets any."""
-        steps = self._follow(variable, self._direct) or self._follow(variable, self._scaling)
-        chosen = [step for step in steps if not self._kinds.has(step.node, Kind.JUNCTION)] or steps[:1]
+        steps = self._follow(variable, self._direct)
+        if not (chosen := self._within_branches(steps)):
+            steps += self._follow(variable, self._scaling)
+            chosen = self._within_branches(steps) or steps[:1]
         uses = sorted(map(self._use, chosen), key=lambda use: use.node)
         branching = {use.layer for use in uses if use.branches} - {ROOT}
         return [self._in_its_branch(use) if use.layer in branching else use for use in uses]
+
+    def _within_branches(self, steps: list[_Step]) -> list[_Step]:
+        """A loop or a choice also hands out what its gradient needs, and that meets no data."""
+        return [step for step in steps if not self._kinds.has(step.node, Kind.JUNCTION)]
 
     def _in_its_branch(self, use: Use) -> Use:
         """A result that only one branch takes belongs to that branch, though it is computed before it.

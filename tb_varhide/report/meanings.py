@@ -44,7 +44,9 @@ class Meanings:
         if meaning := self._aliased(path.replace(".", "/")):
             return meaning
         for spelling in dict.fromkeys([path, path.replace(".", "/")] if path else []):
-            shown = list(self._shown(spelling, is_whole=True)) or list(self._shown(spelling, is_whole=False))
+            shown = list(self._shown(spelling, is_whole=True))
+            if all(meaning.sites and all(map(self._is_no_call, meaning.sites)) for meaning in shown):
+                shown += self._shown(spelling, is_whole=False)
             found = self._distinct([*shown, *self._variables(spelling)])
             if len(found) > 1:
                 labels = listed([meaning.label for meaning in found], 5)
@@ -52,6 +54,11 @@ class Meanings:
             if found:
                 return found[0]
         raise VarhideError(f"cannot tell: {self._why_unknown(exact if kind in ('M', 'V') else path)}")
+
+    def _is_no_call(self, scope: int) -> bool:
+        """Such a scope, as a loop or a choice opens one, does not outrank a layer of that name."""
+        stated = self._analysis.program.calls
+        return scope not in stated if stated else self._analysis.layers.is_op_scope(scope)
 
     def _exact(self, kind: str, name: str) -> Meaning | None:
         if kind == "V":

@@ -212,8 +212,8 @@ class Judge:
         if any(parts[inner] in self.program.within(outer) for inner, outer in permutations(keys, 2)):
             return True
         pairs = ((key, other) for key in keys for other in self.truth.networks if other != key)
-        is_taken = any(self.program.name(key) in ("cond", "while") for key in keys)
-        return not self.view.states_modules and (is_taken or any(self.truth.are_namesakes(*p) for p in pairs))
+        is_taken = any(self.program.name(key) in ("cond", "while", "batchnorm") for key in keys)
+        return is_taken or (not self.view.states_modules and any(self.truth.are_namesakes(*p) for p in pairs))
 
 
 def _named(var: Var | str) -> str:

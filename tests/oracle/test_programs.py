@@ -13,6 +13,7 @@ from tests.oracle.trials import assert_true_answers
         ("resource", range(15, 25)),
         ("keras", range(27, 32)),
         ("tf-keras", range(35, 39)),
+        ("tf-keras", [3293, 3338]),  # a layer named `cond`; a power iteration in a loop
     ],
 )
 def test_reports_match_the_truth(builder, seeds):
