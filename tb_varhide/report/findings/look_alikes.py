@@ -73,7 +73,10 @@ class _Towers:
         graph, usage = self._graph, self._analysis.usage
         nodes = self._nodes_in(scope)
         closed = (node for node in nodes if self._scopes.of_node[node] in self._analysis.stated_calls)
+        unshaped = (v for v in weights if isinstance(v, Variable) and v.facts.shape is None)
         return (
+            # Where a weight's shape is unknown, that of its result tells its width.
+            frozenset(output_shape(graph.definition(u.node), 0) for v in unshaped for u in usage[v].forward),
             frozenset(Counter(graph.ops[node] for node in nodes).items()),
             frozenset(map(self._analysis.program.configuration, closed)),
             frozenset(output_shape(graph.definition(node), port) for node, port in inputs),

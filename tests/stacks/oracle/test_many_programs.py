@@ -14,7 +14,7 @@ from tests.oracle.trials import assert_true_answers
         ("tf-keras-fit", range(450, 456)),
         ("model", range(500, 520)),
         ("files", range(600, 625)),
-        ("tf-keras-files", range(700, 712)),
+        ("tf-keras-files", [*range(700, 712), 3941]),
     ],
 )
 def test_reports_match_the_truth(builder, seeds):

@@ -5,4 +5,4 @@ from tests.oracle.trials import assert_true_answers
 
 @pytest.mark.parametrize("builder", ["torch", "add-graph", "model"])
 def test_generated_programs(builder):
-    assert_true_answers(builder, range(40))
+    assert_true_answers(builder, [*range(40), 4225])

@@ -45,6 +45,8 @@ class _Merging:
         self._unnumbered: dict[bytes, list[Layer]] = defaultdict(list)
         self._stored: dict[bytes, list[Layer]] = defaultdict(list)
         self._ids_in: dict[Layer, Counter[Hashable]] = {}
+        subclassed = (layer for layer in model.walk() if layer.nature is Nature.SUBCLASSED)
+        self._unseen_shapes = {weight.array.shape for layer in subclassed for weight in layer.weights or ()}
         for layer in model.walk():
             if layer.weights and layer.form is Form.LEAF:
                 self._stored[layer.fingerprint].append(layer)
@@ -66,13 +68,19 @@ class _Merging:
         key, stored = _key(mention), self._stored[mention.fingerprint]
         if key in self._known:
             return self._known[key]
-        if mention.is_stored_elsewhere and len(stored) == 1:
+        if mention.is_stored_elsewhere and len(stored) == 1 and self._must_be(mention, stored[0]):
             return stored[0]
         is_stored_apart = self._ids is Ids.ON_ALL_REPEATS and mention.weights
         if self._ids is Ids.UNRELIABLE or key is None or is_stored_apart or self._ids_in[model][key] > 1:
             return None
         candidates = self._unnumbered[mention.fingerprint]
         return candidates.pop() if len(candidates) == 1 else None
+
+    def _must_be(self, mention: Layer, stored: Layer) -> bool:
+        """Its weights could also be among those of a subclassed layer, which lists no layers."""
+        widths = {layer.input_shape[-1:] for layer in (mention, stored) if layer.input_shape}
+        shapes = {weight.array.shape for weight in stored.weights or ()}
+        return len(widths) < 2 and (stored.nature is Nature.SUBCLASSED or not shapes <= self._unseen_shapes)
 
     def _add(self, layer: Layer) -> None:
         if _key(layer) is None:
