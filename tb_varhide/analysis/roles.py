@@ -12,7 +12,8 @@ from tb_varhide.analysis.flow import Flow, feeding, giving
 from tb_varhide.analysis.layers import Layers
 from tb_varhide.analysis.usage import Usage
 from tb_varhide.analysis.uses import Role
-from tb_varhide.model.graph import Flags, adjacency, members, spread
+from tb_varhide.model.adjacency import Adjacency
+from tb_varhide.model.graph import Flags, members, spread
 from tb_varhide.model.kinds import Kind
 from tb_varhide.model.program import Program
 from tb_varhide.model.scopes import ROOT
@@ -117,7 +118,7 @@ class _Table:
         queue = list(
             dict(zip(targets[entering].tolist(), roles[sources[entering]].tolist(), strict=True)).items()
         )
-        followers = adjacency(len(graph), sources[candidates[sources]], targets[candidates[sources]])
+        followers = Adjacency(len(graph), sources[candidates[sources]], targets[candidates[sources]])
         for node, role in queue:
             roles[node] = role
             for follower in followers[node]:

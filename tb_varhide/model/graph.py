@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from itertools import islice, pairwise, repeat
+from itertools import islice, repeat
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,6 +16,7 @@ from tensorboard.compat.proto.node_def_pb2 import NodeDef
 from tb_varhide import limits
 from tb_varhide.errors import VarhideError
 from tb_varhide.interruption import checkpoint
+from tb_varhide.model.adjacency import Adjacency
 from tb_varhide.model.columns import read_columns
 from tb_varhide.model.inputs import CONTROL, parse_input, rename_input
 
@@ -106,14 +107,14 @@ class Graph:
         return np.bincount(self.sources[self.is_data], minlength=len(self)) > 0
 
     @cached_property
-    def inputs(self) -> list[tuple[int, ...]]:
+    def inputs(self) -> Adjacency:
         """Each node's data inputs."""
-        return adjacency(len(self), self.targets[self.is_data], self.sources[self.is_data])
+        return Adjacency(len(self), self.targets[self.is_data], self.sources[self.is_data])
 
     @cached_property
-    def consumers(self) -> list[tuple[int, ...]]:
+    def consumers(self) -> Adjacency:
         """The nodes that take each node's data."""
-        return adjacency(len(self), self.sources[self.is_data], self.targets[self.is_data])
+        return Adjacency(len(self), self.sources[self.is_data], self.targets[self.is_data])
 
     @cached_property
     def depths(self) -> list[int]:
@@ -142,15 +143,7 @@ class Graph:
         return marked
 
 
-def adjacency(count: int, starts: Ints, ends: Ints) -> list[tuple[int, ...]]:
-    """For each of `count` nodes, the ends of the edges that start there, in the given order."""
-    checkpoint()
-    ordered = tuple(ends[np.argsort(starts, kind="stable")].tolist())
-    bounds = [0, *np.cumsum(np.bincount(starts, minlength=count)).tolist()]
-    return [ordered[low:high] for low, high in pairwise(bounds)]
-
-
-def spread(seeds: Iterable[int], neighbours: Sequence[Sequence[int]], walls: Flags | None = None) -> Flags:
+def spread(seeds: Iterable[int], neighbours: Adjacency, walls: Flags | None = None) -> Flags:
     """The seeds, and all that they reach without entering a wall."""
     checkpoint()
     reached = list(seeds)
@@ -158,11 +151,7 @@ def spread(seeds: Iterable[int], neighbours: Sequence[Sequence[int]], walls: Fla
     closed = bytearray(len(neighbours) if walls is None else walls.tobytes())
     for node in reached:
         closed[node] = 1
-    for node in reached:
-        for neighbour in neighbours[node]:
-            if not closed[neighbour]:
-                closed[neighbour] = 1
-                reached.append(neighbour)
+    neighbours.flood(reached, closed)
     flags = np.frombuffer(closed, bool)
     if walls is not None:
         flags &= ~walls
@@ -198,7 +187,7 @@ def index_graph(graph_def: GraphDef, outputs: Sequence[str] = ()) -> Graph:
     if absent := [name for name in wanted if name not in whole.index]:
         raise VarhideError(f"the signature's output {absent[0]!r} is not in the graph")
     known = whole.sources != MISSING
-    needs = adjacency(count, whole.targets[known], whole.sources[known])
+    needs = Adjacency(count, whole.targets[known], whole.sources[known])
     positions = members(spread((whole.index[name] for name in wanted), needs))
     return _index(graph_def, positions, (graph_def.node[position] for position in positions))
 
@@ -213,9 +202,12 @@ def _index(graph_def: GraphDef, positions: Sequence[int], nodes: Iterable[NodeDe
     ports = np.zeros(len(texts), np.intp)
     marked = members(sources == MISSING)  # with a port or as control inputs, or else dangling
     spellings = {edge: texts[edge] for edge in marked}
-    parsed = [parse_input(text, ()) for text in spellings.values()]  # none is a node's name
-    sources[marked] = [index.get(name, MISSING) for name, _ in parsed]
-    ports[marked] = [port for _, port in parsed]
+    found, their_ports = [], []
+    for text in spellings.values():
+        name, port = parse_input(text, ())  # none is a node's name
+        found.append(index.get(name, MISSING))
+        their_ports.append(port)
+    sources[marked], ports[marked] = found, their_ports
     graph = Graph(graph_def, positions, names, ops, first_edge, sources, ports, spellings)
     graph.index = index
     return graph

@@ -11,7 +11,8 @@ from numpy.typing import NDArray
 
 from tb_varhide import limits
 from tb_varhide.errors import VarhideError
-from tb_varhide.model.graph import Flags, Ints, adjacency, members
+from tb_varhide.model.adjacency import Adjacency
+from tb_varhide.model.graph import Flags, Ints, members
 
 ROOT = 0
 
@@ -80,13 +81,13 @@ class Scopes:
         return np.array(self.of_node, np.intp)
 
     @cached_property
-    def children(self) -> list[tuple[int, ...]]:
-        return adjacency(len(self), np.array(self.parents[1:], np.intp), np.arange(1, len(self)))
+    def children(self) -> Adjacency:
+        return Adjacency(len(self), np.array(self.parents[1:], np.intp), np.arange(1, len(self)))
 
     @cached_property
-    def nodes(self) -> list[tuple[int, ...]]:
+    def nodes(self) -> Adjacency:
         """The nodes directly in each scope."""
-        return adjacency(len(self), self.node_scopes, np.arange(len(self.of_node)))
+        return Adjacency(len(self), self.node_scopes, np.arange(len(self.of_node)))
 
     @cached_property
     def levels(self) -> list[tuple[Ints, Ints]]:

@@ -13,7 +13,8 @@ from collections.abc import Iterable, Iterator
 
 import networkx as nx
 
-from tb_varhide.model.graph import Flags, adjacency, members, spread
+from tb_varhide.model.adjacency import Adjacency
+from tb_varhide.model.graph import Flags, members, spread
 from tb_varhide.model.kinds import Kind
 from tb_varhide.model.names import FreshNames, join, outwards, parent
 from tb_varhide.passes.draft import Draft
@@ -31,7 +32,7 @@ def bridge_gaps(draft: Draft) -> None:
     if not leaving.any():
         return
     within = carries & removed[graph.sources] & removed[graph.targets]
-    backwards = adjacency(len(graph), graph.targets[within], graph.sources[within])
+    backwards = Adjacency(len(graph), graph.targets[within], graph.sources[within])
     in_gap = spread(graph.sources[leaving].tolist(), backwards)
     edges = leaving | (carries & in_gap[graph.targets])
     knot_of, order = _knots(draft, in_gap, within & edges)

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import numpy as np
 
-from tb_varhide.model.graph import adjacency, members
+from tb_varhide.model.adjacency import Adjacency
+from tb_varhide.model.graph import members
 from tb_varhide.model.kinds import Kind
 from tb_varhide.passes.draft import Draft
 
@@ -21,7 +22,7 @@ def drop_gatherers(draft: Draft) -> None:
     if not queue:
         return
     between = kept & graph.is_control & gatherers[graph.sources] & gatherers[graph.targets]
-    followers = adjacency(len(graph), graph.sources[between], graph.targets[between])
+    followers = Adjacency(len(graph), graph.sources[between], graph.targets[between])
     for node in queue:
         for follower in followers[node]:
             waiting[follower] -= 1

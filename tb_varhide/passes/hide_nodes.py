@@ -7,7 +7,8 @@ import numpy as np
 from tb_varhide.analysis.flow import taking
 from tb_varhide.analysis.uses import Role
 from tb_varhide.errors import VarhideError
-from tb_varhide.model.graph import Flags, adjacency, spread
+from tb_varhide.model.adjacency import Adjacency
+from tb_varhide.model.graph import Flags, spread
 from tb_varhide.model.kinds import Kind
 from tb_varhide.passes.draft import Draft
 
@@ -41,7 +42,7 @@ def _unused(draft: Draft, gone: Flags) -> Flags:
     sources, targets = graph.sources[edges], graph.targets[edges]
     among_idle, touching = idle[sources] & idle[targets], idle[sources] != idle[targets]
     ends = [sources[among_idle], targets[among_idle]]
-    neighbours = adjacency(len(graph), np.concatenate(ends), np.concatenate(ends[::-1]))
+    neighbours = Adjacency(len(graph), np.concatenate(ends), np.concatenate(ends[::-1]))
     busy = spread(np.concatenate([sources[touching], targets[touching]]).tolist(), neighbours)
     unused: Flags = idle & ~busy
     return unused

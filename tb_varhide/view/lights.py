@@ -7,7 +7,8 @@ from collections import Counter
 import numpy as np
 
 from tb_varhide.analysis.structure import Structure
-from tb_varhide.model.graph import Flags, adjacency, members, spread
+from tb_varhide.model.adjacency import Adjacency
+from tb_varhide.model.graph import Flags, members, spread
 from tb_varhide.model.names import leaf
 from tb_varhide.view.frame import Frame
 from tb_varhide.view.groups import boxes_of
@@ -23,7 +24,7 @@ def traced_slots(picture: Picture, frame: Frame, direction: str | None) -> Flags
     starts, ends = (
         (picture.tails, picture.heads) if direction == "downstream" else (picture.heads, picture.tails)
     )
-    onward = adjacency(len(picture.nodes), starts, ends)
+    onward = Adjacency(len(picture.nodes), starts, ends)
     return spread(members(picture.slots_in(boxes_of(frame.selected))), onward)
 
 

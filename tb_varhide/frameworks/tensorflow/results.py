@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import numpy as np
 
+from tb_varhide.model.adjacency import Adjacency
 from tb_varhide.model.expansion import Expansion
-from tb_varhide.model.graph import Flags, Graph, adjacency, members, spread
+from tb_varhide.model.graph import Flags, Graph, members, spread
 from tb_varhide.model.inputs import parse_input
 from tb_varhide.model.scopes import ROOT, Scopes
 
@@ -38,6 +39,6 @@ def _probes(graph: Graph, scopes: Scopes, expansion: Expansion) -> Flags:
         outer[level] = np.where(outer[level] == ROOT, outer[parents], outer[level])
     layer = outer[scopes.node_scopes]
     stays = graph.is_data & (layer[graph.sources] == layer[graph.targets])
-    after = spread(loops, adjacency(len(graph), graph.sources[stays], graph.targets[stays]))
+    after = spread(loops, Adjacency(len(graph), graph.sources[stays], graph.targets[stays]))
     probes: Flags = within & ~after
     return probes

@@ -2,8 +2,11 @@
 
 from __future__ import annotations
 
+import numpy as np
+
 from tb_varhide.frameworks.pytorch import ops
 from tb_varhide.frameworks.pytorch.logs.log import Log, dotted, module_path
+from tb_varhide.model.adjacency import Adjacency
 from tb_varhide.model.graph import Flags, Graph, spread
 from tb_varhide.model.stored import VariableFacts, VariableKind
 from tb_varhide.model.tensors import output_shape
@@ -47,8 +50,6 @@ def _indices(graph: Graph) -> Flags:
         for user in graph.by_op.get(op, ())
         for node in graph.inputs[user][place : place + 1]
     ]
-    rearranging = {op for op in graph.by_op if ops.short_name(op) in _REARRANGING}
-    return spread(
-        taken,
-        [inputs[:1] if op in rearranging else () for op, inputs in zip(graph.ops, graph.inputs, strict=True)],
-    )
+    rearranging = graph.with_op(op for op in graph.by_op if ops.short_name(op) in _REARRANGING)
+    edges = [(node, source) for node in rearranging for source in graph.inputs[node][:1]]
+    return spread(taken, Adjacency(len(graph), *np.array(edges, np.intp).reshape(-1, 2).T))
