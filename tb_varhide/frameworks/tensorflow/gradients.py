@@ -40,7 +40,11 @@ def _mirrors(graph: Graph, scopes: Scopes, candidates: list[int]) -> tuple[set[i
     roots, likely = set(), set()
     differentiated = []
     at_top_level = scopes.count(np.arange(len(graph)) < len(graph.positions)).tolist()
-    for scope in (scope for scope in candidates if stem(scopes.leaves[scope]).endswith("_grad")):
+    holds_variables = scopes.count(graph.flags(graph.with_op(ops.VARIABLES)))
+    mirrors = {scope: name for scope in candidates if (name := stem(scopes.leaves[scope])).endswith("_grad")}
+    # Only a layer's first call holds its variables, so its later calls are known by the name.
+    layers = {name for scope, name in mirrors.items() if holds_variables[scope]}
+    for scope in (scope for scope, name in mirrors.items() if name not in layers):
         path, slash = scopes.paths[scope].rpartition("_grad")[0], -1
         while at_top_level[scope] and (slash := path.find("/", slash + 1)) >= 0:
             if (forward := graph.index.get(path[slash + 1 :])) is not None:
@@ -49,7 +53,6 @@ def _mirrors(graph: Graph, scopes: Scopes, candidates: list[int]) -> tuple[set[i
                 break
         else:  # a backward function repeats the names of another function's nodes
             likely.update([outer for outer in scopes.chain(scope) if scopes.leaves[outer] == "gradients"][:1])
-    holds_variables = scopes.count(graph.flags(graph.with_op(ops.VARIABLES)))
     return {root for root in roots if root != ROOT and not holds_variables[root]}, likely, differentiated
 
 
