@@ -11,6 +11,7 @@ from tb_varhide.analysis.paths import Paths
 from tb_varhide.analysis.usage import weights_among
 from tb_varhide.analysis.uses import Use
 from tb_varhide.model.graph import walk
+from tb_varhide.model.kinds import Kind
 from tb_varhide.model.modules import Module
 from tb_varhide.model.names import is_within, leaf, stem
 from tb_varhide.model.scopes import ROOT
@@ -134,7 +135,7 @@ class Calls:
     def _count_holder(self, module: Module) -> None:
         inside = set(module.variables)
         own = [
-            s
+            self._past_conditional(s, inside)
             for s in self._scopes_of[module.path]
             if not inside.isdisjoint(self._analysis.used_in.get(s, ()))
         ]
@@ -148,6 +149,21 @@ class Calls:
         sites = {s for s in sites if sites.isdisjoint(self._scopes.chain(self._scopes.parents[s]))}
         module.sites = {s: 0 if s in self._reentries else self.entries(s) for s in sorted(sites)}
         module.calls = self._bounded(sum(module.sites.values()), weights)
+
+    def _past_conditional(self, scope: int, held: set[Variable]) -> int:
+        """A conditional and a module may have one name. Then a namesake within a branch is the call."""
+        analysis, scopes = self._analysis, self._scopes
+        if not any(analysis.kinds.has(node, Kind.SWITCH) for node in scopes.nodes[scope]):
+            return scope
+        namesakes = (
+            inner
+            for inner in walk(scope, scopes.children.__getitem__)
+            if inner != scope
+            and stem(scopes.leaves[inner]) == stem(scopes.leaves[scope])
+            and not analysis.layers.is_op_scope(inner)
+            and not held.isdisjoint(analysis.used_in.get(inner, ()))
+        )
+        return min(namesakes, key=lambda inner: (scopes.depths[inner], scopes.paths[inner]), default=scope)
 
     def _bounded(self, calls: int, weights: Iterable[Variable]) -> int:
         """Of a conditional only one branch runs. And so a module that is called twice shares its weights."""

@@ -10,6 +10,7 @@ from tests.oracle.trials import assert_true_answers
     [
         ("reference", range(3, 15)),
         ("reference", [1218, 1246, 1720]),  # batch norm in a loop; sparse Adam; a call in a layer's scope
+        ("reference", [20204, 20572]),  # a layer `gradients/MatMul_grad`; a module and a conditional `cond`
         ("resource", range(15, 25)),
         ("keras", range(27, 32)),
         ("tf-keras", range(35, 39)),
