@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 import time
 from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
 import regex
 
@@ -18,27 +19,47 @@ _COUNT = regex.compile(r"\{\s*([0-9]+)")
 _NEGATED_SET = regex.compile(r"(?<!\\)\[\^(?![]-])")
 # Flags, look-around and anchors, which could tell a block of lines from a single one without matching across.
 _SEES_LINES = regex.compile(r"\(\?[^:]|\\[AZzGK]")
+# Without groups, sets, counts and escaped signs, every `|` and `.*` stands at the top level.
+_FLAT = regex.compile(r"(?:[^][(){}\\]|\\[dw])*")
+_GAP = regex.compile(r"\.[*+][?+]?")
 _MOST_REPEATS = 10_000
 
 
 class Texts:
     """Many texts as blocks of lines, so that one call searches thousands. Each is made on first use."""
 
-    def __init__(self, texts: Sequence[str]) -> None:
-        self.texts = texts
+    def __init__(self, texts: Sequence[str], chosen: Sequence[int] | None = None) -> None:
+        self._texts = texts
+        self._chosen = range(len(texts)) if chosen is None else chosen
         self._blocks: dict[int, str] = {}
+
+    def __getitem__(self, line: int) -> str:
+        return self._texts[self._chosen[line]]
 
     def blocks(self) -> Iterator[tuple[int, str]]:
         """Each with the place of its first text."""
-        for first in range(0, len(self.texts), _LINES_AT_ONCE):
+        for first in range(0, len(self._chosen), _LINES_AT_ONCE):
             if first not in self._blocks:
-                lines = self.texts[first : first + _LINES_AT_ONCE]
+                lines = list(map(self._texts.__getitem__, self._chosen[first : first + _LINES_AT_ONCE]))
                 block = "\n".join(lines)
                 is_plain = block.count("\n") < len(lines)
                 self._blocks[first] = (
                     block if is_plain else "\n".join(line.replace("\n", " ") for line in lines)
                 )
             yield first, self._blocks[first]
+
+
+class _Way(NamedTuple):
+    """One way to match. A block that lacks one of its parts is ruled out far sooner than by the whole."""
+
+    whole: regex.Pattern[str]
+    parts: list[regex.Pattern[str]]
+
+    @classmethod
+    def of(cls, source: str) -> _Way:
+        parts = _GAP.split(source) if _FLAT.fullmatch(source) and _GAP.search(source) else []
+        # Taking the rest of the line makes it one match a line.
+        return cls(regex.compile(f"(?:{source}).*", _FLAGS), [regex.compile(part, _FLAGS) for part in parts])
 
 
 class Query:
@@ -54,21 +75,25 @@ class Query:
         self._singly = None
         if _is_expression(text) and _SEES_LINES.search(text):
             self._singly = regex.compile(text, _FLAGS)
+        elif _is_expression(text) and _FLAT.fullmatch(text):
+            sources += text.split("|")  # the engine skips ahead to one word, but not to one of several
         elif _is_expression(text):
             sources.append(_NEGATED_SET.sub(r"[^\\n", text))
-        # Taking the rest of the line makes it one match a line.
-        self._patterns = [regex.compile(f"(?:{source}).*", _FLAGS) for source in dict.fromkeys(sources)]
+        self._ways = list(map(_Way.of, dict.fromkeys(sources)))
 
     def matches(self, texts: Texts) -> Iterator[int]:
         """The places of the texts that match, in order."""
         try:
             for first, block in texts.blocks():
-                found = [self._at_once(pattern, block) for pattern in self._patterns]
+                found = [self._at_once(way.whole, block) for way in self._ways if self._has_parts(way, block)]
                 found += [self._line_by_line(self._singly, block)] if self._singly else []
                 yield from (first + line for line in sorted(set().union(*found)))
         except TimeoutError:
             seconds = limits.MAX_SEARCH_SECONDS
             raise VarhideError(f"the search took over {seconds:g} s; try a simpler pattern") from None
+
+    def _has_parts(self, way: _Way, block: str) -> bool:
+        return all(next(self._find(part, block), None) for part in way.parts)
 
     def _at_once(self, pattern: regex.Pattern[str], block: str) -> list[int]:
         lines, line, counted_to = [], 0, 0

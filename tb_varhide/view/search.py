@@ -75,12 +75,12 @@ class Finder:
         """Scopes and nodes that have no box. A node is listed under the name that matched."""
         picture, graph = self._picture, self._graph
         for texts in self._undrawn_scopes:
-            for path in (texts.texts[line] for line in query.matches(texts)):
+            for path in (texts[line] for line in query.matches(texts)):
                 if path not in graph.index and path not in picture.scopes.index:  # else it is found as that
                     yield path, _Hit(path, partial(Link, None, path, "scope, hidden"))
         nodes, namings = self._undrawn_nodes
         for texts in namings:
-            for node, name in ((nodes[line], texts.texts[line]) for line in query.matches(texts)):
+            for node, name in ((nodes[line], texts[line]) for line in query.matches(texts)):
                 yield node, _Hit(name, partial(self._hidden_link, node, name, ""))
         for node in (node for node in of_type if picture.slot_of_node[node] == NO_BOX):
             name = picture.draft.names[node]
@@ -128,7 +128,7 @@ class Finder:
     def _names(self) -> Texts:
         picture = self._picture
         names = [*picture.scopes.paths, *map(picture.draft.names.__getitem__, picture.nodes)]
-        return Texts(list(map(names.__getitem__, self._boxes)))
+        return Texts(names, self._boxes)
 
     @cached_property
     def _original_names(self) -> Texts:
@@ -151,7 +151,7 @@ class Finder:
 def _namings(parts: list[int], names: list[str], originals: list[str]) -> list[Texts]:
     """The parts' names now and, if any differs, their original names."""
     namings = [names] if names == originals else [names, originals]
-    return [Texts(list(map(naming.__getitem__, parts))) for naming in namings]
+    return [Texts(naming, parts) for naming in namings]
 
 
 def _distinct(hits: Iterable[tuple[int | str, _Hit]], most: int) -> list[_Hit]:
