@@ -192,7 +192,10 @@ export interface ToHide {
   key: BoxKey;
 }
 
-/** GET search?query=: a regular expression, or plain text where it is not one. */
+/**
+ * GET search?query=: a regular expression, or plain text where it is not one.
+ * An empty query has no hits, and makes the server index the names for the next one.
+ */
 export interface Hits {
   hits: Link[];
   total: number;

@@ -30,6 +30,7 @@ class Finder:
 
     def search(self, text: str) -> Hits:
         if not text:
+            self._index()
             return Hits([], 0)
         query = Query(text)
         variables = [self._variables[line] for line in query.matches(self._variable_names)]
@@ -52,6 +53,11 @@ class Finder:
         links.sort(key=lambda link: link.key is None or link.name != query.name)
         total = sum(map(len, groups))
         return Hits(links, min(total, _MOST_COUNTED), at_least=total >= _MOST_COUNTED)
+
+    def _index(self) -> None:
+        """Does ahead of time what the first search through all names would have to."""
+        for texts in (self._names, self._original_names, *self._undrawn_scopes, *self._undrawn_nodes[1]):
+            list(texts.blocks())
 
     def _box_hits(
         self, query: Query, of_type: list[int], variables: list[Variable]

@@ -49,6 +49,11 @@ def test_every_name_that_the_details_show_is_found(gan):
         assert name in [hit.name for hit in hits(gan, name)]
 
 
+def test_an_empty_query_finds_nothing_and_changes_no_later_answer():
+    viewer = viewer_of(sketch("x Placeholder\nfirst Relu x\nsecond Relu first"))
+    assert (hits(viewer, ""), drawn(viewer, "relu")) == ([], ["first", "second"])
+
+
 def test_hidden_hits_are_listed_however_many_boxes_match():
     ops = "".join(f"\nstep_{i} Relu x" for i in range(100))
     found = viewer_of(sketch(f"x Placeholder{ops}\nstep_cast Cast x"))

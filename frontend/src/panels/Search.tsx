@@ -14,7 +14,7 @@ const COMBOBOX: object = { role: "combobox" };
 const hitId = (index: number) => `search-hit-${index}`;
 
 function searchUrl(query: string): string | null {
-  if (!shown.value || query === "") return null;
+  if (!shown.value) return null;
   // What is open or selected changes no hit, so going to one must not start the search again.
   const { hiddenBoxes, foldScopes } = shown.value.settings;
   const settings = { ...shown.value.settings, ...NO_BOXES_CHOSEN, hiddenBoxes, foldScopes };
@@ -50,7 +50,10 @@ export function Search() {
   const [active, setActive] = useState(0);
   // Enter may be pressed before the hits are in.
   const [entered, setEntered] = useState(false);
-  const url = searchUrl(query.trim());
+  const [focused, setFocused] = useState(false);
+  // The server indexes the names while the user reaches for the first key.
+  useAnswer<Hits>(focused ? searchUrl("") : null);
+  const url = query.trim() === "" ? null : searchUrl(query.trim());
   const answer = useAnswer<Hits>(url, TYPING_PAUSE_MS);
   const hits = answer.value?.hits ?? [];
   const open = listing && url !== null;
@@ -104,7 +107,11 @@ export function Search() {
           setListing(true);
         }}
         onClick={() => setListing(true)}
-        onBlur={() => setListing(false)}
+        onFocus={() => setFocused(true)}
+        onBlur={() => {
+          setFocused(false);
+          setListing(false);
+        }}
         onKeyDown={press}
       />
       {open && (
