@@ -72,6 +72,14 @@ def test_a_search_without_a_hit_says_so(tab):
     expect(tab.root.get_by_role("search")).to_contain_text("Nothing matches")
 
 
+def test_the_server_is_asked_to_index_before_the_first_key(tab):
+    field = tab.open(CHAINED).root.get_by_role("combobox", name="Search")
+    with tab.page.expect_response(lambda response: "/search?" in response.url) as asked:
+        field.focus()
+    assert (asked.value.ok, asked.value.url.endswith("&query=")) == (True, True)
+    expect(field).to_have_attribute("aria-expanded", "false")
+
+
 def test_details_give_facts_hidden_variables_and_links(tab):
     tab.open(CHAINED).go_to("call_2/MatMul")
     for text in ("main_module_2/MatMul", "transpose_a"):
