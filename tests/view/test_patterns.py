@@ -1,9 +1,9 @@
-"""A search of many names at once finds what Python's `re` finds in each."""
+"""A search of many names at once finds what a search of each alone finds."""
 
 import random
-import re
 
 import pytest
+import regex
 
 from tb_varhide.view.patterns import Query, Texts
 
@@ -12,8 +12,8 @@ PIECES = [*"aab_/1.|^$?+", ".*", ".*", ".+", ".*?", r"\d", r"\.", r"\|", "[.*]",
 
 def is_found(text, name):
     try:
-        return text.lower() in name.lower() or re.search(text, name, re.IGNORECASE)
-    except re.error:
+        return text.lower() in name.lower() or regex.search(text, name, regex.IGNORECASE)
+    except regex.error:
         return False
 
 
@@ -22,8 +22,6 @@ def test_random_expressions(seed):
     dice = random.Random(seed)
     for _ in range(500):
         text = "".join(dice.choices(PIECES, k=dice.randint(1, 5)))
-        if re.search(r"(^|\|)[?+]|[$^][?+]", text):  # the two engines differ on a repeat of no character
-            continue
         names = ["".join(dice.choices("aAb_/1.|*", k=dice.randint(1, 6))) for _ in range(dice.randint(1, 8))]
         expected = [line for line, name in enumerate(names) if is_found(text, name)]
         assert list(Query(text).matches(Texts(names))) == expected, (text, names)
