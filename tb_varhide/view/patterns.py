@@ -73,12 +73,13 @@ class Query:
         self.name = tensor[1] if tensor else text
         sources = [regex.escape(text), *([regex.escape(self.name) + "$"] if tensor else [])]
         self._singly = None
-        if _is_expression(text) and _SEES_LINES.search(text):
-            self._singly = regex.compile(text, _FLAGS)
-        elif _is_expression(text) and _FLAT.fullmatch(text):
-            sources += text.split("|")  # the engine skips ahead to one word, but not to one of several
-        elif _is_expression(text):
-            sources.append(_NEGATED_SET.sub(r"[^\\n", text))
+        if _is_expression(text):
+            if _SEES_LINES.search(text):
+                self._singly = regex.compile(text, _FLAGS)
+            elif _FLAT.fullmatch(text):
+                sources += text.split("|")  # the engine skips ahead to one word, but not to one of several
+            else:
+                sources.append(_NEGATED_SET.sub(r"[^\\n", text))
         self._ways = list(map(_Way.of, dict.fromkeys(sources)))
 
     def matches(self, texts: Texts) -> Iterator[int]:
