@@ -1,6 +1,6 @@
 """What a live model or a model's file states about its modules and calls. It is never inferred again.
 
-A recorder writes it with `state_recording` and `mark_call`, and `read_recording` reads it back.
+A recorder writes it with `state_recording`, `mark_call` and `mark_cut`, and `read_recording` reads it back.
 """
 
 from __future__ import annotations
@@ -17,6 +17,7 @@ from tb_varhide.model.graph import Graph
 
 RECORDING_ATTR = "_varhide_recording"
 CALL_ATTR = "_varhide_call"
+CUT_ATTR = "_varhide_cut"
 
 
 @dataclass(frozen=True)
@@ -37,6 +38,17 @@ class ModuleFacts:
     is_optimizer: bool = False  # its calls apply gradients; it is no part of the model
     # What it holds that has its path under another module: modules by path, variables as "V:" + name.
     also_holds: tuple[str, ...] = ()
+    holder: str | None = None  # of an optimizer: the attribute or variable that holds it
+    optimizes: tuple[str, ...] | None = None  # of an optimizer: the names of the variables that it was given
+    spare: bool | None = None  # True: a copy that is kept aside on purpose, so that it is no fault if idle
+
+
+@dataclass(frozen=True)
+class Cut:
+    """No gradient passes back through a node."""
+
+    op: str  # as the user wrote it: "detach", "no_grad", "stop_gradient"
+    place: str | None = None  # "train.py:12". Never a folder, since logs get shared
 
 
 @dataclass(frozen=True)
@@ -60,6 +72,7 @@ class Recording:
     blind_spots: tuple[BlindSpot, ...] = ()
     notes: tuple[str, ...] = ()  # sentences for the report's reader
     aliases: tuple[Alias, ...] = ()
+    has_step: bool | None = None  # True: an optimizer stepped, even if it wrote nothing that the graph shows
 
 
 def state_recording(graph_def: GraphDef, recording: Recording) -> None:
@@ -73,6 +86,10 @@ def mark_call(node: NodeDef, module: int, levels_up: int) -> None:
     body, wherever that is expanded. With 0, the node itself is the call.
     """
     node.attr[CALL_ATTR].list.i.extend([module, levels_up])
+
+
+def mark_cut(node: NodeDef, cut: Cut) -> None:
+    node.attr[CUT_ATTR].s = encode_facts(cut)
 
 
 def read_recording(graph_def: GraphDef) -> Recording | None:
@@ -91,3 +108,8 @@ def marked_calls(graph: Graph, recording: Recording) -> Iterator[tuple[str, Modu
                 raise VarhideError(f"node {name!r} has a damaged {CALL_ATTR} attr")
             if levels_up <= name.count("/"):
                 yield name.rsplit("/", levels_up)[0], recording.modules[module]
+
+
+def marked_cuts(graph: Graph) -> dict[int, Cut]:
+    definitions = enumerate(map(graph.definition, range(len(graph))))
+    return {node: decode_facts(own, CUT_ATTR, Cut) for node, own in definitions if CUT_ATTR in own.attr}
