@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 import time
 from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from typing import NamedTuple
 
 import regex
@@ -22,6 +23,8 @@ _SEES_LINES = regex.compile(r"\(\?[^:]|\\[AZzGK]")
 # Without groups, sets, counts and escaped signs, every `|` and `.*` stands at the top level.
 _FLAT = regex.compile(r"(?:[^][(){}\\]|\\[dw])*")
 _GAP = regex.compile(r"\.[*+][?+]?")
+# Without repeats and alternatives there is nothing to backtrack to, so the cost is that of reading the names.
+_CHOICE = regex.compile(r"[*+?{|]")
 _MOST_REPEATS = 10_000
 
 
@@ -62,18 +65,40 @@ class _Way(NamedTuple):
         return cls(regex.compile(f"(?:{source}).*", _FLAGS), [regex.compile(part, _FLAGS) for part in parts])
 
 
+class _Allowance:
+    """The processor time that matching may take, if it is bounded. Waiting on a busy machine costs none."""
+
+    def __init__(self, seconds: float | None) -> None:
+        self._seconds, self._since = seconds, 0.0
+
+    @contextmanager
+    def spending(self) -> Iterator[None]:
+        self._since = time.thread_time()
+        yield
+        self._seconds = self.left()
+
+    def left(self) -> float | None:
+        if self._seconds is None:
+            return None
+        if (left := self._seconds - (time.thread_time() - self._since)) <= 0:
+            raise TimeoutError
+        return left
+
+
 class Query:
     """A regular expression, and also plain text: names such as `Linear[fc]` hold special characters."""
 
     def __init__(self, text: str) -> None:
         if len(text) > limits.MAX_PATTERN_LENGTH:
             raise VarhideError(f"the search is longer than {limits.MAX_PATTERN_LENGTH:,} characters")
-        self._deadline = time.monotonic() + limits.MAX_SEARCH_SECONDS
         tensor = _TENSOR.fullmatch(text)  # `w:0` is how TensorFlow prints the node `w`
         self.name = tensor[1] if tensor else text
         sources = [regex.escape(text), *([regex.escape(self.name) + "$"] if tensor else [])]
         self._singly = None
+        self._allowance = _Allowance(None)
         if _is_expression(text):
+            if _CHOICE.search(text):
+                self._allowance = _Allowance(limits.MAX_SEARCH_SECONDS)
             if _SEES_LINES.search(text):
                 self._singly = regex.compile(text, _FLAGS)
             elif _FLAT.fullmatch(text):
@@ -86,12 +111,17 @@ class Query:
         """The places of the texts that match, in order."""
         try:
             for first, block in texts.blocks():
-                found = [self._at_once(way.whole, block) for way in self._ways if self._has_parts(way, block)]
-                found += [self._line_by_line(self._singly, block)] if self._singly else []
-                yield from (first + line for line in sorted(set().union(*found)))
+                with self._allowance.spending():
+                    lines = self._matching_lines(block)
+                yield from (first + line for line in lines)
         except TimeoutError:
             seconds = limits.MAX_SEARCH_SECONDS
             raise VarhideError(f"the search took over {seconds:g} s; try a simpler pattern") from None
+
+    def _matching_lines(self, block: str) -> list[int]:
+        found = [self._at_once(way.whole, block) for way in self._ways if self._has_parts(way, block)]
+        found += [self._line_by_line(self._singly, block)] if self._singly else []
+        return sorted(set().union(*found))
 
     def _has_parts(self, way: _Way, block: str) -> bool:
         return all(next(self._find(part, block), None) for part in way.parts)
@@ -110,10 +140,8 @@ class Query:
         return [line for line, text in enumerate(block.split("\n")) if next(self._find(pattern, text), None)]
 
     def _find(self, pattern: regex.Pattern[str], text: str) -> Iterator[regex.Match[str]]:
-        if (left := self._deadline - time.monotonic()) <= 0:
-            raise TimeoutError
         # To give up the interpreter at each match would mean waiting for it again, behind an analysis.
-        return pattern.finditer(text, concurrent=False, timeout=left)
+        return pattern.finditer(text, concurrent=False, timeout=self._allowance.left())
 
 
 def _is_expression(text: str) -> bool:

@@ -1,9 +1,12 @@
 """Search finds all that the graph has, and a variable has details of its own."""
 
+import time
+
 import pytest
 
 from tb_varhide import VarhideError, limits
 from tb_varhide.view import ViewState
+from tb_varhide.view.patterns import Query, Texts
 from tests.support.graphs import logged, sketch
 from tests.support.views import viewer_of
 
@@ -96,6 +99,19 @@ def test_any_text_is_a_query_and_a_match_stays_within_one_name():
     assert drawn(viewer, "(x") == ["Linear[fc]/(x"]
     assert drawn(viewer, r"first[^z]second|first\ssecond") == []
     assert drawn(viewer, "(((a{999}){999}){999}){999}") == []
+
+
+def test_a_plain_search_has_no_limit_on_time(monkeypatch):
+    monkeypatch.setattr(limits, "MAX_SEARCH_SECONDS", 0)
+    assert drawn(viewer_of(sketch("fc.1/x Placeholder\nother Relu")), "^fc.1/x") == ["fc.1/x"]
+
+
+def test_time_in_which_a_search_waits_does_not_count(monkeypatch):
+    monkeypatch.setattr(limits, "MAX_SEARCH_SECONDS", 0.1)
+    matches = Query("first.*").matches(Texts(["first", *["other"] * 5_000, "first again"]))
+    assert next(matches) == 0
+    time.sleep(0.15)
+    assert list(matches) == [5_001]
 
 
 def test_a_search_has_bounded_cost(monkeypatch):
