@@ -7,15 +7,17 @@ from __future__ import annotations
 
 import os
 import sys
+import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from tests.stacks.environments import ROOT, CommandFailed, Environment, run
+from tests.stacks.environments import ROOT, UV, CommandFailed, Environment, run
 from tests.stacks.table import STACKS, Stack
 
 ENVIRONMENTS = Path(os.getenv("STACK_VENVS") or ROOT / ".venv-stacks")
 _AT_ONCE = 3  # on two cores too: while one downloads, the others compute
+_INSTALLING = {name: threading.Lock() for name in STACKS}  # several stacks may have one base
 
 
 def prepare(name: str) -> Path:
@@ -25,12 +27,18 @@ def prepare(name: str) -> Path:
         run(ROOT / "scripts/install-programs.sh", *stack.programs, cwd=ROOT)
     if stack.packages is None:
         return Path(sys.executable)
+    if stack.base:
+        python = prepare(stack.base)
+        target = ("--no-deps", "--target", ENVIRONMENTS / name)
+        run(*UV, "pip", "install", "--python", python, *target, *stack.packages, cwd=ROOT)
+        return python
     environment = Environment(ENVIRONMENTS / name)
     stamp = environment.folder / ".installed"
     wanted = f"{stack.packages} {stack.pip_packages} {stack.python}\n{(ROOT / 'pyproject.toml').read_text()}"
-    if not stamp.exists() or stamp.read_text() != wanted:
-        install(stack, Environment.create(environment.folder, stack.python))
-        stamp.write_text(wanted)
+    with _INSTALLING[name]:
+        if not stamp.exists() or stamp.read_text() != wanted:
+            install(stack, Environment.create(environment.folder, stack.python))
+            stamp.write_text(wanted)
     return environment.python
 
 
@@ -44,10 +52,11 @@ def install(stack: Stack, environment: Environment) -> None:
 
 def passes(name: str, pytest_arguments: list[str]) -> bool:
     """Prints the stack's output in one piece, since stacks run side by side."""
-    start = time.monotonic()
+    start, stack = time.monotonic(), STACKS[name]
+    variables = {**stack.variables, **({"PYTHONPATH": str(ENVIRONMENTS / name)} if stack.base else {})}
     try:
-        command = [prepare(name), "-m", "pytest", "-q", *STACKS[name].tests, *pytest_arguments]
-        output, passed = run(*command, "-p", "no:cacheprovider", cwd=ROOT, **STACKS[name].variables), True
+        command = [prepare(name), "-m", "pytest", "-q", *stack.tests, *pytest_arguments]
+        output, passed = run(*command, "-p", "no:cacheprovider", cwd=ROOT, **variables), True
     except CommandFailed as failure:
         output, passed = str(failure), False
     print(f"\nStack {name}, {time.monotonic() - start:.0f} s\n{output.strip()}", flush=True)

@@ -18,6 +18,8 @@ class Stack:
     """What is installed beside the project and the test tools. None: the environment of `make test`."""
     pip_packages: tuple[str, ...] = ()
     """Installed by pip, whose configuration can point to other builds than uv would take."""
+    base: str | None = None
+    """A stack whose environment serves this one too. `packages` then go ahead of that stack's own."""
     at_lower_bounds: bool = False
     python: str | None = None
     programs: tuple[str, ...] = ()
@@ -60,4 +62,13 @@ STACKS = {
         tests=("tests/stacks/jupyter",), packages=("jupyterlab==4.7.*",), programs=("chromium", "dot")
     ),
     "firefox": Stack(tests=("tests/stacks/firefox",), packages=("marionette_driver",), programs=("firefox",)),
+    **{
+        f"pytorch-keras-{release}": Stack(
+            tests=("tests/capture/any_backend/test_answers.py", "tests/capture/any_backend/test_fit.py"),
+            packages=(f"keras=={release}.*",),
+            base="pytorch",
+            variables={"KERAS_BACKEND": "torch"},
+        )
+        for release in ("3.10", "3.15")
+    },
 }

@@ -6,6 +6,7 @@ On PyTorch they are plain Python, which would make each step of an LSTM a call t
 from __future__ import annotations
 
 import functools
+import inspect
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from typing import Any
@@ -23,6 +24,8 @@ from tb_varhide.frameworks.pytorch.live.tensors import shape_of
 Function = Callable[..., Any]
 
 _FUSED = ("lstm", "gru", "bidirectional_lstm", "bidirectional_gru")
+# Before Keras 3.16 the back end itself held these functions.
+_OPS, _RNN = (backend.ops, backend.rnn) if inspect.ismodule(backend.rnn) else (backend, backend)
 
 
 class ControlFlow:
@@ -31,7 +34,6 @@ class ControlFlow:
 
     @contextmanager
     def as_traced(self) -> Iterator[None]:
-        core = backend.ops.core
         changes: dict[str, Function] = {
             "while_loop": self._while_loop,
             "fori_loop": lambda _, lower, upper, body_fun, init_val: body_fun(lower, init_val),
@@ -46,11 +48,11 @@ class ControlFlow:
                     stack.enter_context(replaced(module, name, self._while_tracing(original, changed)))
 
             for name, changed in changes.items():
-                change(core, name, changed)
-                change(backend.ops, name, changed)
-            change(backend.rnn, "rnn", self._rnn)
+                change(_OPS.core, name, changed)
+                change(_OPS, name, changed)
+            change(_RNN, "rnn", self._rnn)
             for name in _FUSED:
-                change(backend.rnn, name, _declined)
+                change(_RNN, name, _declined)
             yield
 
     def _while_tracing(self, original: Function, changed: Function) -> Function:

@@ -8,7 +8,7 @@ from typing import Any
 
 import keras
 import torch
-from keras.src.backend.torch.ops.core import Variable
+from keras.src.backend.torch import Variable
 
 from tb_varhide.errors import VarhideError
 from tb_varhide.frameworks.live.holders import valid_name
