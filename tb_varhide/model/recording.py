@@ -73,6 +73,7 @@ class Recording:
     notes: tuple[str, ...] = ()  # sentences for the report's reader
     aliases: tuple[Alias, ...] = ()
     has_step: bool | None = None  # True: an optimizer stepped, even if it wrote nothing that the graph shows
+    states_cuts: bool | None = None  # True: each cut is marked, so that an op's type says nothing of it
 
 
 def state_recording(graph_def: GraphDef, recording: Recording) -> None:

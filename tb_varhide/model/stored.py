@@ -37,6 +37,7 @@ class VariableFacts:
     memory_of: str | None = None  # another parameter over the same memory, which has a gradient of its own
     promised_tie: str | None = None  # the weight that the model's config ties it to, though the two are apart
     cast_from_parameter: bool | None = None  # True: a plain tensor that a cast made of a parameter
+    written: bool | None = None  # of a buffer: whether the run wrote to it, which a batch norm does unseen
 
 
 @dataclass(frozen=True)
