@@ -25,7 +25,7 @@ class Arguments:
         self._structure = _structure(subject, signature, parameters)
         self._leaves = nest.flatten(self._structure)
         names = [parameter.name for parameter in parameters] + ["input"] * len(self._structure)
-        by_place = [
+        by_place = list(subject.input_names) or [
             leaf_name
             for argument, name in zip(self._structure, names, strict=False)
             for leaf_name in leaf_names(argument, name, nest)

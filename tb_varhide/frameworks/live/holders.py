@@ -56,7 +56,8 @@ class Holders:
         self._followed: set[int] = set()
         self._queue: deque[tuple[Any, Holder | None]] = deque()
         for subject in subjects:
-            if not self._place(Member(subject.model, ""), None, subject.name):
+            start = subject.step_of if subject.is_step else subject.model
+            if not self._place(Member(start, ""), None, subject.name):
                 self._queue.append((subject.model, None))
         self._walk()
 

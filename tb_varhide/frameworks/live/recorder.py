@@ -39,7 +39,7 @@ def state_variables(graph_def: GraphDef, nodes: Mapping[str, VariableFacts]) -> 
 
 def _stated(session: Session) -> Recorded:
     trace, calls = session.trace, session.calls
-    models = [session.holders.get(subject.model) for subject in session.subjects]
+    models = [session.holders.get(s.step_of if s.is_stock_step else s.model) for s in session.subjects]
     variables = Variables(session.holders, complete=all(models))
     nodes = {variables.find(variable): own for variable, own in trace.variables}
     unread = unread_weights(variables, nodes, calls.run_whole)
@@ -69,6 +69,7 @@ def _stated(session: Session) -> Recorded:
         mode="training" if calls.is_training else "inference" if has_mode else None,
         outputs=tuple(map(NamedOutput, trace.outputs, session.output_names)),
         notes=tuple(notes),
+        has_step=any(subject.is_step for subject in session.subjects) or None,
     )
     state_recording(trace.graph_def, recording)
     return Recorded(ModelGraph(trace.graph_def, variables=facts), {h.path: h.value for h in modules})

@@ -2,18 +2,16 @@
 
 from __future__ import annotations
 
-import random
 import threading
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from typing import Any
 
-import numpy as np
-
 from tb_varhide.errors import VarhideError
 from tb_varhide.frameworks.live.arguments import Arguments, leaf_names
 from tb_varhide.frameworks.live.calls import Calls
+from tb_varhide.frameworks.live.draws import Draws
 from tb_varhide.frameworks.live.holders import Holders
 from tb_varhide.frameworks.live.library import Library, Signature
 from tb_varhide.frameworks.live.subjects import Subject, explained
@@ -46,16 +44,15 @@ class Session:
         self.output_names: list[str] = []
         self._overrides = {"training": True} if training else {}
         before = _state(self.holders)
-        python_state, numpy_state = random.getstate(), np.random.get_state()
-        try:
-            self.trace = self._trace()
-        finally:
-            after = _state(Holders(subjects, stack.libraries))
-            self.has_built = after != before
-            # The draws for new weights stand, or the next model would repeat them.
-            if after.variables == before.variables and not self.calls.tracer.made_variables:
-                random.setstate(python_state)
-                np.random.set_state(numpy_state)
+        with _ONE_TRACE, Draws() as draws:
+            try:
+                self.trace = self._trace()
+            finally:
+                after = _state(Holders(subjects, stack.libraries))
+                self.has_built = after != before
+                # The draws for new weights stand, or the next model would repeat them.
+                if after.variables == before.variables and not self.calls.tracer.made_variables:
+                    draws.take_back()
 
     def _signature(self, model: Any) -> Signature:
         known = (library.signature(model) for library in self.stack.libraries)
@@ -95,7 +92,7 @@ class Session:
 
     def _watch(self, run: Callable[[list[Any]], list[Any]], inputs: list[Input]) -> Trace:
         variables = {id(holding.member.value): holding.member.value for holding in self.holders.holdings}
-        with _ONE_TRACE, ExitStack() as watches:
+        with ExitStack() as watches:
             for library in self.stack.libraries:
                 watches.enter_context(library.watching(self.calls))
             return self.calls.tracer.trace(run, inputs, list(variables.values()))
@@ -103,6 +100,8 @@ class Session:
     def _run(self, subject: Subject, signature: Signature, arguments: Any) -> list[tuple[str, Any]]:
         tracer, nest = self.calls.tracer, self.stack.nest
         self.calls.losses.clear()
+        if trained := self.holders.get(subject.step_of):  # what its step leaves out is unused
+            self.calls.run_whole.add(trained)
         keywords = {key: self._overrides.get(key, value) for key, value in signature.keywords.items()}
         result = tracer.converted(subject.model)(*arguments, **keywords)
         leaves, names = nest.flatten(result), leaf_names(result, _OUTPUT, nest)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import lru_cache
@@ -19,7 +19,13 @@ class Subject:
     model: Any
     example_inputs: Any = None  # as the user gave them
     name: str | None = None  # its key in a dict of models, which replaces its own name
-    is_step: bool = False  # a function that runs the train step of a model
+    step_of: Any = None  # the model whose train step this function runs
+    is_stock_step: bool = False  # its library's own step, which runs that model and nothing else
+    input_names: Sequence[str] = ()  # one for each leaf of the example
+
+    @property
+    def is_step(self) -> bool:
+        return self.step_of is not None
 
     @property
     def title(self) -> str:

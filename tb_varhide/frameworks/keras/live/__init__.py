@@ -15,6 +15,7 @@ from tb_varhide.frameworks.keras.files import from_json
 from tb_varhide.frameworks.keras.live.backends import TRACERS, backend_of, stack_of
 from tb_varhide.frameworks.keras.live.layer_json import has_layer_graph, layer_json
 from tb_varhide.frameworks.keras.live.objects import is_keras
+from tb_varhide.frameworks.keras.live.step import runnable
 from tb_varhide.frameworks.live.recorder import record_with
 from tb_varhide.frameworks.live.subjects import Recorded, Subject, explained
 from tb_varhide.frameworks.tensorflow import live as tensorflow_live
@@ -22,6 +23,7 @@ from tb_varhide.frameworks.tensorflow import live as tensorflow_live
 
 def record(subjects: Sequence[Subject]) -> Recorded:
     backend = backend_of(subjects)
+    subjects = list(map(runnable, subjects)) if can_trace(subjects) else subjects
     if backend == "tensorflow":
         return tensorflow_live.record(subjects)
     if backend in TRACERS:
