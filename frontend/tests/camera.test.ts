@@ -99,7 +99,7 @@ test("wherever the selection is, a panel that opens leaves it in the clear", () 
     // prettier-ignore
     for (let x = 10; x < ROOM.width; x += 60) {
       for (let y = 10; y < ROOM.height; y += 45) {
-        followRoom(lookAt(shown, "op_30", { x, y }), room, false);
+        followRoom(lookAt(shown, "op_30", { x, y }), room);
         assert.ok(isClear(shown, "op_30"), `from ${x}, ${y} in ${room.width}`);
       }
     }

@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 from dataclasses import dataclass
 from pathlib import Path
-from urllib.parse import quote, urlencode
+from urllib.parse import parse_qsl, quote, urlencode, urlsplit
 
 from playwright.sync_api import FrameLocator, Locator, Page, expect
 
@@ -77,11 +77,21 @@ class Tab:
         expect(self.canvas).to_have_attribute("aria-busy", "false", timeout=WAIT_MS)
         return self
 
+    def rest(self) -> Tab:
+        """Let the tab see a new size, and outwait the pause after which it writes its viewpoint."""
+        self.canvas.evaluate("() => new Promise(done => setTimeout(done, 300))")
+        return self.settle()
+
     def box(self, name: str) -> Locator:
         return self.canvas.locator(f"[data-name={json.dumps(name, ensure_ascii=False)}]")
 
     def rect(self, name: str) -> Rect:
         return rect_of(self.box(name).locator(".body"))
+
+    def places(self) -> dict[str, Rect]:
+        boxes = self.canvas.locator("[data-name]")
+        names = boxes.evaluate_all("boxes => boxes.map(box => box.dataset.name)")
+        return dict(zip(names, rects_of(boxes.locator(".body")), strict=True))
 
     def sight(self) -> Rect:
         """The part of the canvas that no panel covers."""
@@ -139,6 +149,11 @@ class Tab:
 
     def run(self) -> str:
         return self.root.get_by_label("Run", exact=True).input_value()
+
+    def link(self) -> dict[str, str]:
+        """Our part of the URL."""
+        fields = parse_qsl(urlsplit(self.page.url).fragment)
+        return {name.removeprefix("vh."): value for name, value in fields if name.startswith("vh.")}
 
     def drop(self, *paths: Path) -> None:
         """Drop files or folders, as from a file manager."""

@@ -35,6 +35,21 @@ def test_the_url_brings_the_same_view_back(shell_tab):
     expect(tab.root.get_by_label("Fold reused scopes")).not_to_be_checked()
 
 
+@pytest.mark.slow
+def test_a_visit_to_another_tab_changes_neither_the_picture_nor_the_link(shell_tab):
+    tab = shell_tab.open("tf1.15/gan_ref_variables")
+    for button in ("Sharing", "Zoom in", "Zoom in"):
+        tab.press(button)
+    place, link = tab.rect("generator"), tab.link()
+    for come_back in (tab.page.get_by_role("tab", name="varhide").click, tab.page.go_back):
+        tab.page.get_by_role("tab", name="graphs").click()
+        expect(tab.page.locator("iframe[src*=varhide]")).to_be_hidden()
+        tab.rest()
+        come_back()
+        expect(tab.page.locator("iframe[src*=varhide]")).to_be_visible()
+        assert (tab.rest().rect("generator"), tab.link()) == (place, link)
+
+
 def test_a_link_pasted_into_an_open_tab_is_followed(tab):
     tab.open("pipeline").visit(SHARED_BLOCK, fold="false")
     expect(tab.box("sequential_1")).to_be_visible()

@@ -141,3 +141,36 @@ def test_a_link_holds_the_viewpoint_and_the_sharing_panel(tab, address):
     other.page.goto(tab.page.url)
     expect(other.settle().sharing).to_be_visible()
     assert vars(other.rect(MIDDLE)) == pytest.approx(vars(tab.rect(MIDDLE)), abs=2)
+
+
+def test_a_frame_of_another_size_changes_neither_the_zoom_nor_the_link(tab):
+    tab.open("blocks").go_to(f"^{MIDDLE}$")
+    tab.press("Sharing")
+    place, link = tab.rect(MIDDLE), tab.page.url
+    for width, height in (600, 700), (90, 60), (1400, 900):
+        tab.page.set_viewport_size({"width": width, "height": height})
+        assert (tab.rest().rect(MIDDLE).width, tab.page.url) == (pytest.approx(place.width), link)
+        assert width < 100 or tab.sight().contains(tab.rect(MIDDLE))
+    assert tab.rect(MIDDLE) == place
+
+
+def test_a_link_shows_its_selection_in_a_narrow_frame(tab, address):
+    tab.open("tall", direction="right").select("ak")
+    tab.press("Zoom in")
+    tab.canvas.focus()
+    tab.type_keys("n", "p")
+    narrow = Tab(tab.page.context.new_page(), address)
+    narrow.page.set_viewport_size({"width": 480, "height": 700})
+    narrow.page.goto(tab.page.url)
+    expect(narrow.details).to_be_visible()
+    assert is_in_the_clear(narrow.rest(), "ak")
+
+
+def test_a_switch_that_is_flipped_back_gives_the_same_picture_at_the_same_place(tab):
+    look_at(tab.open("tf1.15/gan_ref_variables"), "discriminator/call_2/fc1/MatMul")
+    tab.type_keys("+", "+")
+    places = tab.places()
+    for switch in ("Hide training ops", "Fold reused scopes", "Hide variable edges"):
+        tab.switch(switch, False)
+        tab.switch(switch, True)
+        assert tab.places() == places, switch

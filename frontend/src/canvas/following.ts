@@ -6,6 +6,8 @@ import { settings, shown, viewpoint, type Shown } from "../state/store";
 import { camera, sight } from "./camera";
 import { moveBoxes } from "./motion";
 import { viewpointIn } from "./place";
+import { followFrame, isAdapted } from "./resizing";
+import { noteArrival } from "./trail";
 import { followPicture, followRoom } from "./viewpoint";
 
 // Browsers allow only so many changes of the URL in a second.
@@ -14,15 +16,15 @@ const REST_MS = 200;
 /** What the DOM holds, which lags `shown` until Preact has rendered. */
 export const drawn = signal<Shown | null>(null);
 
-/** TensorBoard hides a tab that is not in front, and the room that it last had then stands. */
+/** TensorBoard gives a tab that is not in front a frame of no height. The room that it last had then stands. */
 function roomOf(element: Element): Size {
   const { clientWidth: width, clientHeight: height } = element;
-  return width === 0 ? sight.peek() : { width, height };
+  return [width, height, innerWidth, innerHeight].includes(0) ? sight.peek() : { width, height };
 }
 
 function noteViewpoint(): void {
   const current = drawn.peek();
-  if (!current || current !== shown.peek() || sight.peek().width === 0) return;
+  if (!current || current !== shown.peek() || sight.peek().width === 0 || isAdapted()) return;
   if (isSameDestination(current.settings, settings.peek())) viewpoint.value = viewpointIn(current.picture);
 }
 
@@ -33,6 +35,7 @@ export function noteDrawn(current: Shown | null, world: SVGGElement, room: Eleme
     moveBoxes(world, before.picture, current.picture, shift);
   }
   drawn.value = current;
+  noteArrival();
   noteViewpoint();
 }
 
@@ -41,9 +44,12 @@ export function watchRoom(room: Element): () => void {
   let frame = `${innerWidth} ${innerHeight}`;
   const observer = new ResizeObserver(() => {
     const [size, earlierFrame] = [roomOf(room), frame];
-    if (size.width === sight.value.width && size.height === sight.value.height) return;
     frame = `${innerWidth} ${innerHeight}`;
-    followRoom(drawn.value, size, frame !== earlierFrame);
+    if (size.width === sight.value.width && size.height === sight.value.height) return;
+    const isNewFrame = sight.value.width > 0 && (frame !== earlierFrame || isAdapted());
+    noteViewpoint();
+    if (drawn.value && isNewFrame) followFrame(drawn.value, size);
+    else followRoom(drawn.value, size);
   });
   observer.observe(room);
   return () => observer.disconnect();

@@ -5,7 +5,7 @@ import type { Picture } from "../layout/picture";
 import { faceRect, type PlacedBox } from "../layout/placedBox";
 import type { BoxKey, View } from "../protocol";
 import type { Shown, Viewpoint } from "../state/store";
-import { camera, centredOn, isAllInSight, steered, visibleRect, type Camera } from "./camera";
+import { camera, centredOn, isAllInSight, isInTheClear, steered, visibleRect, type Camera } from "./camera";
 
 export function boxOf({ boxes }: Picture, key: BoxKey | null): PlacedBox | undefined {
   return key === null ? undefined : boxes.get(key);
@@ -43,7 +43,11 @@ export function landmarkToKeep({ picture }: Shown, next: View): BoxKey | undefin
 
 /** null while the camera is where a new visit would put it. */
 export function viewpointIn(picture: Picture): Viewpoint | null {
-  const near = steered.value ? centralBox(picture) : undefined;
+  if (!steered.value) return null;
+  // Told from the selection, a viewpoint also says that the selection is to be seen.
+  const selection = boxOf(picture, picture.view.selected);
+  const isSeen = selection && isInTheClear(camera.value, faceRect(selection), picture.bounds);
+  const near = isSeen ? selection : (centralBox(picture, (key) => key !== selection?.box.key) ?? selection);
   if (!near) return null;
   const [middle, origin] = [centre(visibleRect()), centre(near.rect)];
   const [x, y] = [Math.round(middle.x - origin.x), Math.round(middle.y - origin.y)];

@@ -2,7 +2,7 @@
 import { centre, union, type Point, type Rect, type Size } from "../geometry";
 import { faceRect, type PlacedBox } from "../layout/placedBox";
 import type { BoxKey } from "../protocol";
-import type { Shown } from "../state/store";
+import type { Shown, Viewpoint } from "../state/store";
 import {
   camera,
   centredOn,
@@ -19,6 +19,7 @@ import {
   type Camera,
 } from "./camera";
 import { boxOf, cameraAt, centralBox, ifInView, landmark } from "./place";
+import { forgetTrail, takeStep, type Step } from "./trail";
 
 /** The box that holds still on screen, as it was and as it is. */
 interface Anchor {
@@ -76,6 +77,12 @@ function centredOnSelection(after: Shown): Camera | undefined {
   return box && showingBox(centredOn(centre(box.rect), Math.max(camera.value.zoom, 1)), box, after);
 }
 
+/** A link that was made with the selection in view shows it in a smaller frame too. */
+function linkedSight(after: Shown, linked: Viewpoint): Camera | undefined {
+  const [same, selection] = [cameraAt(after.picture, linked), selectionOf(after)];
+  return same && selection?.box.key === linked.key ? showingBox(same, selection, after) : same;
+}
+
 /** Where the user asked to look, if anywhere. */
 function attendedSight(after: Shown): Camera | undefined {
   const { attention, picture } = after;
@@ -92,7 +99,7 @@ function attendedSight(after: Shown): Camera | undefined {
     case "selection":
       return centredOnSelection(after);
     case "viewpoint":
-      return attention.viewpoint ? cameraAt(picture, attention.viewpoint) : undefined;
+      return attention.viewpoint ? linkedSight(after, attention.viewpoint) : undefined;
     default:
       return undefined;
   }
@@ -100,6 +107,7 @@ function attendedSight(after: Shown): Camera | undefined {
 
 /** Starts afresh: where the user asked to look, else at the beginning, with `wanted` in view. */
 export function enterPicture(after: Shown, wanted = selectionOf(after)): void {
+  forgetTrail();
   steered.value = false;
   moveTo(firstSight(after.picture, isDown(after)), false);
   const attended = attendedSight(after);
@@ -138,14 +146,21 @@ export function followPicture(before: Shown | null, after: Shown, room: Size): P
   const [looked, anchor] = continues ? [landmark(before.picture), anchorOf(before, after)] : [];
   sight.value = room;
   if (continues && before.settings.focus !== after.settings.focus) changeFocus(after, looked);
-  else if (!anchor) enterPicture(after);
-  else return continuePicture(after, anchor);
+  else if (!before || !anchor) enterPicture(after);
+  else return continuePicture(after, anchor, takeStep(before, after));
   return undefined;
 }
 
-function continuePicture(after: Shown, anchor: Anchor): Point {
-  const { picture } = after;
+function continuePicture(after: Shown, anchor: Anchor, retraced: Step | undefined): Point {
+  const { attention, picture } = after;
   const shift = hold(anchor, isDown(after));
+  if (retraced && attention?.to !== "selection" && attention?.to !== "lit") {
+    steered.value = retraced.steered;
+    moveTo(retraced.camera, true);
+    const selection = ifInView(selectionOf(after));
+    if (selection) keepInView(selection, after);
+    return shift;
+  }
   const attended = attendedSight(after);
   const overview = firstSight(picture, isDown(after));
   // Until the user picks a viewpoint, the one to keep is the overview, as long as it shows their place.
@@ -159,13 +174,13 @@ function continuePicture(after: Shown, anchor: Anchor): Point {
   return shift;
 }
 
-/** A panel opened or closed, or with `isNewFrame` the whole tab changed its size. */
-export function followRoom(current: Shown | null, room: Size, isNewFrame: boolean): void {
+/** A panel opened or closed, or the tab is seen for the first time. */
+export function followRoom(current: Shown | null, room: Size): void {
   const wasHidden = sight.value.width === 0;
   const looked = current && landmark(current.picture);
   const wasInView = ifInView(looked ?? undefined);
   sight.value = room;
   if (!current) return;
-  if (wasHidden || (isNewFrame && !steered.value)) enterPicture(current);
+  if (wasHidden) enterPicture(current);
   else if (wasInView) keepInView(wasInView, current);
 }

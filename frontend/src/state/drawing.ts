@@ -2,6 +2,7 @@
 import { batch } from "@preact/signals";
 import { Unanswered } from "../api";
 import { landmarkToKeep } from "../canvas/place";
+import { wayBack } from "../canvas/trail";
 import { withItem } from "../collections";
 import { ancestors, composePicture, type Picture } from "../layout/picture";
 import type { Box, BoxKey, View } from "../protocol";
@@ -57,13 +58,13 @@ async function recoverLandmark(wanted: Settings, view: View, signal: AbortSignal
   return { wanted: keepOpen(wanted, open, (key) => plain.get(key)), from, to };
 }
 
-async function draw(wanted: Settings, attention: Attention, task: Task): Promise<void> {
+async function draw(wanted: Settings, attention: Attention, task: Task, isBack = false): Promise<void> {
   const { signal } = task.controller;
   const view = await fetchView(wanted, signal);
   if (attention?.to === "selection" && isOutOfFocus(view, wanted)) {
     return draw({ ...wanted, focus: null }, attention, task);
   }
-  const found = attention ? undefined : await recoverLandmark(wanted, view, signal);
+  const found = attention || isBack ? undefined : await recoverLandmark(wanted, view, signal);
   if (found) return draw(found.wanted, { to: "landmark", was: found.from, key: found.to }, task);
   task.stage.value = `Laying out ${view.boxes.length.toLocaleString("en")} boxes`;
   const composed = pictures[wanted.direction];
@@ -77,7 +78,10 @@ async function draw(wanted: Settings, attention: Attention, task: Task): Promise
 }
 
 export function update(change: Partial<Settings>, attention: Attention = null): void {
-  const wanted = { ...settings.value, ...change };
+  const asked = { ...settings.value, ...change };
+  const back =
+    attention === null && shown.value?.settings === settings.value && wayBack(settings.value, asked);
+  const wanted = back || asked;
   batch(() => {
     if (attention?.to === "viewpoint") viewpoint.value = attention.viewpoint;
     else if (settings.value.run !== null && !isSameDestination(settings.value, wanted))
@@ -91,7 +95,7 @@ export function update(change: Partial<Settings>, attention: Attention = null): 
   const failure = { title: `Cannot draw ${wanted.run}`, retry: true };
   drawing = startTask("Reading the graph", failure, async (task) => {
     try {
-      await draw(wanted, attention, task);
+      await draw(wanted, attention, task, wanted === back);
     } catch (error) {
       // Another graph's picture must not pass for the one that failed.
       const last = shown.value?.settings;

@@ -70,6 +70,17 @@ export function isSameDestination(a: Settings, b: Settings): boolean {
   return a.run === b.run && a.graph === b.graph && a.focus === b.focus;
 }
 
+export function openBoxesOf({ opened, closed, pages }: Settings): Partial<Settings> {
+  return { opened, closed, pages };
+}
+
+const CHOICES = [...Object.keys(VIEW_SWITCHES), "direction", "hiddenOps", "hiddenBoxes"];
+
+/** Whether the two have the same switches and hide the same, whatever is open or selected. */
+export function isSameChoice(a: Settings, b: Settings): boolean {
+  return isSameDestination(a, b) && !changedFields(a, b).some(([field]) => CHOICES.includes(field));
+}
+
 /** The fields of `defaults` to which `values` gives another value. */
 export function changedFields<T extends object>(values: T, defaults: T): [string, unknown][] {
   return (Object.keys(defaults) as (keyof T & string)[])
