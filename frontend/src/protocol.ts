@@ -2,6 +2,8 @@
  * What the plugin's routes take and give. Routes are relative to the bundle's own URL, which is
  * `<prefix>/data/plugin/varhide/static/index.js`. A failure is a 4xx or 500 with a `Failure` body.
  * A query too long for a URL may be POSTed as a form.
+ *
+ * tests/plugin/test_protocol.py holds these types to those in tb_varhide/view/: change both together.
  */
 import type { ValuesOf } from "./state/fieldKinds";
 import type { VIEW_SWITCHES } from "./switches";
