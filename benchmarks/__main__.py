@@ -11,7 +11,7 @@ from importlib.metadata import version
 from pathlib import Path
 
 import tb_varhide
-from benchmarks import command_rows, live_rows, tab_rows
+from benchmarks import command_rows, crowd_rows, live_rows, tab_rows
 from benchmarks.results import HEADER, Result
 
 ROWS: dict[str, Callable[[int], Iterator[Result]]] = {
@@ -19,6 +19,7 @@ ROWS: dict[str, Callable[[int], Iterator[Result]]] = {
     "load-23k": tab_rows.load_lstm,
     "load-29k": tab_rows.load_resnet,
     "interact": tab_rows.interact,
+    "crowd": crowd_rows.flipping_crowd,
     "runs": tab_rows.many_runs,
     "frozen": tab_rows.frozen_graph,
     "rewrite-pb": command_rows.rewrite_binary,

@@ -25,7 +25,7 @@ def rewrite_binary(repeats: int) -> Iterator[Result]:
         walk = _probe("walk", source, Path(scratch, "walked.pb"))
         ours, baseline = side_by_side(repeats, _rewrite(source, scratch), walk)
     of = "parse, walk and serialize"
-    yield ratio("`rewrite` of a `.pb`, 199k nodes", ours.seconds, baseline.seconds, of=of, at_most=4)
+    yield ratio("`rewrite` of a `.pb`, 199k nodes", ours.seconds, baseline.seconds, of=of, at_most=2.75)
     yield ratio("Its peak memory", ours.peak_bytes, baseline.peak_bytes, of=of, at_most=3, unit=size)
 
 

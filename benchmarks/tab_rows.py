@@ -41,7 +41,7 @@ def load_huge(repeats: int) -> Iterator[Result]:
                 return [*figures, visit.seconds]
 
     first, data, again, shell, stock_first, stock_data, stock_again = _medians(repeats, loads)
-    yield ratio("First picture, new server, 199k nodes", first, stock_first, of=_STOCK, at_most=1 / 5)
+    yield ratio("First picture, new server, 199k nodes", first, stock_first, of=_STOCK, at_most=0.15)
     what = f"The same, already analysed ({seconds(shell)} is TensorBoard's shell)"
     yield ratio(what, again, stock_again, of=f"{_STOCK}'s second load", at_most=1 / 8)
     baseline = f"{size(stock_data)}, {_STOCK}"

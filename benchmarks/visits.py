@@ -15,7 +15,7 @@ from urllib.request import urlopen
 
 from playwright.sync_api import Browser, Page
 
-from tests.browser.server import tensorboard
+from tests.browser.server import tensorboard_process
 from tests.browser.tab import Tab
 
 _STOPWATCH = Path(__file__).with_name("stopwatch.js")
@@ -61,12 +61,12 @@ class Visit:
 
 
 @contextmanager
-def quiet_tensorboard(logdir: Path, *, with_tensorflow: bool = False) -> Iterator[str]:
+def quiet_tensorboard(logdir: Path, *, with_tensorflow: bool = False) -> Iterator[tuple[str, int]]:
     """Its log would break up the table, and so is shown only after a failure."""
     log = io.StringIO()
     try:
-        with redirect_stderr(log), tensorboard(logdir, with_tensorflow=with_tensorflow) as address:
-            yield address
+        with redirect_stderr(log), tensorboard_process(logdir, with_tensorflow=with_tensorflow) as server:
+            yield server
     except Exception:
         sys.stderr.write(log.getvalue())
         raise
@@ -74,15 +74,21 @@ def quiet_tensorboard(logdir: Path, *, with_tensorflow: bool = False) -> Iterato
 
 @contextmanager
 def new_server(logdir: Path) -> Iterator[str]:
-    """A TensorBoard that has read its logdir, and whose tabs have been asked for no graph."""
+    with new_server_process(logdir) as (address, _):
+        yield address
+
+
+@contextmanager
+def new_server_process(logdir: Path) -> Iterator[tuple[str, int]]:
+    """A TensorBoard that has read its logdir, and has served no page."""
     runs = len(list(logdir.iterdir()))
-    with quiet_tensorboard(logdir) as address:
+    with quiet_tensorboard(logdir) as (address, pid):
         deadline = time.monotonic() + _LOADING_LIMIT_SECONDS
         while len(fetch(f"{address}data/plugin/graphs/info")) < runs:
             if time.monotonic() > deadline:
                 raise TimeoutError(f"TensorBoard did not read {logdir}")
             time.sleep(0.2)
-        yield address
+        yield address, pid
 
 
 def fetch(url: str) -> Any:

@@ -3,6 +3,7 @@
 MAX_BYTES = 2**31 - 1  # after decompression; protobuf cannot hold a larger message
 MAX_UPLOAD_BYTES = 512 * 2**20
 CACHE_BYTES = 2**30  # of analysed graphs, in the plugin
+MAX_HEAD_START_BYTES = 64 * 2**20  # of a run that the plugin analyses before it is asked to
 KEPT_DROPS = 32
 KEPT_DROP_BYTES = 2**31  # on disk
 MAX_NODES = 5_000_000

@@ -36,6 +36,7 @@ class Client:
 @dataclass
 class _Job:
     work: Callable[[], Any]
+    subject: Hashable
     clients: list[Client] = field(default_factory=list)
     outcome: Future[Any] = field(default_factory=Future)
 
@@ -44,18 +45,23 @@ class _Job:
 
 
 class Lane:
-    """Does jobs in turn, each once for all who ask for it together, and skips those that nobody waits for."""
+    """Does jobs in turn, each once for all who ask for it together, and skips those that nobody waits for.
+
+    When a job's turn comes, all that wait with the same subject follow it: a1 b1 a2 c1 b2 are done as
+    a1 a2 b1 b2 c1. So a graph is loaded once for them, even if memory holds only one.
+    """
 
     def __init__(self) -> None:
-        self._jobs: dict[Hashable, _Job] = {}  # the first is running
+        self._jobs: dict[Hashable, _Job] = {}
+        self._round: list[Hashable] = []  # the keys of one subject's jobs; the first is running
         self._changed = Condition()
         # An executor's thread would hold up the end of the process until its queue is empty.
         Thread(target=self._serve, name="tb-varhide", daemon=True).start()
 
-    def run(self, key: Hashable, work: Callable[[], _T], client: Client) -> _T:
+    def run(self, key: Hashable, work: Callable[[], _T], client: Client, subject: Hashable = None) -> _T:
         while True:
             with self._changed:
-                job = self._jobs.setdefault(key, _Job(work))
+                job = self._jobs.setdefault(key, _Job(work, subject or key))
                 job.clients.append(client)
                 self._changed.notify()
             try:
@@ -73,7 +79,10 @@ class Lane:
     def _do_next(self) -> None:
         with self._changed:
             self._changed.wait_for(lambda: self._jobs)
-            key, job = next(iter(self._jobs.items()))
+            if not self._round:
+                subject = next(iter(self._jobs.values())).subject
+                self._round = [key for key, job in self._jobs.items() if job.subject == subject]
+            job = self._jobs[self._round[0]]
         result, failure = None, None
         try:
             if not job.is_wanted():
@@ -82,7 +91,7 @@ class Lane:
         except Exception as error:
             failure = error
         with self._changed:
-            del self._jobs[key]
+            del self._jobs[self._round.pop(0)]
         if failure is None:
             job.outcome.set_result(result)
         else:
@@ -91,5 +100,7 @@ class Lane:
     def _is_in_the_way(self) -> bool:
         """An abandoned job goes on while it delays nobody: a page that was reloaded asks for it again."""
         with self._changed:
-            running, *waiting = self._jobs.values()
-            return bool(waiting) and not running.is_wanted() and any(job.is_wanted() for job in waiting)
+            if len(self._jobs) == 1 or (running := self._jobs[self._round[0]]).is_wanted():
+                return False
+            wanted = {job.subject for job in self._jobs.values() if job.is_wanted()}
+            return bool(wanted) and running.subject not in wanted

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from operator import attrgetter
 from pathlib import PurePosixPath
-from typing import Any
+from typing import Any, TypeVar
 
 from tensorboard import plugin_util
 from werkzeug import Request, Response
@@ -15,22 +16,29 @@ from tb_varhide.model.binary_form import graph_bytes
 from tb_varhide.plugin import Start
 from tb_varhide.plugin.catalog import Catalog
 from tb_varhide.plugin.drops import Drop
+from tb_varhide.plugin.head_start import HeadStart
 from tb_varhide.plugin.lane import Client
 from tb_varhide.plugin.runs import Run
-from tb_varhide.plugin.shelf import AnalysedGraph, Shelf
+from tb_varhide.plugin.shelf import AnalysedGraph, Identity, Question, Shelf
 from tb_varhide.rewriting import rewrite_analyzed
 from tb_varhide.sources import Source
 from tb_varhide.sources.provider import ProviderSource
 from tb_varhide.sources.writing import graph_text
-from tb_varhide.view import ViewState
+from tb_varhide.view import Viewer, ViewState
 from tb_varhide.view.model import to_json
 from tb_varhide.view.state import parse_state
+
+_T = TypeVar("_T")
 
 
 class Routes:
     def __init__(self, context: Any, sources: Mapping[str, Source], start: Start | None) -> None:
         self._provider, self._multiplexer, self._start = context.data_provider, context.multiplexer, start
         self._catalog, self._shelf = Catalog(sources), Shelf()
+        self._head_start = HeadStart(self._catalog, self._shelf, start)
+
+    def page_is_loading(self, request: Request) -> None:
+        self._head_start.take(self._logdir(request))
 
     def runs(self, request: Request) -> object:
         runs, start = self._catalog.runs(self._logdir(request)), self._start
@@ -41,7 +49,8 @@ class Routes:
         }
 
     def graphs(self, request: Request) -> object:
-        found = self._shelf.parsed(self._run(request), request.values.get("content"), Client(request.environ))
+        run, client = self._run(request), Client(request.environ)
+        found = self._shelf.parsed(run, self._identity(request, run), client)
         graphs = [
             {"name": entry.name, "kind": entry.kind, "nodes": entry.node_count} for entry in found.entries
         ]
@@ -49,44 +58,40 @@ class Routes:
 
     def view(self, request: Request) -> object:
         state, run = _state(request), self._run(request)
-        graph = self._current_graph(request, run)
-        with graph.turn_of(Client(request.environ)) as viewer:
-            view = viewer.view(state)
-        return {"graph": graph.name, "content": graph.content, "version": run.version, **to_json(view)}
+
+        def answer(graph: AnalysedGraph) -> object:
+            view = to_json(graph.viewer.view(state))
+            return {"graph": graph.name, "content": graph.content, "version": run.version, **view}
+
+        question = Question(request.values.get("graph"), answer, _has_scene_for(state))
+        return self._shelf.ask(run, self._identity(request, run), question, Client(request.environ))
 
     def details(self, request: Request) -> object:
-        with self._drawn_graph(request).turn_of(Client(request.environ)) as viewer:
-            return to_json(viewer.details(_state(request)))
+        return self._ask_viewer(request, lambda viewer, state: to_json(viewer.details(state)))
 
     def search(self, request: Request) -> object:
-        with self._drawn_graph(request).turn_of(Client(request.environ)) as viewer:
-            return to_json(viewer.search(_state(request), _required(request, "query")))
+        query = _required(request, "query")
+        return self._ask_viewer(request, lambda viewer, state: to_json(viewer.search(state, query)))
 
     def hide(self, request: Request) -> object:
-        with self._drawn_graph(request).turn_of(Client(request.environ)) as viewer:
-            return {"key": viewer.key_to_hide(_state(request))}
+        return self._ask_viewer(request, lambda viewer, state: {"key": viewer.key_to_hide(state)})
 
     def sharing(self, request: Request) -> object:
-        graph, given = self._drawn_graph(request), request.values
-        with graph.turn_of(Client(request.environ)):
-            report = graph.sharing
-        return report.part(
-            given.get("filter", ""), given.get("shared") == "true", given.get("limit", type=int)
-        )
+        given = request.values
+        part = given.get("filter", ""), given.get("shared") == "true", given.get("limit", type=int)
+        return self._ask_drawn(request, lambda graph: graph.sharing.part(*part), attrgetter("has_sharing"))
 
     def download(self, request: Request) -> Response:
-        extension = request.values.get("format", "pbtxt")
+        extension, state = request.values.get("format", "pbtxt"), _state(request)
         if extension not in ("pb", "pbtxt"):
             raise VarhideError(f"the format is pb or pbtxt, not {extension!r}")
-        graph = self._drawn_graph(request)
-        options = graph.viewer.options(_state(request))
 
-        def write() -> bytes:
-            graph_def = rewrite_analyzed(graph.viewer.analysis, options).graph_def
+        def write(graph: AnalysedGraph) -> bytes:
+            graph_def = rewrite_analyzed(graph.viewer.analysis, graph.viewer.options(state)).graph_def
             return graph_bytes(graph_def) if extension == "pb" else graph_text(graph_def)
 
-        content = self._shelf.queue(graph.size, (graph, options, extension), write, Client(request.environ))
         headers = {"Content-Disposition": f"attachment; filename=graph.varhide.{extension}"}
+        content = self._ask_drawn(request, write, is_quick=lambda _: False)
         return Response(content, mimetype="application/octet-stream", headers=headers)
 
     def upload(self, request: Request) -> object:
@@ -97,7 +102,7 @@ class Routes:
             failures = []
             for run in candidates:
                 try:
-                    self._shelf.parsed(run, None, client)
+                    self._shelf.parsed(run, self._shelf.identity(run, None, client), client)
                     runs.append(run)
                 except VarhideError as error:
                     failures.append(str(error))
@@ -115,17 +120,34 @@ class Routes:
     def _run(self, request: Request) -> Run:
         return self._catalog.run(self._logdir(request), _required(request, "run"))
 
-    def _current_graph(self, request: Request, run: Run) -> AnalysedGraph:
-        given = request.values
-        return self._shelf.analysed(run, given.get("graph"), given.get("content"), Client(request.environ))
+    def _identity(self, request: Request, run: Run) -> Identity:
+        self._head_start.yield_to_others()
+        return self._shelf.identity(run, request.values.get("content"), Client(request.environ))
 
-    def _drawn_graph(self, request: Request) -> AnalysedGraph:
+    def _ask_viewer(self, request: Request, answer: Callable[[Viewer, ViewState], _T]) -> _T:
+        state = _state(request)
+        return self._ask_drawn(request, lambda graph: answer(graph.viewer, state), _has_scene_for(state))
+
+    def _ask_drawn(
+        self,
+        request: Request,
+        answer: Callable[[AnalysedGraph], _T],
+        is_quick: Callable[[AnalysedGraph], bool],
+    ) -> _T:
         """What stands beside a picture must speak of the graph in that picture."""
         run = self._run(request)
-        graph = self._current_graph(request, run)
-        if request.values.get("content", graph.content) != graph.content:
-            raise OutdatedError(f"run {run.name!r} holds another graph by now")
-        return graph
+
+        def checked(graph: AnalysedGraph) -> _T:
+            if request.values.get("content", graph.content) != graph.content:
+                raise OutdatedError(f"run {run.name!r} holds another graph by now")
+            return answer(graph)
+
+        question = Question(request.values.get("graph"), checked, is_quick)
+        return self._shelf.ask(run, self._identity(request, run), question, Client(request.environ))
+
+
+def _has_scene_for(state: ViewState) -> Callable[[AnalysedGraph], bool]:
+    return lambda graph: graph.viewer.has_scene_for(state)
 
 
 def _received(request: Request) -> Drop:

@@ -3,19 +3,20 @@
 from __future__ import annotations
 
 import gc
-from collections.abc import Callable, Hashable, Iterator
-from contextlib import contextmanager
-from dataclasses import dataclass, field, replace
+from collections import OrderedDict
+from collections.abc import Callable, Hashable
+from contextvars import Context
+from dataclasses import dataclass, field
 from functools import cached_property
 from threading import Lock
-from typing import NamedTuple, TypeVar
+from typing import Generic, NamedTuple, TypeVar
 
 from cachetools import LRUCache
 
 from tb_varhide import limits
 from tb_varhide.collector import age_everything, paused_collector
 from tb_varhide.errors import NotFoundError
-from tb_varhide.interruption import Abandoned, checkpoint
+from tb_varhide.interruption import checkpoint
 from tb_varhide.plugin.lane import Client, Lane
 from tb_varhide.plugin.runs import Reading, Run
 from tb_varhide.plugin.sharing import SharingReport
@@ -25,31 +26,31 @@ from tb_varhide.view import Viewer
 
 _T = TypeVar("_T")
 
-# Estimates in bytes of memory. An analysed node's share covers every scene that a viewer keeps.
+# Estimates in bytes of memory.
 _PARSED_BYTE = 2
-_PARSED_NODE = 500
-_ANALYSED_NODE = 2_500
+_PARSED_NODE = 400
+_ANALYSED_NODE = 800
+_SCENE_NODE = 800  # for one setting of the switches, with all of the graph shown
 _BYTE_IN_WORK = 5  # copies made while a graph is read, which the allocator is slow to give back
 _SMALL_BYTES = 1 << 20
 _KEPT_IDENTITIES = 1_000
 
 
 class AnalysedGraph:
-    def __init__(self, name: str, viewer: Viewer, content: str, size: int | None) -> None:
-        self.name, self.viewer, self.content, self.size = name, viewer, content, size
-        self._lock = Lock()
-
-    @contextmanager
-    def turn_of(self, client: Client) -> Iterator[Viewer]:
-        """A switch takes a while on a large graph, and those who queue meanwhile may have moved on."""
-        with self._lock:
-            if client.has_gone():
-                raise Abandoned
-            yield self.viewer
+    def __init__(self, name: str, viewer: Viewer, content: str) -> None:
+        self.name, self.viewer, self.content = name, viewer, content
+        self.lock = Lock()
 
     @cached_property
     def sharing(self) -> SharingReport:
         return SharingReport(self.viewer)
+
+    @property
+    def has_sharing(self) -> bool:
+        return "sharing" in vars(self)
+
+    def weight(self) -> int:
+        return len(self.viewer.analysis.graph) * (_ANALYSED_NODE + _SCENE_NODE * self.viewer.kept_scenes)
 
 
 @dataclass(frozen=True)
@@ -69,62 +70,102 @@ class ParsedRun:
         return self.graphs.get(entry.name) if entry else None
 
     def weight(self) -> int:
-        parsed = _PARSED_BYTE * (self.size or 0) + _PARSED_NODE * sum(
-            entry.node_count for entry in self.entries
-        )
-        return parsed + _ANALYSED_NODE * sum(
-            len(graph.viewer.analysis.graph) for graph in self.graphs.values()
-        )
+        nodes = sum(entry.node_count for entry in self.entries)
+        analysed = sum(graph.weight() for graph in self.graphs.values())
+        return _PARSED_BYTE * (self.size or 0) + _PARSED_NODE * nodes + analysed
 
 
-class _Identity(NamedTuple):
+class Identity(NamedTuple):
     content: str
     size: int | None
 
 
+@dataclass(frozen=True)
+class Question(Generic[_T]):
+    """What a client asks of one graph of a run. The answer must not keep the graph alive."""
+
+    graph: str | None
+    answer: Callable[[AnalysedGraph], _T]
+    is_quick: Callable[[AnalysedGraph], bool]  # whether the graph holds all that the answer is made from
+
+    def put_to(self, graph: AnalysedGraph) -> _T:
+        """In a context without `should_stop`: what a viewer keeps must not be left half made."""
+        return Context().run(self.answer, graph)
+
+
+class _Lanes(NamedTuple):
+    working: Lane  # for all that takes time and memory
+    answering: Lane  # for quick questions, which so never wait for an analysis
+
+
 class Shelf:
-    """`known` is the content that a client was last told: while the version lasts, no bytes are read."""
+    """Only the lanes' threads touch a graph. A client who waits holds none, so what is evicted is freed."""
 
     def __init__(self) -> None:
-        self._parsed: LRUCache[str, ParsedRun] = LRUCache(limits.CACHE_BYTES, _capped_weight)
-        self._identities: LRUCache[tuple[str, str], _Identity] = LRUCache(_KEPT_IDENTITIES)
+        self._parsed: OrderedDict[str, ParsedRun] = OrderedDict()  # the least recently used is first
+        self._identities: LRUCache[tuple[str, str], Identity] = LRUCache(_KEPT_IDENTITIES)
         self._unparsed: Reading | None = None  # read to be hashed, and likely to be parsed next
         self._lock = Lock()
-        # Two lanes, so that a small graph, or one that is analysed already, never waits for a large one.
-        self._light, self._heavy = Lane(), Lane()
+        # A small graph never waits for a large one.
+        self._small, self._large = _Lanes(Lane(), Lane()), _Lanes(Lane(), Lane())
 
-    def parsed(self, run: Run, known: str | None, client: Client) -> ParsedRun:
-        content, size = identity = self._identity(run, known, client)
-        return self._find(content) or self.queue(size, content, lambda: self._parse(run, identity), client)
-
-    def analysed(self, run: Run, name: str | None, known: str | None, client: Client) -> AnalysedGraph:
-        content, size = identity = self._identity(run, known, client)
-        if (parsed := self._find(content)) and (graph := parsed.analysed(name)):
-            return graph
-        return self.queue(size, (content, name), lambda: self._analyse(run, identity, name), client)
-
-    def queue(self, size: int | None, key: Hashable, work: Callable[[], _T], client: Client) -> _T:
-        """Do work on `size` bytes of graph when its turn has come."""
-        return (self._light if _is_small(size) else self._heavy).run(key, work, client)
-
-    def _identity(self, run: Run, known: str | None, client: Client) -> _Identity:
+    def identity(self, run: Run, known: str | None, client: Client) -> Identity:
+        """`known` is the content that a client was last told: while the version lasts, no bytes are read."""
         key = (run.name, run.version)
         with self._lock:
             identity = self._identities.get(key)
         if identity and identity.content == known:
             return identity
 
-        def read() -> _Identity:
+        def read() -> Identity:
             self._unparsed = None
             reading = run.read()
             with self._lock:
                 self._unparsed = None if reading.content in self._parsed else reading
-                found = self._identities[key] = _Identity(reading.content, reading.size)
+                found = self._identities[key] = Identity(reading.content, reading.size)
             return found
 
-        return self._light.run(("read", *key), read, client)
+        return self._small.working.run(("read", *key), read, client)
 
-    def _parse(self, run: Run, identity: _Identity) -> ParsedRun:
+    def forget_unparsed(self) -> None:
+        self._unparsed = None
+
+    def parsed(self, run: Run, identity: Identity, client: Client) -> ParsedRun:
+        content, size = identity
+        return self._find(content) or self.queue(size, content, lambda: self._parse(run, identity), client)
+
+    def ask(self, run: Run, identity: Identity, question: Question[_T], client: Client) -> _T:
+        lanes, key, subject = self._lanes(identity.size), object(), (identity.content, question.graph)
+        if answers := lanes.answering.run(key, lambda: self._quick_answer(identity, question), client):
+            return answers[0]
+        return lanes.working.run(key, lambda: self._work_out(run, identity, question), client, subject)
+
+    def queue(self, size: int | None, key: Hashable, work: Callable[[], _T], client: Client) -> _T:
+        """Do work on `size` bytes of graph when its turn has come."""
+        return self._lanes(size).working.run(key, work, client)
+
+    def _lanes(self, size: int | None) -> _Lanes:
+        return self._small if _is_small(size) else self._large
+
+    def _quick_answer(self, identity: Identity, question: Question[_T]) -> list[_T]:
+        """The answer, or nothing if that takes work or the graph is being worked on."""
+        parsed = self._find(identity.content)
+        graph = parsed.analysed(question.graph) if parsed else None
+        if graph is None or not graph.lock.acquire(blocking=False):
+            return []
+        try:
+            return [question.put_to(graph)] if question.is_quick(graph) else []
+        finally:
+            graph.lock.release()
+
+    def _work_out(self, run: Run, identity: Identity, question: Question[_T]) -> _T:
+        graph = self._analyse(run, identity, question.graph)
+        with graph.lock:
+            if not question.is_quick(graph):
+                self._make_room(_SCENE_NODE * len(graph.viewer.analysis.graph), graph.content, graph.name)
+            return question.put_to(graph)
+
+    def _parse(self, run: Run, identity: Identity) -> ParsedRun:
         if parsed := self._find(identity.content):
             return parsed
         self._make_room((_PARSED_BYTE + _BYTE_IN_WORK) * (identity.size or 0), identity.content)
@@ -138,55 +179,57 @@ class Shelf:
 
     def _read_again(self, run: Run) -> Reading:
         """Reading takes several times a graph's size, so one lane does all of it."""
-        return self._light.run(("read again", run.name, run.version), run.read, Client({}))
+        return self._small.working.run(("read again", run.name, run.version), run.read, Client({}))
 
-    def _analyse(self, run: Run, identity: _Identity, name: str | None) -> AnalysedGraph:
+    def _analyse(self, run: Run, identity: Identity, name: str | None) -> AnalysedGraph:
         parsed = self._parse(run, identity)
         entry = parsed.entry(name)
         if entry is None:
             raise NotFoundError(f"run {run.name!r} has no graph" + ("" if name is None else f" {name!r}"))
         if entry.name in parsed.graphs:
             return parsed.graphs[entry.name]
-        self._make_room(
-            _ANALYSED_NODE * entry.node_count + _BYTE_IN_WORK * (parsed.size or 0), parsed.content
-        )
+        needed = _ANALYSED_NODE * entry.node_count + _BYTE_IN_WORK * (parsed.size or 0)
+        self._make_room(needed, parsed.content)
         checkpoint()
         with paused_collector():
             analysis = analyze_original(entry.load())
             if not _is_small(parsed.size):
                 age_everything()  # `_make_room` collects it
-        graph = AnalysedGraph(entry.name, Viewer(analysis), parsed.content, parsed.size)
-        with_others = replace(parsed, graphs=parsed.graphs | {entry.name: graph})
-        fits = with_others.weight() <= limits.CACHE_BYTES
-        self._keep(with_others if fits else replace(parsed, graphs={entry.name: graph}))
+        graph = AnalysedGraph(entry.name, Viewer(analysis), parsed.content)
+        with self._lock:
+            parsed.graphs[entry.name] = graph
+        self._keep(parsed)
         return graph
 
     def _find(self, content: str) -> ParsedRun | None:
         with self._lock:
+            if content in self._parsed:
+                self._parsed.move_to_end(content)
             return self._parsed.get(content)
 
     def _keep(self, parsed: ParsedRun) -> ParsedRun:
         with self._lock:
-            self._parsed.pop(parsed.content, None)
             self._parsed[parsed.content] = parsed
         return parsed
 
-    def _make_room(self, needed: int, content: str) -> None:
-        """Evicts other runs before the memory is taken, not after."""
+    def _make_room(self, needed: int, content: str, graph: str | None = None) -> None:
+        """Evicts before the memory is taken, not after: other runs, and then this run's other graphs."""
         with self._lock:
-            before = len(self._parsed)
-            kept = int(self._parsed.get(content) is not None)  # looking it up makes it the last to go
-            while len(self._parsed) > kept and self._parsed.currsize + needed > limits.CACHE_BYTES:
-                self._parsed.popitem()
-            has_evicted = len(self._parsed) < before
+            has_evicted = self._evict(needed, content, graph)
         if has_evicted:
             gc.collect()  # it counts objects and not bytes, and so would come far too late
+
+    def _evict(self, needed: int, content: str, graph: str | None) -> bool:
+        held = left = sum(parsed.weight() for parsed in self._parsed.values())
+        for other in [other for other in self._parsed if other != content]:
+            if left + needed > limits.CACHE_BYTES:
+                left -= self._parsed.pop(other).weight()
+        graphs = self._parsed[content].graphs if content in self._parsed else {}
+        for other in [other for other in graphs if other != graph]:
+            if left + needed > limits.CACHE_BYTES:
+                left -= graphs.pop(other).weight()
+        return left < held
 
 
 def _is_small(size: int | None) -> bool:
     return size is not None and size < _SMALL_BYTES
-
-
-def _capped_weight(parsed: ParsedRun) -> int:
-    """A run that is over the budget is kept, alone."""
-    return min(parsed.weight(), limits.CACHE_BYTES)

@@ -45,10 +45,10 @@ class VarhidePlugin(base_plugin.TBPlugin):  # type: ignore[misc]
         self._arguments = (context, sources, start)
         self._routes: Routes | None = None
         self._lock = Lock()
+        if core := (context.plugin_name_to_instance or {}).get("core"):
+            _watch_front_page(core, self._page_is_loading)
 
     def is_active(self) -> bool:
-        if self._routes is None:  # a page is loading: import while TensorBoard's shell starts
-            Thread(target=self._warm_up, daemon=True).start()
         return True  # with no graph, the tab says how to log one and takes a dropped file
 
     def frontend_metadata(self) -> Any:
@@ -76,9 +76,9 @@ class VarhidePlugin(base_plugin.TBPlugin):  # type: ignore[misc]
                 self._routes = Routes(*self._arguments)
             return self._routes
 
-    def _warm_up(self) -> None:
-        with suppress(Exception):  # the first request meets the same failure, and reports it
-            self._loaded_routes()
+    def _page_is_loading(self, request: Request) -> None:
+        with suppress(Exception):  # the tab's own request meets the same failure, and reports it
+            self._loaded_routes().page_is_loading(request)
 
     def _handler(self, name: str) -> Callable[[Request], Response]:
         def handle(request: Request) -> Response:
@@ -86,6 +86,26 @@ class VarhidePlugin(base_plugin.TBPlugin):  # type: ignore[misc]
             return answer if isinstance(answer, Response) else _json(answer)
 
         return handle
+
+
+def _watch_front_page(core: Any, tell: Callable[[Request], None]) -> None:
+    """Calls `tell` on a thread of its own whenever TensorBoard's page is fetched, and changes no answer.
+
+    A plugin is otherwise first called when the shell has all but loaded. TensorBoard asks its core plugin
+    for the page's route only after all plugins are made.
+    """
+    get_routes = core.get_plugin_apps
+
+    def watched(serve: Application) -> Application:
+        def application(environ: dict[str, Any], start_response: Any) -> Iterable[bytes]:
+            Thread(target=tell, args=[Request(dict(environ))], daemon=True).start()
+            return serve(environ, start_response)
+
+        return application
+
+    core.get_plugin_apps = lambda: {
+        path: watched(serve) if path == "/" else serve for path, serve in get_routes().items()
+    }
 
 
 def _application(methods: tuple[str, ...], handle: Callable[[Request], Response]) -> Application:

@@ -77,6 +77,15 @@ class Viewer:
         with self._lock:
             return self._resolve(state)[0]
 
+    def has_scene_for(self, state: ViewState) -> bool:
+        """Whether the state's switches are worked out, so that an answer takes little time and memory."""
+        with self._lock:
+            return self._switched(state) in self._scenes and not state.hidden_boxes
+
+    @property
+    def kept_scenes(self) -> int:
+        return len(self._scenes)
+
     @cached_property
     def structure(self) -> Structure:
         return Structure(self.analysis)

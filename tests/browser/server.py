@@ -18,7 +18,15 @@ START_LIMIT_SECONDS = 180
 
 @contextmanager
 def tensorboard(logdir: Path, *flags: str, with_tensorflow: bool = False) -> Iterator[str]:
-    """Serve a logdir, and give the address that TensorBoard announces.
+    with tensorboard_process(logdir, *flags, with_tensorflow=with_tensorflow) as (address, _):
+        yield address
+
+
+@contextmanager
+def tensorboard_process(
+    logdir: Path, *flags: str, with_tensorflow: bool = False
+) -> Iterator[tuple[str, int]]:
+    """Serve a logdir, and give the address that TensorBoard announces, and its process id.
 
     TensorFlow takes most of TensorBoard's start and the plugin must work without it, so by default
     the process cannot import it.
@@ -34,7 +42,7 @@ def tensorboard(logdir: Path, *flags: str, with_tensorflow: bool = False) -> Ite
         address = Future[str]()
         threading.Thread(target=_read_log, args=(process, address), daemon=True).start()
         try:
-            yield address.result(START_LIMIT_SECONDS)
+            yield address.result(START_LIMIT_SECONDS), process.pid
         finally:
             process.terminate()
             process.wait()
