@@ -6,6 +6,7 @@ import os
 from typing import Any
 
 from tensorboard.compat.proto.event_pb2 import Event
+from tensorboard.compat.proto.graph_pb2 import GraphDef
 
 from tb_varhide.event_files import write_events
 from tb_varhide.frameworks.keras.live.callback import FitRecorder
@@ -20,3 +21,6 @@ class GraphLogger(FitRecorder):
 
     def _write(self, events: list[Event]) -> None:
         write_events(self.logdir, events)
+
+    def _judge(self, graph_def: GraphDef) -> None:
+        pass

@@ -7,10 +7,11 @@ from tensorboard.backend.event_processing.plugin_event_accumulator import EventA
 
 import tb_varhide
 from demo_models.random_keras import random_model
-from tb_varhide.capture import GraphLogger, log_model
+from tb_varhide.capture import GraphLogger, log_model, model_graph
 from tb_varhide.errors import VarhideError
 from tb_varhide.frameworks.keras.files import from_json
-from tb_varhide.model.facts import attached_facts
+from tb_varhide.model.facts import attached_facts, decode_facts
+from tb_varhide.model.recording import CUT_ATTR, Cut
 from tb_varhide.model.stored import LAYER_ATTR
 
 IDS = np.arange(24, dtype="int32").reshape(8, 3) % 5
@@ -70,13 +71,11 @@ def test_fit_logs_the_graphs_and_trains_exactly_as_without(keras, build, tmp_pat
 
     model = trained(GraphLogger(tmp_path))
     np.testing.assert_equal(model.get_weights(), trained().get_weights())
-    assert "train_step" not in vars(model)
-    assert len(list(tmp_path.iterdir())) == 1
+    assert "tb_varhide" not in type(model.train_function).__module__
 
     ops, layers = logged(tmp_path)
-    assert sorted(facts.shape for facts in attached_facts(ops).values()) == sorted(
-        tuple(weight.shape) for weight in model.weights
-    )
+    shapes = [facts.shape for facts in attached_facts(ops).values() if facts.kind == "weight"]
+    assert sorted(shapes) == sorted(tuple(weight.shape) for weight in model.weights)
     if build is not sequential:  # which makes up an Input of its own
         assert ops.node[0].attr["dtype"].type == tf.int32.as_datatype_enum
     assert (layers is None) == (build is subclassed)
@@ -169,3 +168,25 @@ def test_a_step_that_averages_a_whole_network_into_its_target(keras, tmp_path):
     assert [calls[name] for name in ("pair", "pair/online", "pair/target")] == [1, 2, 2]
     assert (report["borrowings"], report["findings"]) == ([], [])
     assert "Assign" not in tb_varhide.draw(tmp_path).svg
+
+
+def cuts_of(*subject):
+    graph_def = model_graph(*subject).graph_def
+    nodes = [*graph_def.node, *(node for body in graph_def.library.function for node in body.node_def)]
+    return [decode_facts(node, CUT_ATTR, Cut).place for node in nodes if node.op == "StopGradient"]
+
+
+def test_a_cut_has_its_line_also_in_a_branch_that_autograph_rewrote():
+    def step(x):
+        if tf.reduce_sum(x) > 0:
+            x = tf.stop_gradient(x)
+        return tf.stop_gradient(x)
+
+    first = step.__code__.co_firstlineno
+    assert cuts_of(step, TARGETS) == [f"test_logging.py:{first + 3}", f"test_logging.py:{first + 2}"]
+
+
+def test_a_cut_that_keras_replays_has_no_line():
+    keras = pytest.importorskip("keras", minversion="3")
+    x = keras.Input([2])
+    assert cuts_of(keras.Model(x, keras.ops.stop_gradient(x))) == [None]

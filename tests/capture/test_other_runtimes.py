@@ -10,6 +10,7 @@ MIRRORED = """
 import importlib.util, sys
 import numpy as np, tensorflow as tf
 from tb_varhide.capture import GraphLogger, model_graph
+from tb_varhide import inspect
 
 cpu = tf.config.list_physical_devices("CPU")[0]
 tf.config.set_logical_device_configuration(cpu, [tf.config.LogicalDeviceConfiguration()] * 2)
@@ -45,6 +46,8 @@ for name in filter(importlib.util.find_spec, ["keras", "tf_keras"]):
         assert all(facts[copy.copy_of].name == copy.name for copy in copies)
 
     outer.fit(x, x, verbose=0, callbacks=[GraphLogger(f"{sys.argv[1]}/{name}")])
+    weights = [v for v in inspect(f"{sys.argv[1]}/{name}").to_json()["variables"] if v["trainable"]]
+    assert [(v["shared"], len(v["updated_by"])) for v in weights] == [(False, 1)] * 4, weights
 """
 
 

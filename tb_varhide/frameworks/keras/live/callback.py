@@ -14,11 +14,12 @@ from tensorboard.compat.proto.graph_pb2 import GraphDef
 
 from tb_varhide.errors import VarhideError
 from tb_varhide.event_files import op_graph_event, tagged_graph_event
-from tb_varhide.frameworks.keras.live import can_trace, log, record
+from tb_varhide.frameworks.keras.live import can_trace, log
+from tb_varhide.frameworks.keras.live.first_step import FirstStep
+from tb_varhide.frameworks.keras.live.fit_step import is_one_of_several_processes, record_step
 from tb_varhide.frameworks.keras.live.objects import has_forward_pass, symbolic_inputs
-from tb_varhide.frameworks.keras.live.step import has_own_step, step_subject
-from tb_varhide.frameworks.live.patching import replaced
-from tb_varhide.frameworks.live.subjects import Subject
+from tb_varhide.frameworks.keras.live.step import has_own_step
+from tb_varhide.frameworks.live.subjects import Subject, explained
 from tb_varhide.model.recording import BlindSpot, Recording, read_recording, state_recording
 
 _MODEL_TAG = "model"
@@ -30,99 +31,79 @@ class FitRecorder(keras.callbacks.Callback):  # type: ignore[misc]
     def __init__(self, example_inputs: Any = None) -> None:
         super().__init__()
         self._example_inputs = example_inputs
-        self._batch: Any = None
+        self._first: FirstStep | None = None
         self._model_graph: GraphDef | None = None
-        self._has_own_step = False
-        self._model_waits = self._waiting = self._has_begun = False
-        self._watch = contextlib.ExitStack()
+        self._model_waits = self._waiting = False
         self._supports_tf_logs = True  # or Keras 2 converts every batch's logs for us
 
     def _write(self, events: list[Event]) -> None:
         raise NotImplementedError
 
-    def set_model(self, model: Any) -> None:
-        super().set_model(model)
-        self._watch.close()  # left open if the last fit failed
-        with _never_failing():
-            self._has_own_step = has_own_step(model) and can_trace([Subject(model)])
-            # Unless it declares its inputs, the first batch builds the model and shows what it takes.
-            self._model_waits = symbolic_inputs(model) is None
-            if self._model_waits or self._has_own_step:
-                # Here, because Keras 3 takes hold of `train_step` before `on_train_begin`.
-                self._watch_train_step(model)
+    def _judge(self, graph_def: GraphDef) -> None:
+        """Is given the graph that the run opens on, once per `fit`."""
+        raise NotImplementedError
 
     def on_train_begin(self, logs: Any = None) -> None:
-        self._waiting = self._model_waits or self._has_own_step
-        self._has_begun, self._model_graph = False, None
+        self._waiting, self._first, self._model_graph = True, None, None
+        # Unless it declares its inputs, the first batch builds the model and shows what it takes.
+        self._model_waits = symbolic_inputs(self.model) is None
         if not self._model_waits:
             self._log_model(self._example_inputs)
 
     def on_train_batch_begin(self, batch: int, logs: Any = None) -> None:
-        if self._has_begun:
+        if self._waiting and self._first is None:
+            self._first = FirstStep(self.model)
+        else:
             self._after_first_batch()
-        self._has_begun = True
 
     def on_epoch_end(self, epoch: int, logs: Any = None) -> None:
         self._after_first_batch()
 
-    def on_train_end(self, logs: Any = None) -> None:
-        self._watch.close()
-
-    def on_test_begin(self, logs: Any = None) -> None:
-        self._watch.close()
-
-    on_predict_begin = on_test_begin
+    on_train_end = on_epoch_end
 
     def _after_first_batch(self) -> None:
         if not self._waiting:
             return
-        self._waiting = False
-        self._watch.close()
+        first, self._first, self._waiting = self._first, None, False
+        if first is not None:
+            first.step_aside()
         if self._model_waits and has_forward_pass(self.model):
-            inputs = self._batch[0] if isinstance(self._batch, tuple | list) else self._batch
+            batch = first and first.batch
+            inputs = batch[0] if isinstance(batch, tuple | list) else batch
             self._log_model(inputs if self._example_inputs is None else self._example_inputs)
-        if self._has_own_step:
-            with _never_failing():
-                self._log_step()
+        if can_trace([Subject(self.model)]):
+            self._log_step(first)
 
     def _log_model(self, inputs: Any) -> None:
-        as_event = self._beside_step if self._has_own_step else op_graph_event
         with _never_failing():
-            log([Subject(self.model, inputs)], self._write, as_event)
+            log([Subject(self.model, inputs)], self._write, self._beside_step)
 
     def _beside_step(self, graph_def: GraphDef) -> Event:
         self._model_graph = graph_def
         return tagged_graph_event(graph_def, _MODEL_TAG)
 
-    def _log_step(self) -> None:
+    def _log_step(self, first: FirstStep | None) -> None:
+        graph_def, self._model_graph = self._model_graph, None
         try:
-            if self._batch is None:
-                raise VarhideError("fit did not pass its data to train_step")
-            graph_def = record([step_subject(self.model, self._batch)]).graph.graph_def
+            with explained("cannot trace train_step"):
+                if is_one_of_several_processes(self.model):
+                    raise VarhideError("the step is not traced where several processes take it together")
+                if first is None or first.batch is None:
+                    raise VarhideError("fit took no step")
+                graph_def = record_step(self.model, first)
         except VarhideError as error:
-            self._write([op_graph_event(_without_step(self._model_graph, error))])
-            raise
-        self._write([op_graph_event(graph_def)])
-
-    def _watch_train_step(self, model: Any) -> None:
-        """Callbacks are never shown the data, so note it on its way into the first step."""
-        train_step = model.train_step
-
-        def watched(*arguments: Any) -> Any:
-            self._watch.close()
-            self._batch = arguments[-1]
-            return train_step(*arguments)
-
-        self._watch.enter_context(replaced(model, "train_step", watched))
-        # What an earlier fit compiled would not come by here.
-        if (compiled := model.train_function) is not None:
-            vars(model)["train_function"] = None
-            self._watch.callback(lambda: vars(model).update(train_function=model.train_function or compiled))
+            _warn(error)
+            graph_def = _without_step(graph_def, error, has_own_step(self.model))
+        if graph_def is not None:
+            with _never_failing():
+                self._write([op_graph_event(graph_def)])
+            self._judge(graph_def)
 
     # Keras 2 asks these of every callback, and Keras 3's base class lacks them.
 
     def _implements_train_batch_hooks(self) -> bool:
-        return self.model is None or self._model_waits or self._has_own_step
+        """Under a parameter server, `fit` refuses a callback that has them."""
+        return getattr(self.model, "_cluster_coordinator", None) is None
 
     def _implements_test_batch_hooks(self) -> bool:
         return False
@@ -131,14 +112,20 @@ class FitRecorder(keras.callbacks.Callback):  # type: ignore[misc]
         return False
 
 
-def _without_step(graph_def: GraphDef | None, error: VarhideError) -> GraphDef:
-    """The model's graph, if there is one, saying that `fit` runs more than it shows."""
+def _without_step(graph_def: GraphDef | None, error: VarhideError, is_own: bool) -> GraphDef | None:
+    """The model's graph, saying that `fit` runs more. Only the user's own step may share weights anew."""
     if graph_def is None:
+        if not is_own:
+            return None
         graph_def = GraphDef()
         graph_def.node.add(name="train_step", op="NoOp")
     recording = read_recording(graph_def) or Recording("tensorflow")
-    spot = BlindSpot("", f"fit runs a step of the model's own, which is not shown ({error})")
-    state_recording(graph_def, replace(recording, blind_spots=(*recording.blind_spots, spot)))
+    if is_own:
+        spot = BlindSpot("", f"fit runs a step of the model's own, which is not shown ({error})")
+        recording = replace(recording, blind_spots=(*recording.blind_spots, spot))
+    else:
+        recording = replace(recording, notes=(*recording.notes, f"The step of fit is not shown ({error})."))
+    state_recording(graph_def, recording)
     return graph_def
 
 
@@ -147,5 +134,9 @@ def _never_failing() -> Iterator[None]:
     try:
         yield
     except Exception as error:
-        with contextlib.suppress(Warning):  # raised where warnings are errors
-            warnings.warn(f"GraphLogger: {error}", stacklevel=3)
+        _warn(error)
+
+
+def _warn(error: Exception) -> None:
+    with contextlib.suppress(Warning):  # raised where warnings are errors
+        warnings.warn(f"GraphLogger: {error}", stacklevel=3)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import inspect
 import sys
 from collections.abc import Callable, Iterator, Mapping
@@ -19,6 +20,7 @@ from tb_varhide.frameworks.keras.live.objects import (
     symbolic_inputs,
 )
 from tb_varhide.frameworks.live.arguments import leaf_names
+from tb_varhide.frameworks.live.patching import replaced
 from tb_varhide.frameworks.live.subjects import Subject
 
 _STEP_METHODS = ("train_step", "compute_loss", "compute_loss_and_updates")
@@ -32,7 +34,7 @@ def step_subject(
     model: Any, batch: Any, around: Callable[[], AbstractContextManager[None]] = nullcontext
 ) -> Subject:
     def train_step(data: Any) -> Any:
-        with _attributes_kept(model), around():
+        with _attributes_kept(model), _loss_in_one_scope(model), around():
             if len(inspect.signature(model.train_step).parameters) == 1:
                 return model.train_step(data)
             return _stateless_step(model, data)
@@ -65,6 +67,20 @@ def _stateless_step(model: Any, data: Any) -> Any:
         for variable, value in zip(group, values, strict=True):
             variable.assign(value)
     return logs
+
+
+def _loss_in_one_scope(model: Any) -> AbstractContextManager[None]:
+    """On TensorFlow its terms and regularizers would lie about the picture, each under a name of its own."""
+    if not hasattr(model, "distribute_strategy") or has_own_step(model):
+        return nullcontext()
+    compute_loss = model.compute_loss
+
+    @functools.wraps(compute_loss)
+    def scoped(*args: Any, **kwargs: Any) -> Any:
+        with sys.modules["tensorflow"].name_scope("loss"):
+            return compute_loss(*args, **kwargs)
+
+    return replaced(model, "compute_loss", scoped)
 
 
 @contextmanager

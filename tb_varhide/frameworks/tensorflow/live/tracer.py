@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import posixpath
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import chain
 from typing import Any
@@ -15,6 +15,8 @@ from tensorboard.compat.proto.graph_pb2 import GraphDef
 from tb_varhide.frameworks.live.members import is_tf_function
 from tb_varhide.frameworks.live.tracer import Input, Trace, Tracer
 from tb_varhide.frameworks.tensorflow.live.captures import backing, captured_variables, distribution_strategy
+from tb_varhide.frameworks.tensorflow.live.cuts import marking_cuts
+from tb_varhide.frameworks.tensorflow.live.replica import first_replica
 from tb_varhide.model.names import join
 from tb_varhide.model.recording import mark_call
 
@@ -47,7 +49,7 @@ class TensorFlowTracer(Tracer):
 
         def call(*tensors: Any) -> list[Any]:
             self._graph = tf.compat.v1.get_default_graph()
-            with _first_replica(strategy):
+            with first_replica(strategy), marking_cuts(self):
                 results = run(list(tensors))
             return [tf.nest.flatten(result, expand_composites=True)[0] for result in results]
 
@@ -158,12 +160,3 @@ def _spec(given: Input) -> Any:
         if getattr(example, flag, False) is True:
             return kind(given.shape, given.dtype)
     return tf.TensorSpec(given.shape, given.dtype, given.name)
-
-
-@contextmanager
-def _first_replica(strategy: Any) -> Iterator[None]:
-    with ExitStack() as stack:
-        if strategy is not None:
-            stack.enter_context(strategy.scope())
-            stack.enter_context(tf.distribute.ReplicaContext(strategy, replica_id_in_sync_group=0))
-        yield
