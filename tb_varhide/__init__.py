@@ -12,7 +12,15 @@ from typing import TYPE_CHECKING
 from tb_varhide.errors import VarhideError
 
 if TYPE_CHECKING:
-    from tb_varhide.api import assert_overlap, assert_separate, assert_shared, inspect, restore, rewrite
+    from tb_varhide.api import (
+        assert_overlap,
+        assert_separate,
+        assert_shared,
+        assert_trains,
+        inspect,
+        restore,
+        rewrite,
+    )
     from tb_varhide.capture import GraphLogger, log_model
     from tb_varhide.viewing import draw, show
 
@@ -22,6 +30,7 @@ __all__ = [
     "assert_overlap",
     "assert_separate",
     "assert_shared",
+    "assert_trains",
     "draw",
     "inspect",
     "log_model",

@@ -18,7 +18,8 @@ from tb_varhide.model.facts import attached_facts
 from tb_varhide.model.stored import ModelGraph
 from tb_varhide.passes.options import ControlHiding, Folding, Options
 from tb_varhide.report import Report, build_report, contents_of
-from tb_varhide.report.claims import Claim, judge_claim
+from tb_varhide.report.claims import Claim, Verdict, judge_claim
+from tb_varhide.report.training_claim import judge_training
 from tb_varhide.rewriting import analyze_original, restore_graph, rewrite_analyzed
 from tb_varhide.sources import open_source
 from tb_varhide.sources.convert import as_graph_def
@@ -78,10 +79,14 @@ def inspect(
     tag: str | None = None,
     graph: str | None = None,
     signature: str | None = None,
+    allow: Iterable[str] = (),
 ) -> Report:
-    """The sharing report of a path, a GraphDef, a live model, or a list or dict of live models."""
+    """The report on a path, a GraphDef, a live model, or a list or dict of live models.
+
+    `allow` names the findings that are meant: by kind, or by a module or variable that they are about.
+    """
     loaded = _load(source, example_inputs, run, tag, graph, signature)
-    report = build_report(analyze_original(loaded.graph))
+    report = build_report(analyze_original(loaded.graph), allow)
     _OBJECTS[report] = WeakValueDictionary(loaded.objects)
     return report
 
@@ -117,6 +122,18 @@ def assert_overlap(source: Any, *names: Any, example_inputs: Any = None) -> None
     _assert(source, "overlap", names, example_inputs)
 
 
+def assert_trains(source: Any, *names: Any, by: Any = None, example_inputs: Any = None) -> None:
+    """Fail unless just the named scopes, layers or models train; with `by`, that optimizer writes just those.
+
+    With no names, fail unless something trains and no trainable weight lacks a gradient or an optimizer.
+    """
+    require_names_or_modules(names)
+    report = source if isinstance(source, Report) else inspect(source, example_inputs)
+    objects = _OBJECTS.get(report, {})
+    optimizer = None if by is None else exact_names([by], objects)[0]
+    _require(judge_training(contents_of(report).structure, exact_names(names, objects), optimizer))
+
+
 def _assert(source: Any, claim: Claim, parts: tuple[Any, ...], example_inputs: Any) -> None:
     require_names_or_modules(parts)
     if is_module(source) and not all(isinstance(part, str) or holds(source, part) for part in parts):
@@ -124,7 +141,10 @@ def _assert(source: Any, claim: Claim, parts: tuple[Any, ...], example_inputs: A
         source = [part for part in parts if not isinstance(part, str)]
     report = source if isinstance(source, Report) else inspect(source, example_inputs)
     names = exact_names(parts, _OBJECTS.get(report, {}))
-    verdict = judge_claim(contents_of(report).analysis, claim, names)
+    _require(judge_claim(contents_of(report).structure, claim, names))
+
+
+def _require(verdict: Verdict) -> None:
     if not verdict.holds:
         raise AssertionError("\n".join(map(printable, verdict.lines)))
 

@@ -11,3 +11,11 @@ class NotFoundError(VarhideError):
 
 class OutdatedError(VarhideError):
     """A request about a graph that another has replaced."""
+
+
+class FindingsError(VarhideError):
+    """What a recorder that was told to be strict raises. The message lists the findings."""
+
+
+class FindingsWarning(UserWarning):
+    """What it gives otherwise."""

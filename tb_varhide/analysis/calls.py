@@ -93,7 +93,8 @@ class Calls:
         for site, used in sorted(by_site.items()):
             if counts := [repeats(self._program, used[variable]) for variable in weights.intersection(used)]:
                 module.sites[site] = 0 if site in self._reentries else min(counts)
-        module.calls = self._bounded(sum(module.sites.values()), weights)
+        only_lends = module.facts is not None and not by_site
+        module.calls = 0 if only_lends else self._bounded(sum(module.sites.values()), weights)
 
     def _calling_uses(self, module: Module, variable: Variable) -> list[Use]:
         """A layer elsewhere calls the module if it does the same with the same weights, and else borrows."""

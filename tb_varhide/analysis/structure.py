@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections import defaultdict
 from functools import cached_property
 
 from tb_varhide.analysis import Analysis
@@ -10,6 +11,7 @@ from tb_varhide.analysis.blind_spots import BlindSpots
 from tb_varhide.analysis.calls import Calls
 from tb_varhide.analysis.paths import Paths
 from tb_varhide.analysis.training import Training
+from tb_varhide.analysis.verdicts import Verdicts
 from tb_varhide.model.modules import Holding, Module
 from tb_varhide.model.names import is_within, leaf, outwards, parent
 from tb_varhide.model.variables import Variable
@@ -26,6 +28,7 @@ class Structure:
         self.modules = {"": self.root}
         self.owner_of: dict[Variable, Module] = {}
         self._optimizers: dict[Module, list[str]] = {}
+        self._are_alike: dict[Module, bool] = {}
         self._stated = {facts.path: facts for facts in analysis.program.recording.modules}
 
         for scope in sorted(analysis.stated_calls):
@@ -51,13 +54,34 @@ class Structure:
         return Training(self.analysis, self.modules, self.owner_of)
 
     @cached_property
+    def verdicts(self) -> Verdicts:
+        return Verdicts(self.analysis, self.training, self.blind_spots)
+
+    @cached_property
     def blind_spots(self) -> BlindSpots:
         return BlindSpots(self.analysis, self.paths)
+
+    @cached_property
+    def borrowed_by(self) -> dict[str, list[Variable]]:
+        """By a layer's path: the variables of other modules that it uses."""
+        found: dict[str, list[Variable]] = defaultdict(list)
+        for variable, uses in self.calls.borrowed.items():
+            for path in {self.paths.module(use.layer) for use in uses}:
+                if not is_within(self.owner_of[variable].path, path):
+                    found[path].append(variable)
+        return dict(found)
 
     def optimizers_of(self, module: Module) -> list[str]:
         if module not in self._optimizers:
             self._optimizers[module] = self.training.optimizers_of(module.variables)
         return self._optimizers[module]
+
+    def has_like_optimizers(self, module: Module) -> bool:
+        """Whether each weight in it that any optimizer writes is written by all of them."""
+        if module not in self._are_alike:
+            writers = self.training.optimizers
+            self._are_alike[module] = len({tuple(writers[v]) for v in module.variables if v in writers}) < 2
+        return self._are_alike[module]
 
     def held_by(self, module: Module) -> tuple[list[Module], list[Variable]]:
         """With itself: also what it is stated to hold, though that has its path under another module."""
@@ -91,17 +115,31 @@ class Structure:
     def is_frozen(self, variable: Variable) -> bool:
         """Statistics are not trainable either, so only a layer in which nothing trains is frozen."""
         owner = self.owner_of.get(variable)
-        if owner is None or variable.facts.trainable is not False:
+        if owner is None or variable.facts.trainable is not False or self.analysis.usage[variable].trained:
             return False
         if owner.facts and owner.facts.trainable is not None:
             return not owner.facts.trainable
         return not (owner.path and any(other.facts.trainable for other in owner.own))
 
+    def is_parameter(self, variable: Variable) -> bool:
+        """A weight that an optimizer could train. In a graph for inference, statistics are weights too."""
+        facts, usage = variable.facts, self.analysis.usage[variable]
+        if usage.kind != "weight":
+            return False
+        is_stated = facts.kind == "weight" and not facts.read_elsewhere
+        return facts.trainable is not False or is_stated or usage.trained or self.is_frozen(variable)
+
+    def is_spare(self, variable: Variable) -> bool:
+        """Whether it lies in a copy that is kept aside on purpose."""
+        owner = self.owner_of.get(variable)
+        return owner is not None and any(m.facts and m.facts.spare for m in self.around(owner))
+
     def variables_for(self, key: str) -> list[Variable]:
         """The variables behind a key that `key_of` made; none if it is unknown."""
         kind, _, name = key.partition(":")
         if kind == "M":
-            return self.modules[name].variables if name in self.modules else []
+            own = self.modules[name].variables if name in self.modules else []
+            return list(dict.fromkeys([*own, *self.borrowed_by.get(name, ())]))
         return [v for v in self.analysis.usage if self.key_of(v) == key] if kind == "V" else []
 
     def key_of(self, part: Module | Variable) -> str:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cache, cached_property
@@ -12,6 +12,7 @@ from tb_varhide.analysis.uses import Role
 from tb_varhide.model.kinds import Kind
 from tb_varhide.model.modules import Module
 from tb_varhide.model.names import leaf, outwards, stem
+from tb_varhide.model.recording import ModuleFacts
 from tb_varhide.model.scopes import ROOT
 from tb_varhide.model.variables import Variable
 
@@ -116,7 +117,20 @@ class Training:
         return len({name for names in self.optimizers.values() for name in names}) > 1
 
     def optimizers_of(self, variables: list[Variable]) -> list[str]:
-        return sorted({name for variable in variables for name in self.optimizers.get(variable, ())})
+        """By the names that a user knows: those of the attributes that hold them, where that is stated."""
+        names = {name for variable in variables for name in self.optimizers.get(variable, ())}
+        return sorted(self.holders.get(name, name) for name in names)
+
+    @cached_property
+    def stated_optimizers(self) -> list[ModuleFacts]:
+        return [module for module in self._analysis.program.recording.modules if module.is_optimizer]
+
+    @cached_property
+    def holders(self) -> dict[str, str]:
+        """By the optimizer's own name. A name that would stand for two optimizers goes to neither."""
+        held = {leaf(module.path): module.holder for module in self.stated_optimizers if module.holder}
+        holding = Counter(held.values())
+        return {name: holder for name, holder in held.items() if holding[holder] == 1}
 
     def _around_sources(self, copies: list[Copy]) -> Module:
         around = (set(outwards(self._owners[copy.source].path)) for copy in copies)

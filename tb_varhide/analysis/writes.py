@@ -23,6 +23,7 @@ class Writes:
     steps: list[int] = field(default_factory=list)  # the updates that a gradient went into
     copies: list[int] = field(default_factory=list)  # the updates that only mix in other variables
     sources: dict[Variable, list[int]] = field(default_factory=dict)  # other variables, with those updates
+    alone: dict[int, list[int]] = field(default_factory=dict)  # updates from itself alone, with their nodes
     optimized: bool = False  # an optimizer's op has it as its weight
     from_data: bool = False
     from_product: bool = False  # of weights, as in a power iteration
@@ -81,6 +82,8 @@ def _trace_update(program: Program, flow: Flow, write: int, variable: Variable, 
         own.from_product = True
     elif others:
         own.copies.append(write)
+    else:
+        own.alone[write] = made_of
     for source in dict.fromkeys(others):
         own.sources.setdefault(source, []).append(write)
 

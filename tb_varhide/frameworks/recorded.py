@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 
 from tb_varhide.model.expansion import Expansion
 from tb_varhide.model.graph import Graph
 from tb_varhide.model.kinds import Kind, Kinds
+from tb_varhide.model.names import bare_op
 from tb_varhide.model.program import Program, with_calls
-from tb_varhide.model.recording import Recording, marked_calls
+from tb_varhide.model.recording import Cut, Recording, marked_calls
 from tb_varhide.model.stored import ModelGraph
 from tb_varhide.model.variables import Variable
 
@@ -28,3 +29,8 @@ def recorded_program(
     return Program(
         source, graph, Expansion(graph), kinds, variables, carriers, graph.names, scopes, recording, calls
     )
+
+
+def cuts_by_op(graph: Graph, op_types: Iterable[str]) -> dict[int, Cut]:
+    """The nodes of these types, in the order of the types."""
+    return {node: Cut(bare_op(op)) for op in op_types for node in graph.by_op.get(op, ())}

@@ -33,6 +33,7 @@ class Kind(IntFlag):
     BIAS = auto()
     SUM = auto()  # adds or subtracts two values
     TOTAL = auto()  # adds any number of like values, such as gradients or penalties
+    MIX = auto()  # gives a point between two values
     DIFFERENCE = auto()  # compares two values
     REDUCE = auto()
     ATTEND = auto()
@@ -60,7 +61,7 @@ class Kinds:
     """The kinds of each node of a graph. `flags` and `nodes` take a node that has any of the given kinds."""
 
     def __init__(self, graph: Graph, kind_of: Callable[[str], Kind]) -> None:
-        self._bits = np.zeros(len(graph), np.uint32)
+        self._bits = np.zeros(len(graph), np.uint64)
         for op, nodes in graph.by_op.items():
             if kind := kind_of(op):
                 self._bits[nodes] = kind
@@ -73,7 +74,7 @@ class Kinds:
         return bool(self._bits.item(node) & kind._value_)
 
     def flags(self, kind: Kind) -> Flags:
-        flags: Flags = self._bits & np.uint32(kind) != 0
+        flags: Flags = self._bits & np.uint64(kind) != 0
         return flags
 
     def nodes(self, kind: Kind) -> list[int]:

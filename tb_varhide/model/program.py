@@ -9,7 +9,7 @@ from functools import cached_property
 from tb_varhide.model.expansion import Expansion
 from tb_varhide.model.graph import Flags, Graph
 from tb_varhide.model.kinds import Kinds
-from tb_varhide.model.recording import ModuleFacts, Recording
+from tb_varhide.model.recording import Cut, ModuleFacts, Recording
 from tb_varhide.model.scopes import Scopes
 from tb_varhide.model.stored import ModelGraph
 from tb_varhide.model.variables import Variable
@@ -22,6 +22,15 @@ class BackwardPass:
     seeds: Sequence[int] = ()  # nodes whose value is a gradient
     nodes: Sequence[int] = ()  # nodes that the framework made for gradients, with their constants and shapes
     differentiated: Sequence[int] = ()  # forward nodes that have a gradient
+
+
+@dataclass(frozen=True)
+class Cuts:
+    """Where no gradient passes back."""
+
+    # A deliberate stop comes before an op that only has no derivative, and so is the first to be blamed.
+    nodes: Mapping[int, Cut] = field(default_factory=dict)
+    with_indices: Sequence[int] = ()  # ops such as top-k, whose results after the first are indices
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,6 +49,7 @@ class Program:
     calls: Mapping[int, ModuleFacts] = field(default_factory=dict)  # the scopes that are stated calls
     op_scopes: Container[int] = frozenset()  # opened by a composite op, a loop or a branch
     backward: BackwardPass = BackwardPass()
+    cuts: Callable[[], Cuts] = Cuts  # found on demand: a rewrite needs none
     results: Sequence[int] | None = None  # what the graph is run for; None if that may be any node
     initializers: Sequence[int] = ()  # writes that are known to give a variable its first value
     # What, beside its type, tells how an op applies a weight: "transpose_b=True".

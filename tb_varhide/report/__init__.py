@@ -1,8 +1,9 @@
-"""Whether a model's weights really are shared. docs/sharing.md describes the report."""
+"""Whether a model's weights really are shared, and really train. docs/sharing.md describes the report."""
 
 from __future__ import annotations
 
 import sys
+from collections.abc import Iterable
 from typing import Any
 
 from tb_varhide.analysis import Analysis
@@ -35,8 +36,8 @@ class Report:
         return report_html(self._contents)
 
 
-def build_report(analysis: Analysis) -> Report:
-    return Report(Contents(Structure(analysis)))
+def build_report(analysis: Analysis, allow: Iterable[str] = ()) -> Report:
+    return Report(Contents(Structure(analysis), allow))
 
 
 def contents_of(report: Report) -> Contents:

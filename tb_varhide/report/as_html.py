@@ -14,11 +14,13 @@ from tb_varhide.report.phrases import (
     blind_spot_text,
     block_note,
     borrowing_text,
+    findings_title,
     following_text,
     summary,
     training_note,
     variable_rows,
 )
+from tb_varhide.report.what_trains import what_trains
 from tb_varhide.wording import counted, printable
 
 _MOST_OPEN_ROWS = 20
@@ -57,11 +59,13 @@ def report_html(contents: Contents) -> str:
     root = contents.structure.root
     spots, findings = contents.blind_spots_in(root), contents.findings_in(root)
     evidenced = [_text(finding.message) + _items(map(_text, finding.evidence)) for finding in findings]
+    opening, title = what_trains(contents.structure, root), findings_title(contents, root)
     parts = [
-        f"<p>{'<br>'.join(map(_text, summary(contents, root)))}</p>",
+        _section(opening.title.rstrip(":"), [_text(line.text) for line in opening.lines])
+        or (f"<p>{opening.title}</p>" if opening.title else ""),
+        f"<p>{'<br>'.join(map(_text, [*opening.notes, *summary(contents, root)]))}</p>",
         _section("Cannot see into", [_text(blind_spot_text(spot)) for spot in spots]),
-        _section(counted(len(findings), "finding"), evidenced)
-        or f"<p>No findings{' in what the graph shows' * bool(spots)}.</p>",
+        _section(title, evidenced) or f"<p>{title}.</p>",
         _tree(list(_rows(contents, root))),
         _section("Borrowed", [_text(borrowing_text(one)) for one in contents.borrowings_in(root)]),
         _section("Copied", [_text(following_text(one)) for one in contents.followings_in(root)]),

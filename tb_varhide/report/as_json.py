@@ -77,6 +77,8 @@ def _variable(contents: Contents, variable: Variable) -> dict[str, Any]:
         "device": variable.device,
         "shard_of": structure.shard_of(variable),
         "updated_by": structure.training.optimizers.get(variable, []),
+        "updated_by_holders": structure.training.optimizers_of([variable]),
+        "training": structure.verdicts.of(variable),
         "uses": [
             {
                 "role": Role(use.role).name.lower(),

@@ -10,16 +10,19 @@ from tb_varhide.analysis.blocks.outline import Block
 from tb_varhide.model.modules import Module
 from tb_varhide.model.names import leaf
 from tb_varhide.report.contents import Contents
+from tb_varhide.report.findings.finding import Finding
 from tb_varhide.report.phrases import (
     blind_spot_text,
     block_note,
     borrowing_text,
+    findings_title,
     following_text,
     module_note,
     summary,
     times,
     variable_rows,
 )
+from tb_varhide.report.what_trains import what_trains
 from tb_varhide.wording import counted, listed
 
 _MOST_LINES = 28
@@ -52,6 +55,11 @@ _DETAILS = [
 
 
 def report_text(contents: Contents, top: Module, *, everything: bool) -> Iterator[str]:
+    most = None if everything else _MOST_LISTED
+    if (opening := what_trains(contents.structure, top)).title:
+        yield from [opening.title, *(f"  {line.text}" for line in opening.lines[:most])]
+        yield from [*_rest(len(opening.lines), most), *opening.notes, ""]
+
     may_fit_whole = everything or _count_modules(top) <= _MOST_LINES
     for detail in _DETAILS if may_fit_whole else (some for some in _DETAILS if some.siblings < _ALL):
         rows = (
@@ -66,7 +74,6 @@ def report_text(contents: Contents, top: Module, *, everything: bool) -> Iterato
         yield "(--variables lists every module and variable; --scope NAME starts at one module)"
     yield from [""] * bool(tree) + summary(contents, top)
 
-    most = None if everything else _MOST_LISTED
     spots = contents.blind_spots_in(top)
     for title, lines in (
         ("Cannot see into:", list(map(blind_spot_text, spots))),
@@ -77,11 +84,13 @@ def report_text(contents: Contents, top: Module, *, everything: bool) -> Iterato
             ["", title, *(f"  {line}" for line in lines[:most]), *_rest(len(lines), most)] if lines else ()
         )
     findings = contents.findings_in(top)
-    none = "No findings in what the graph shows." if spots else "No findings."
-    yield from ["", f"{counted(len(findings), 'finding')}:" if findings else none]
-    for finding in findings[:most]:
+    yield from ["", findings_title(contents, top) + (":" if findings else ".")]
+    yield from [*finding_lines(findings[:most]), *_rest(len(findings), most)]
+
+
+def finding_lines(findings: list[Finding]) -> Iterator[str]:
+    for finding in findings:
         yield from [f"  {finding.message}", *(f"    {line}" for line in finding.evidence)]
-    yield from _rest(len(findings), most)
 
 
 def _count_modules(top: Module) -> int:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -16,7 +16,7 @@ from tb_varhide.model.modules import Module
 from tb_varhide.model.names import is_within, outwards
 from tb_varhide.model.recording import BlindSpot
 from tb_varhide.model.variables import Variable
-from tb_varhide.report.findings import find_all
+from tb_varhide.report.findings import find_all, not_allowed
 from tb_varhide.report.findings.finding import Finding
 from tb_varhide.wording import near_matches
 
@@ -39,10 +39,13 @@ class Totals:
 
 
 class Contents:
-    def __init__(self, structure: Structure) -> None:
+    def __init__(self, structure: Structure, allow: Iterable[str] = ()) -> None:
         require_whole(structure.analysis)
         self.structure, self.analysis = structure, structure.analysis
         self._totals: dict[str, Totals] = {}
+        names = [allow] if isinstance(allow, str) else list(allow)
+        # At once, so that a name which names nothing fails where it was given.
+        self._not_allowed = not_allowed(structure, names) if names else None
 
     def module(self, name: str | None) -> Module:
         """By its path, the name of one of its calls, or the end of its path where that is unambiguous."""
@@ -79,10 +82,10 @@ class Contents:
         )
 
     def findings_in(self, top: Module) -> list[Finding]:
-        names = {variable.name for variable in top.variables} | {module.path for module in top.with_inner()}
-        return [
-            finding for finding in self._findings if not top.path or names.intersection(finding.variables)
-        ]
+        return _about(top, find_all(self.structure) if self._not_allowed is None else self._not_allowed)
+
+    def allowed_in(self, top: Module) -> int:
+        return len(_about(top, find_all(self.structure))) - len(self.findings_in(top))
 
     def borrowings_in(self, top: Module) -> list[Borrowing]:
         return [
@@ -102,10 +105,6 @@ class Contents:
         return list(
             dict.fromkeys([*spots.within(paths), *(s for v in top.variables for s in spots.taking(v))])
         )
-
-    @cached_property
-    def _findings(self) -> list[Finding]:
-        return find_all(self.structure)
 
     @cached_property
     def _unlisted(self) -> set[str]:
@@ -130,6 +129,13 @@ class Contents:
             )
         for use in borrowed:
             yield Borrowing(variable, owner.path, path_of(use.layer), (*use.way, *program.settings(use.node)))
+
+
+def _about(top: Module, findings: list[Finding]) -> list[Finding]:
+    if not top.path:
+        return findings
+    names = {variable.name for variable in top.variables} | {module.path for module in top.with_inner()}
+    return [finding for finding in findings if names.intersection(finding.variables)]
 
 
 def require_whole(analysis: Analysis) -> None:

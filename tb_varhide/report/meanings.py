@@ -137,6 +137,9 @@ class Meanings:
 
     def _of_module(self, module: Module) -> Meaning | None:
         modules, variables = self._structure.held_by(module)
+        variables = [
+            variable for variable in variables if not self._structure.is_spare(variable)
+        ] or variables
         label = f"the module {module.path!r}"
         return self._meaning(label, list(module.sites), variables, [inner.path for inner in modules])
 

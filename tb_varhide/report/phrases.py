@@ -7,13 +7,23 @@ from collections.abc import Iterator
 
 from tb_varhide.analysis.blocks.outline import Block
 from tb_varhide.analysis.describe import variable_label, variable_note
+from tb_varhide.analysis.structure import Structure
 from tb_varhide.analysis.training import Following
+from tb_varhide.analysis.verdicts import LEFT_OUT, Verdict
 from tb_varhide.model.modules import Module
-from tb_varhide.model.names import leaf, parent
+from tb_varhide.model.names import is_within, leaf, parent
 from tb_varhide.model.recording import BlindSpot
 from tb_varhide.model.variables import Variable
 from tb_varhide.report.contents import Borrowing, Contents
 from tb_varhide.wording import counted, listed
+
+DOES_NOT_TRAIN = "does not train"
+_VERDICT_NOTES: dict[Verdict | None, str] = {
+    "zero_gradient": "its gradient was zero",
+    "follows": "follows another weight",
+    "no_gradient": "gets no gradient",
+    "no_optimizer": "no optimizer writes it",
+}
 
 
 def times(calls: int) -> str:
@@ -32,7 +42,13 @@ def module_note(contents: Contents, owner: Module) -> str:
     parts = [note if owner.path else "", counted(totals.variables, "variable") if totals.variables else ""]
     if totals.unique_parameters:
         parts.append(counted(totals.unique_parameters, "parameter"))
+    if owner.path and (borrowed := structure.borrowed_by.get(owner.path)):
+        parts.append(sharing_note(borrowed))
     return ", ".join(filter(None, [*parts, training_note(contents, owner)]))
+
+
+def sharing_note(borrowed: list[Variable]) -> str:
+    return f"shares {listed([variable.name for variable in borrowed], 1)}"
 
 
 def block_note(contents: Contents, block: Block) -> str:
@@ -55,11 +71,21 @@ def training_note(contents: Contents, owner: Module) -> str:
         parts.append("frozen")
     elif totals.trainable_parameters is not None and any(map(structure.is_frozen, weights)):
         parts.append(f"{totals.trainable_parameters:,} trainable")
+    if is_left_out(structure, owner):
+        parts.append(DOES_NOT_TRAIN)
     if structure.training.has_several_optimizers and (names := structure.optimizers_of(owner)):
         outer = structure.modules[parent(owner.path)]
-        if not outer.path or len(names) < len(structure.optimizers_of(outer)):
+        # The row around it says as much if all its weights have the same optimizers.
+        if not (outer.path and structure.has_like_optimizers(outer)):
             parts.append(f"updated by {listed(names)}")
     return ", ".join(parts)
+
+
+def is_left_out(structure: Structure, part: Module | Variable) -> bool:
+    """Whether it is meant to train, and none of it does."""
+    variables = part.variables if isinstance(part, Module) else [part]
+    verdicts = {structure.verdicts.of(variable) for variable in variables if structure.is_parameter(variable)}
+    return not verdicts.isdisjoint(LEFT_OUT) and verdicts <= {*LEFT_OUT, "frozen", "unused"}
 
 
 def variable_rows(contents: Contents, owner: Module) -> Iterator[tuple[Variable, str, str]]:
@@ -70,6 +96,8 @@ def variable_rows(contents: Contents, owner: Module) -> Iterator[tuple[Variable,
         wholes[contents.structure.shard_of(variable) or variable].append(variable)
     for whole, (first, *others) in wholes.items():
         note = variable_note(first, analysis.usage[first])
+        if verdict := _VERDICT_NOTES.get(contents.structure.verdicts.of(first)):
+            note = f"{note}, {verdict}" if note else verdict
         if isinstance(whole, str):
             yield first, leaf(whole), f"{counted(1 + len(others), 'shard')}, the first: {note}"
         else:
@@ -103,6 +131,14 @@ def blind_spot_text(spot: BlindSpot) -> str:
     return f"{spot.scope or 'the model'}: {spot.reason}"
 
 
+def findings_title(contents: Contents, top: Module) -> str:
+    count, allowed = len(contents.findings_in(top)), contents.allowed_in(top)
+    none = "No findings in what the graph shows" if contents.blind_spots_in(top) else "No findings"
+    return (counted(count, "finding") if count else none) + (
+        f", beside {allowed:,} allowed" if allowed else ""
+    )
+
+
 def summary(contents: Contents, top: Module) -> list[str]:
     usage, recording = contents.analysis.usage, contents.analysis.program.recording
     caveat = ", as far as the graph shows" if contents.blind_spots_in(top) else ""
@@ -114,7 +150,8 @@ def summary(contents: Contents, top: Module) -> list[str]:
         lines += _variable_lines(contents, top, caveat)
     elif not (layers or caveat):
         lines.append("No variables found: the graph is frozen, or the model has no weights.")
-    kinds = Counter(how.kind for how in usage.values() if not (top.path or how.is_of_model))
+    apart = (how for v, how in usage.items() if not (how.is_of_model or _is_table(contents, v)))
+    kinds = Counter(how.kind for how in apart if not top.path)
     if others := [counted(count, f"{kind} variable") for kind, count in sorted(kinds.items())]:
         lines.append(f"Not part of the model: {listed(others)}.")
     return lines + list(recording.notes)
@@ -131,7 +168,17 @@ def _variable_lines(contents: Contents, top: Module, caveat: str) -> Iterator[st
         share = "" if trainable in (None, unique) else f", {trainable:,} of them trainable"
         per_call = f"{totals.parameters_per_call:,} counted per call"
         yield f"{counted(unique, 'unique parameter')}{share}; {per_call}."
-    if state:
-        sizes = [variable.size for variable in state if variable.size is not None]
-        values = f", with {counted(sum(sizes), 'value')}" if len(sizes) == len(state) else ""
-        yield f"State that the calls update, and no parameters: {counted(len(state), 'variable')}{values}."
+    updated = [variable for variable in state if usage[variable].writes.updates or variable.facts.written]
+    tables = [v for v in usage if _is_table(contents, v) and is_within(v.facts.module or "", top.path)]
+    buffers = [*(set(state) - set(updated)), *tables]
+    for title, some in (("State that the calls update", updated), ("Buffers", buffers)):
+        if some:
+            sizes = [variable.size for variable in some if variable.size is not None]
+            values = f", with {counted(sum(sizes), 'value')}" if len(sizes) == len(some) else ""
+            yield f"{title}, and no parameters: {counted(len(some), 'variable')}{values}."
+
+
+def _is_table(contents: Contents, variable: Variable) -> bool:
+    """A module holds it and nothing writes it, as a table of positions or a mask."""
+    usage = contents.analysis.usage[variable]
+    return usage.kind == "other" and variable.facts.module is not None and not usage.writes.updates

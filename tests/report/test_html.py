@@ -31,7 +31,9 @@ def test_a_module_is_a_row_that_folds_over_what_it_holds():
     # Layers of 4x8, 8x8 and 8x1, each with a bias.
     assert folds["discriminator shared"][0] == ["discriminator shared", "2", "121", "6 variables, 6 shared"]
     assert [row[0] for row in folds["generator"][1:4]] == ["fc0", "kernel", "bias"]
-    assert "training never updates" in "".join(page.find("details").itertext())
+    opening, findings = ("".join(section.itertext()) for section in page.findall("details"))
+    assert "discriminator: 121 (48%), by Adam" in opening
+    assert "no optimizer writes generator" in findings
 
 
 def test_a_long_model_starts_folded_and_keeps_every_module():

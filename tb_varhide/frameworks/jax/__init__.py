@@ -4,14 +4,22 @@ from __future__ import annotations
 
 from dataclasses import replace
 
-from tb_varhide.frameworks.jax.ops import BRANCH, CHOICE, FRAMEWORK, TRANSPOSED_ATTR, kind_of
-from tb_varhide.frameworks.recorded import recorded_program
+from tb_varhide.frameworks.jax.ops import (
+    BRANCH,
+    CHOICE,
+    CUTS,
+    FRAMEWORK,
+    TRANSPOSED_ATTR,
+    WITH_INDICES,
+    kind_of,
+)
+from tb_varhide.frameworks.recorded import cuts_by_op, recorded_program
 from tb_varhide.model.expansion import Branch, Expansion
 from tb_varhide.model.graph import Graph, walk
 from tb_varhide.model.inputs import parse_input
 from tb_varhide.model.kinds import Kind
-from tb_varhide.model.program import BackwardPass, Program
-from tb_varhide.model.recording import Recording
+from tb_varhide.model.program import BackwardPass, Cuts, Program
+from tb_varhide.model.recording import Recording, marked_cuts
 from tb_varhide.model.stored import ModelGraph
 
 
@@ -31,6 +39,7 @@ def read(source: ModelGraph, graph: Graph, recording: Recording | None) -> Progr
         expansion=Expansion(graph, branches=_branches(program)),
         results=[graph.index[name] for name in outputs if name in graph.index],
         backward=BackwardPass(seeds=transposed, nodes=transposed),
+        cuts=lambda: Cuts(cuts_by_op(graph, CUTS) | marked_cuts(graph), graph.with_op(WITH_INDICES)),
         op_scopes=frozenset(filter(None, [*loops, *choices])),
     )
 

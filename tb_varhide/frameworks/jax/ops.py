@@ -17,6 +17,11 @@ BRANCH = "branch_"  # such a scope, before its number
 # On each op of the backward pass.
 TRANSPOSED_ATTR = "transposed"
 
+# No gradient passes back through these. Rounding and comparing are left out: a jaxpr does not show whether
+# a `custom_vjp` gives them a derivative.
+CUTS = ("stop_gradient", "argmax", "argmin")
+WITH_INDICES = ("top_k",)
+
 _OPS = {
     Kind.INPUT: [INPUT],
     Kind.CONSTANT: [CONSTANT, "iota", "dim_as_value"],
@@ -24,7 +29,8 @@ _OPS = {
     Kind.PASS: [IDENTITY, "copy", "device_put", "name", "sharding_constraint"],
     Kind.JUNCTION: ["cond", "scan", "while"],
     Kind.APPLY: ["dot_general", "conv_general_dilated", "gather", "ragged_dot_general"],
-    Kind.SUM: ["add", "add_any", "sub"],
+    Kind.SUM: ["add", "add_any"],
+    Kind.SUM | Kind.DIFFERENCE: ["sub"],
     Kind.REDUCE: ["reduce_sum", "reduce_max", "reduce_min", "reduce_prod"],
     Kind.SLICE: ["slice", "dynamic_slice"],
     Kind.SPLIT: ["split"],

@@ -2,7 +2,11 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
+from functools import partial
+
 from tb_varhide.frameworks.pytorch import ops
+from tb_varhide.frameworks.pytorch.cuts import find_cuts
 from tb_varhide.frameworks.pytorch.logs import logged_program
 from tb_varhide.frameworks.pytorch.recorded import live_program
 from tb_varhide.model.graph import Graph
@@ -18,4 +22,5 @@ def recognizes(graph: Graph, recording: Recording | None) -> bool:
 
 
 def read(source: ModelGraph, graph: Graph, recording: Recording | None) -> Program:
-    return logged_program(source, graph) if recording is None else live_program(source, graph, recording)
+    program = logged_program(source, graph) if recording is None else live_program(source, graph, recording)
+    return replace(program, cuts=partial(find_cuts, program))

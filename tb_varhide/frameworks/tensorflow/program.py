@@ -8,6 +8,7 @@ from functools import partial
 
 from tb_varhide.frameworks.tensorflow import ops
 from tb_varhide.frameworks.tensorflow.blind_spots import closed_ops
+from tb_varhide.frameworks.tensorflow.cuts import find_cuts
 from tb_varhide.frameworks.tensorflow.expand import expand
 from tb_varhide.frameworks.tensorflow.gradients import find_backward
 from tb_varhide.frameworks.tensorflow.op_scopes import OpScopes
@@ -40,6 +41,8 @@ def read(source: ModelGraph, top_level: Graph, recording: Recording | None) -> P
 
     closed = dict(closed_ops(expansion, kinds, graph.flags(carriers)))
     kinds.set(list(closed), Kind.OPAQUE)
+    backward = find_backward(graph, scopes)
+    cuts = partial(find_cuts, graph, backward, is_recorded=recording is not None)
     recording = recording or Recording(_NAME)
     blind_spots = (*recording.blind_spots, *(BlindSpot(graph.names[n], why) for n, why in closed.items()))
     is_trace = any(variable.is_handle for variable in variables)
@@ -55,7 +58,8 @@ def read(source: ModelGraph, top_level: Graph, recording: Recording | None) -> P
         replace(recording, blind_spots=blind_spots),
         calls,
         OpScopes(expansion, scopes, kinds, calls),
-        find_backward(graph, scopes),
+        backward,
+        cuts,
         find_results(top_level, expansion, scopes, source.outputs, is_trace=is_trace),
         _initializers(graph, kinds, carriers),
         partial(_settings, graph),

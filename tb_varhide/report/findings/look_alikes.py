@@ -1,7 +1,14 @@
 """Towers that seem meant to be one: built alike, each on an input of its own, and then brought together.
 
+    a -> left_tower  -> distance        a -> conv_input      -> fc_input      -> distance
+    b -> right_tower ---'               b -> conv_validation -> fc_validation ---'
+
+    anchor, positive -> encoder -> loss
+    negative -> rebuilt_encoder ---'
+
 Left alone: a stack, whose blocks take each other's results; projections of one input; a twin that is
-copied to, frozen or untrained, as a target network is; and single layers whose results are not compared.
+copied to, frozen or untrained, as a target network is; twins that are all reused; single layers whose results
+are not compared; and the like front ends of unlike networks, as an encoder's and a decoder's embeddings are.
 """
 
 from __future__ import annotations
@@ -9,35 +16,60 @@ from __future__ import annotations
 from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterator
 from functools import cached_property
-from itertools import zip_longest
+from itertools import pairwise, zip_longest
+
+import networkx as nx
 
 from tb_varhide.analysis.structure import Structure
 from tb_varhide.model.graph import Flags, spread, walk
 from tb_varhide.model.kinds import Kind
 from tb_varhide.model.modules import Holding
+from tb_varhide.model.names import stem
 from tb_varhide.model.tensors import output_shape
 from tb_varhide.model.variables import Variable
-from tb_varhide.report.findings.finding import MOST_EVIDENCE, Finding, like_siblings, sorted_names
+from tb_varhide.report.findings.finding import MOST_EVIDENCE, Finding, like_siblings, shapes, sorted_names
 from tb_varhide.wording import listed
 
 Tensor = tuple[int, int]
 
 
 def look_alikes(structure: Structure) -> Iterator[Finding]:
-    towers, paths = _Towers(structure), structure.analysis.scopes.paths
+    towers = _Towers(structure)
     for weights in like_siblings(structure):
         by_form: dict[Hashable, dict[int, set[Tensor]]] = defaultdict(dict)
         for scope, own in weights.items():
-            if towers.stands_alone(scope, own) and (inputs := towers.fresh_inputs(scope)):
+            if (inputs := towers.fresh_inputs(scope)) and towers.stands_alone(scope, own):
                 by_form[towers.form(scope, own, inputs)][scope] = inputs
         for twins in map(towers.with_own_input, by_form.values()):
-            if len(twins) > 1 and towers.are_brought_together(twins[0], twins[1], weights[twins[0]]):
-                owned = {paths[scope]: sorted_names(weights[scope]) for scope in twins}
-                evidence = ["same base name, ops and weights; each has an input of its own"]
-                evidence += [f"{name} has its own {listed(some, 2)}" for name, some in owned.items()]
-                message = f"{listed(list(owned))} look alike, but share no weights"
-                variables = [name for some in owned.values() for name in some]
-                yield Finding("look_alikes", message, list(owned), variables, evidence[:MOST_EVIDENCE])
+            if len(twins) < 2 or all(map(towers.is_reused, twins)):
+                continue
+            if towers.are_brought_together(twins[0], twins[1], weights[twins[0]]):
+                yield from _findings(structure, {twin: weights[twin] for twin in twins}, towers.onward(twins))
+
+
+def _findings(
+    structure: Structure, twins: dict[int, frozenset[Holding]], onward: dict[int, set[Holding]]
+) -> Iterator[Finding]:
+    """Twins belong together if they go on alike, or if their names say that they come from the same code."""
+    scopes = structure.analysis.scopes
+    by_rest: dict[Hashable, list[int]] = defaultdict(list)
+    by_name: dict[Hashable, list[int]] = defaultdict(list)
+    for twin in twins:
+        by_rest[frozenset(shapes(onward[twin]).items())].append(twin)
+        by_name[stem(scopes.leaves[twin])].append(twin)
+    links = nx.Graph(pair for some in (*by_rest.values(), *by_name.values()) for pair in pairwise(some))
+    for group in map(sorted, nx.connected_components(links)):
+        goes_on_alike = any(set(group) <= set(some) for some in by_rest.values())
+        owned = {
+            scopes.paths[twin]: sorted_names(twins[twin].union(onward[twin] if goes_on_alike else ()))
+            for twin in group
+        }
+        evidence = ["same ops and shapes; each has an input of its own, and their results meet"]
+        evidence += [f"{name} has its own {listed(some, 2)}" for name, some in owned.items()]
+        layers = ", with the layers after them," if goes_on_alike and onward[group[0]] else ""
+        message = f"{listed(list(owned))}{layers} look alike, but share no weights"
+        variables = [name for some in owned.values() for name in some]
+        yield Finding("look_alikes", message, list(owned), variables, evidence[:MOST_EVIDENCE])
 
 
 class _Towers:
@@ -51,33 +83,35 @@ class _Towers:
         self._targets = {copy.target for copy in structure.training.copies}
 
     def stands_alone(self, scope: int, weights: frozenset[Holding]) -> bool:
-        """Whoever reuses a tower or copies to it knows that it is one of its own."""
-        structure = self._structure
+        """Whoever copies to a tower, or lends its weights, knows that it is one of its own."""
+        structure, scopes, calls = self._structure, self._scopes, self._calls(scope)
+        inside = set(calls)
+        around = {outer for call in calls for outer in scopes.chain(call)}
         sites = (site for weight in weights for site in structure.owner(weight).sites)
-        is_reused = structure.calls.entries(scope) > 1 or any(
-            not (self._scopes.contains(scope, site) or self._scopes.contains(site, scope)) for site in sites
-        )
-        return self._targets.isdisjoint(weights) and not (
-            is_reused and any(map(structure.is_shared, weights))
-        )
+        is_lent = any(site not in around and inside.isdisjoint(scopes.chain(site)) for site in sites)
+        return self._targets.isdisjoint(weights) and not (is_lent and any(map(structure.is_shared, weights)))
+
+    def is_reused(self, scope: int) -> bool:
+        return self._count_calls(scope) > 1
 
     def fresh_inputs(self, scope: int) -> set[Tensor]:
-        """The data that it takes, on which no weight that is used only once has worked yet."""
-        nodes = set(self._nodes_in(scope))
-        tensors = (tensor for node in nodes for tensor in self._graph.tensors_into(node))
-        return {
-            (s, port) for s, port in tensors if min(s, port) >= 0 and s not in nodes and self._is_fresh[s]
-        }
+        """The data that its calls take, on which no weight that is used only once has worked yet."""
+        found: set[Tensor] = set()
+        for call in self._calls(scope):
+            nodes = set(self._nodes_in(call))
+            tensors = (tensor for node in nodes for tensor in self._graph.tensors_into(node))
+            found |= {t for t in tensors if min(t) >= 0 and t[0] not in nodes and self._is_fresh[t[0]]}
+        return found
 
     def form(self, scope: int, weights: frozenset[Holding], inputs: set[Tensor]) -> Hashable:
         graph, usage = self._graph, self._analysis.usage
-        nodes = self._nodes_in(scope)
+        nodes, entries = self._nodes_in(scope), self._structure.calls.entries(scope)
         closed = (node for node in nodes if self._scopes.of_node[node] in self._analysis.stated_calls)
         unshaped = (v for v in weights if isinstance(v, Variable) and v.facts.shape is None)
         return (
             # Where a weight's shape is unknown, that of its result tells its width.
             frozenset(output_shape(graph.definition(u.node), 0) for v in unshaped for u in usage[v].forward),
-            frozenset(Counter(graph.ops[node] for node in nodes).items()),
+            frozenset((op, count / entries) for op, count in Counter(graph.ops[n] for n in nodes).items()),
             frozenset(map(self._analysis.program.configuration, closed)),
             frozenset(output_shape(graph.definition(node), port) for node, port in inputs),
             frozenset((usage[v].trained, v.facts.trainable) for v in weights if isinstance(v, Variable)),
@@ -86,7 +120,32 @@ class _Towers:
     def with_own_input(self, twins: dict[int, set[Tensor]]) -> list[int]:
         origins = {twin: self._origins(inputs) for twin, inputs in twins.items()} if len(twins) > 1 else {}
         takers = Counter(origin for some in origins.values() for origin in some)
-        return [twin for twin, some in origins.items() if any(takers[origin] == 1 for origin in some)]
+        own = {twin: sum(takers[origin] == 1 for origin in some) for twin, some in origins.items()}
+        return [twin for twin, count in own.items() if count >= self._count_calls(twin)]
+
+    def onward(self, twins: list[int]) -> dict[int, set[Holding]]:
+        """The weights that work on each twin's result alone, before it meets another's."""
+        graph, computes = self._graph, self._analysis.computes
+        own = {twin: [node for call in self._calls(twin) for node in self._nodes_in(call)] for twin in twins}
+        takers: Counter[int] = Counter()
+
+        def after(nodes: list[int]) -> list[int]:
+            """A node that two have reached belongs to none, so that no later walk need pass it."""
+            steps = walk(-1, lambda node: nodes if node < 0 else filter(is_open, graph.consumers[node]))
+            reached = list(steps)[1:]
+            takers.update(reached)
+            return reached[len(nodes) :]
+
+        def is_open(node: int) -> bool:
+            return bool(computes[node]) and takers[node] < 2
+
+        reached = {twin: after(nodes) for twin, nodes in own.items()}
+        weights = {
+            twin: {weight for node in nodes if takers[node] == 1 for weight in self._weights_at.get(node, ())}
+            for twin, nodes in reached.items()
+        }
+        users = Counter(weight for some in weights.values() for weight in some)
+        return {twin: {weight for weight in some if users[weight] == 1} for twin, some in weights.items()}
 
     def are_brought_together(self, first: int, second: int, weights: frozenset[Holding]) -> bool:
         """Single layers must be compared: their sum or product is how attention and gates are written."""
@@ -124,12 +183,30 @@ class _Towers:
                 seen |= earlier
         return found
 
+    def _calls(self, scope: int) -> tuple[int, ...]:
+        family, _ = self._structure.paths.numbered.get(scope, (None, 0))
+        return family.calls if family else (scope,)
+
+    def _count_calls(self, scope: int) -> int:
+        return sum(map(self._structure.calls.entries, self._calls(scope)))
+
     def _nodes_in(self, scope: int) -> list[int]:
         scopes = self._scopes
         nodes = (node for inner in walk(scope, scopes.children.__getitem__) for node in scopes.nodes[inner])
         return [
             node for node in nodes if self._analysis.computes[node] and not self._kinds.has(node, Kind.INPUT)
         ]
+
+    @cached_property
+    def _weights_at(self) -> dict[int, list[Holding]]:
+        found: dict[int, list[Holding]] = defaultdict(list)
+        for variable, usage in self._analysis.usage.items():
+            for use in usage.forward if usage.kind == "weight" else ():
+                found[use.node].append(variable)
+        for scope, module in self._analysis.stated_calls.items():
+            for node in self._scopes.nodes[scope] if module.unlisted_weights else ():
+                found[node].append(module)
+        return found
 
     @cached_property
     def _is_fresh(self) -> Flags:

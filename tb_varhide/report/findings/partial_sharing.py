@@ -2,31 +2,44 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Iterator
 
 import networkx as nx
 
 from tb_varhide.analysis.structure import Structure
 from tb_varhide.model.modules import Holding
-from tb_varhide.model.names import is_within
+from tb_varhide.model.names import is_within, stem
 from tb_varhide.report.findings.finding import MOST_EVIDENCE, Finding, like_siblings, sorted_names
 from tb_varhide.wording import listed
 
 
 def partial_sharing(structure: Structure) -> Iterator[Finding]:
-    paths = structure.analysis.scopes.paths
+    scopes = structure.analysis.scopes
     for weights in like_siblings(structure):
-        links = nx.Graph((scope, weight) for scope, own in weights.items() for weight in own)
+        # Scopes of different names only borrow from each other.
+        links = nx.Graph(
+            (scope, (stem(scopes.leaves[scope]), weight)) for scope, own in weights.items() for weight in own
+        )
         for part in nx.connected_components(links):
-            group = sorted(scope for scope in part if isinstance(scope, int))
-            common = frozenset.intersection(*(weights[scope] for scope in group))
-            # What escapes reuse is made within a call. A variable from elsewhere is just its argument.
-            if len(group) > 1 and any(
-                is_within(structure.owner(weight).path, structure.paths.module(scope))
-                for scope in group
-                for weight in weights[scope] - common
-            ):
-                yield _finding({paths[scope]: weights[scope] for scope in group})
+            group = {scope: weights[scope] for scope in sorted(s for s in part if isinstance(s, int))}
+            if len(group) > 1 and _are_calls_of_one_module(structure, group):
+                yield _finding({scopes.paths[scope]: own for scope, own in group.items()})
+
+
+def _are_calls_of_one_module(structure: Structure, group: dict[int, frozenset[Holding]]) -> bool:
+    """What they share was made within one of them, and so was what they do not.
+
+    A variable from elsewhere is just an argument, as the table of positions that DeBERTa's blocks take.
+    """
+    users = Counter(weight for own in group.values() for weight in own)
+    made = {
+        weight
+        for scope, own in group.items()
+        for weight in own
+        if is_within(structure.owner(weight).path, structure.paths.module(scope))
+    }
+    return any(users[weight] > 1 for weight in made) and any(users[weight] < len(group) for weight in made)
 
 
 def _finding(weights: dict[str, frozenset[Holding]]) -> Finding:
