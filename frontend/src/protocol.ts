@@ -215,7 +215,9 @@ export interface Sharing {
   blindSpots: string[];
   /** Before `limit`: all rows, those that pass, and all findings. */
   counts: { rows: number; matches: number; findings: number };
-  findings: { title: string; evidence: string[] }[];
+  /** What trains. The title is empty where there is nothing to say. Each `key` here goes into `highlight`. */
+  training: { title: string; lines: { key: BoxKey; text: string }[]; notes: string[] };
+  findings: { key: BoxKey; title: string; evidence: string[] }[];
   /** A tree in reading order. `key` goes into `highlight`. */
   rows: {
     key: BoxKey;
@@ -225,6 +227,8 @@ export interface Sharing {
     label: string;
     note: string;
     shared: boolean;
+    /** It is meant to train, and does not. */
+    leftOut: boolean;
     /** The modules that use its weights without owning them. */
     borrowers: string[];
   }[];

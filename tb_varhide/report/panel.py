@@ -12,6 +12,7 @@ from tb_varhide.model.variables import Variable
 from tb_varhide.report.contents import Contents
 from tb_varhide.report.highlights import finding_key, line_key
 from tb_varhide.report.phrases import (
+    DOES_NOT_TRAIN,
     blind_spot_text,
     borrowing_text,
     following_text,
@@ -67,7 +68,7 @@ def _rows(contents: Contents) -> Iterator[dict[str, Any]]:
             "depth": depth,
             "name": name,
             "label": label,
-            "note": note,
+            "note": note.replace(f", {DOES_NOT_TRAIN}", ""),  # a tag says so
             "shared": shared,
             "leftOut": is_left_out(structure, part),
             "borrowers": list(borrowers.get(part, ())),

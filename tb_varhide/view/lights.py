@@ -10,6 +10,7 @@ from tb_varhide.analysis.structure import Structure
 from tb_varhide.model.adjacency import Adjacency
 from tb_varhide.model.graph import Flags, members, spread
 from tb_varhide.model.names import leaf
+from tb_varhide.report.highlights import highlighted
 from tb_varhide.view.frame import Frame
 from tb_varhide.view.groups import boxes_of
 from tb_varhide.view.labels import size_text
@@ -39,7 +40,8 @@ def light_boxes(frame: Frame, holders: list[int]) -> None:
 
 def highlight(picture: Picture, frame: Frame, structure: Structure, key: str) -> list[Arrow]:
     """Light up the uses. While variable edges are hidden, draw these variables' again, from one new box."""
-    variables, usage = structure.variables_for(key), picture.analysis.usage
+    told = highlighted(structure, key)  # a finding, or a line of what trains
+    variables, usage = told.variables if told else structure.variables_for(key), picture.analysis.usage
     taken: Counter[int] = Counter()
     for variable in variables:
         uses = usage[variable].forward or picture.analysis.uses_of(variable)
@@ -48,6 +50,10 @@ def highlight(picture: Picture, frame: Frame, structure: Structure, key: str) ->
         ]
         taken.update(set(frame.holder_of_slot[slots[slots != NO_BOX]].tolist()) - {NO_BOX})
     light_boxes(frame, list(taken))
+    if told:
+        slots = picture.slot_of_node[told.nodes]
+        light_boxes(frame, frame.holder_of_slot[slots[slots != NO_BOX]].tolist())
+        return []
     if module := structure.modules.get(key[2:]) if key.startswith("M:") else None:
         calls = picture.analysis.scopes.nodes_under(module.sites) & picture.is_closed_layer
         light_boxes(frame, frame.holder_of_slot[calls[picture.nodes]].tolist())

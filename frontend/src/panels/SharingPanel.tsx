@@ -38,6 +38,7 @@ function Row({ row, flat, filter }: { row: SharingRow; flat: boolean; filter: st
       >
         <Name text={flat ? row.name : row.label} />{" "}
         {row.shared && <span class="tag">{LOOK.sharedSign} shared</span>}{" "}
+        {row.leftOut && <span class="tag left-out">does not train</span>}{" "}
         <span class="muted">{row.note}</span>
         {flat && row.borrowers.length > 0 && (
           <span class="muted"> Borrowed by {borrowersOf(row, filter)}.</span>
@@ -116,23 +117,59 @@ function BlindSpots({ spots }: { spots: string[] }) {
   );
 }
 
+function Training({ title, lines, notes }: Sharing["training"]) {
+  if (title === "") return null;
+  return (
+    <section aria-label="What trains">
+      <h3>{title}</h3>
+      <ul class="rows">
+        {lines.map(({ key, text }) => {
+          const chosen = settings.value.highlight === key;
+          return (
+            <li key={key}>
+              <button class="row" aria-pressed={chosen} onClick={() => highlight(chosen ? null : key)}>
+                <Name text={text} />
+              </button>
+            </li>
+          );
+        })}
+      </ul>
+      {notes.map((note) => (
+        <p class="muted">{note}</p>
+      ))}
+    </section>
+  );
+}
+
+/** Opening one lights its boxes, and the op that cuts their gradient. */
+function Finding({ finding: { key, title, evidence } }: { finding: Sharing["findings"][number] }) {
+  function light(isOpen: boolean) {
+    if (isOpen) highlight(key);
+    else if (settings.value.highlight === key) highlight(null);
+  }
+  return (
+    <details class="finding warning" onToggle={(event) => light(event.currentTarget.open)}>
+      <summary>{title}</summary>
+      <ul>
+        {evidence.map((line) => (
+          <li>{line}</li>
+        ))}
+      </ul>
+    </details>
+  );
+}
+
 function Report(props: PartProps) {
-  const { summary, findings, counts, blindSpots } = props.report;
+  const { training, summary, findings, counts, blindSpots } = props.report;
   return (
     <>
       <BlindSpots spots={blindSpots} />
+      <Training {...training} />
       {summary.map((line) => (
         <p>{line}</p>
       ))}
-      {findings.map(({ title, evidence }) => (
-        <details class="finding warning">
-          <summary>{title}</summary>
-          <ul>
-            {evidence.map((line) => (
-              <li>{line}</li>
-            ))}
-          </ul>
-        </details>
+      {findings.map((finding) => (
+        <Finding key={finding.key} finding={finding} />
       ))}
       <ShowMore left={counts.findings - findings.length} {...props} />
       {counts.rows > 0 && <Rows {...props} />}

@@ -23,4 +23,4 @@ def recognizes(graph: Graph, recording: Recording | None) -> bool:
 
 def read(source: ModelGraph, graph: Graph, recording: Recording | None) -> Program:
     program = logged_program(source, graph) if recording is None else live_program(source, graph, recording)
-    return replace(program, cuts=partial(find_cuts, program))
+    return replace(program, cuts=partial(find_cuts, program, is_log=recording is None))
