@@ -1,6 +1,7 @@
 import pytest
 
 from tb_varhide import inspect
+from tests.support.graph_mode import layer
 from tests.support.graphs import LOGS, built
 
 
@@ -106,3 +107,50 @@ def test_towers_that_reuse_a_layer_within_themselves():
         v1.subtract(*v1.get_collection("codes"))
 
     assert findings(built(build)) == [("look_alikes", ["tower", "tower_1"])]
+
+
+def tower(v1, x, name):
+    with v1.variable_scope(name, reuse=v1.AUTO_REUSE):
+        return layer(layer(x, 4, "hidden"), 2, "code")
+
+
+def test_towers_are_told_by_their_form_and_not_their_names():
+    graph = built(lambda v1: tower(v1, data(v1), "left_tower") * tower(v1, data(v1), "right_tower"))
+    assert findings(graph) == [("look_alikes", ["left_tower", "right_tower"])]
+
+
+def test_towers_of_loose_layers_are_one_finding_with_all_their_weights():
+    def build(v1):
+        sides = [layer(layer(data(v1), 4, f"conv_{s}"), 3, f"fc_{s}") for s in ("input", "validation")]
+        layer(v1.subtract(*sides), 1, "head")
+
+    (finding,) = inspect(built(build)).to_json()["findings"]
+    assert finding["scopes"] == ["conv_input", "conv_validation"]
+    assert {name.partition("_")[0] for name in finding["variables"]} == {"conv", "fc"}
+
+
+@pytest.mark.parametrize(("third", "expected"), [("encoder", []), ("again", [["encoder", "again"]])])
+def test_a_triplet_whose_third_tower_was_rebuilt(third, expected):
+    def build(v1):
+        anchor, near, far = (tower(v1, data(v1), name) for name in ("encoder", "encoder", third))
+        v1.reduce_sum(v1.square(anchor - near) - v1.square(anchor - far))
+
+    assert [scopes for _, scopes in findings(built(build))] == expected
+
+
+def test_the_like_front_ends_of_unlike_networks_are_ordinary():
+    def build(v1):
+        memory = layer(tower(v1, data(v1), "source"), 2, "encoder")
+        v1.matmul(tower(v1, data(v1), "target"), memory, transpose_b=True)
+
+    assert findings(built(build)) == []
+
+
+def test_blocks_that_all_take_one_table_are_ordinary():
+    def build(v1):
+        x, table = data(v1), v1.get_variable("positions/table", [2, 2])
+        for _ in range(3):
+            with v1.variable_scope(None, default_name="block"):
+                x = dense(v1, x) + v1.matmul(x, table)
+
+    assert findings(built(build)) == []

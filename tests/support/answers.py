@@ -21,9 +21,13 @@ def findings(facts):
     return sorted({finding["kind"] for finding in facts["findings"]})
 
 
-def verdict(claim, *arguments):
+def training(facts):
+    return {v["name"]: v["training"] for v in facts["variables"] if v["kind"] == "weight"}
+
+
+def verdict(claim, *arguments, **options):
     try:
-        getattr(tb_varhide, f"assert_{claim}")(*arguments)
+        getattr(tb_varhide, f"assert_{claim}")(*arguments, **options)
     except AssertionError:
         return "fails"
     except tb_varhide.VarhideError:
