@@ -32,13 +32,13 @@ class NodeEditor:
             self.bridges.setdefault(target, []).append(format_input(draft.names[source], port))
 
     def edit(self, out: GraphDef, positions: list[int]) -> tuple[Columns, bool]:
-        """Gives the new wiring, and whether anything changed. The last loop is flat: every node runs it."""
-        draft, graph, texts = self.draft, self.graph, self.texts
+        """Gives the new wiring, and whether anything changed."""
+        draft, graph = self.draft, self.graph
         renamed = np.fromiter(map(operator.ne, draft.names, graph.names), bool, len(graph))
         follows = graph.flags()
         follows[graph.targets[renamed[graph.sources] & (graph.sources != MISSING)]] = True
         any_moved = bool(renamed.any() or draft.removed.any())
-        top_level, first_edge = len(graph.positions), graph.first_edge
+        top_level = len(graph.positions)
         stays, rewired = ~draft.removed, self._rewired(follows)
 
         new_inputs: dict[int, list[str]] = {}
@@ -52,19 +52,29 @@ class NodeEditor:
                 new_inputs[node] = self._adopt(out.node[positions[node]], node)
 
         if any_moved:
-            definitions, old_names, new_names = out.node, graph.names, draft.names
-            is_renamed, does_follow = renamed.tolist(), (follows & ~rewired).tolist()
-            for node in members(stays[:top_level]):
-                definition = definitions[positions[node]]
-                attrs = definition.attr
-                if does_follow[node]:
-                    definition.input[:] = texts[first_edge[node] : first_edge[node + 1]]
-                if is_renamed[node]:
-                    attrs[keys.ORIGINAL_NAME].s = old_names[node].encode()
-                    definition.name = new_names[node]
-                if "_class" in attrs:
-                    self._move_colocation(attrs)
+            self._follow_renames(out, positions, renamed, follows & ~rewired)
         return self._columns(new_inputs), any_moved or bool(rewired.any())
+
+    def _follow_renames(self, out: GraphDef, positions: list[int], renamed: Flags, follows: Flags) -> None:
+        """Nearly every node runs this, so it is flat. Setting an item costs a third of setting a slice."""
+        definitions, texts, first_edge = out.node, self.texts, self.graph.first_edge
+        old_names, new_names, original_name = self.graph.names, self.draft.names, keys.ORIGINAL_NAME
+        is_renamed, does_follow = renamed.tolist(), follows.tolist()
+        for node in members(~self.draft.removed[: len(self.graph.positions)]):
+            definition = definitions[positions[node]]
+            attrs = definition.attr
+            if does_follow[node]:
+                inputs, first = definition.input, first_edge[node]
+                inputs[0] = texts[first]
+                if (count := first_edge[node + 1] - first) == 2:
+                    inputs[1] = texts[first + 1]
+                elif count > 2:
+                    inputs[:] = texts[first : first + count]
+            if is_renamed[node]:
+                attrs[original_name].s = old_names[node].encode()
+                definition.name = new_names[node]
+            if "_class" in attrs:
+                self._move_colocation(attrs)
 
     def _columns(self, new_inputs: dict[int, list[str]]) -> Columns:
         """The wiring of the nodes that stay. Runs of nodes that have no `new_inputs` are copied whole."""
@@ -123,16 +133,18 @@ class NodeEditor:
     def _move_colocation(self, attrs: MutableMapping[str, AttrValue]) -> None:
         value = attrs["_class"]
         stored = value.list.s
-        entries, moved = stored[:], []
-        for entry in entries:
-            is_node = entry.startswith(_COLOCATION)
-            node = (
-                self.graph.index.get(entry[len(_COLOCATION) :].decode(errors="replace")) if is_node else None
-            )
-            if node is None:
-                moved.append(entry)
-            elif not self.removed[node]:
-                moved.append(_COLOCATION + self.draft.names[node].encode())
+        entries = stored[:]
+        moved = [new for entry in entries if (new := self._colocation(entry)) is not None]
         if moved != entries:
             attrs[keys.ORIGINAL_ATTRS["_class"]].CopyFrom(value)
-            stored[:] = moved
+            if len(moved) == len(entries) == 1:
+                stored[0] = moved[0]
+            else:
+                stored[:] = moved
+
+    def _colocation(self, entry: bytes) -> bytes | None:
+        """What an entry of `_class` becomes. None if its node is removed."""
+        name = entry.removeprefix(_COLOCATION)
+        if name == entry or (node := self.graph.index.get(name.decode(errors="replace"))) is None:
+            return entry
+        return None if self.removed[node] else _COLOCATION + self.draft.names[node].encode()
