@@ -1,32 +1,47 @@
-// Builds the tab into the Python package, from where the plugin serves it.
+// Builds the front end into the Python package, where the plugin and `draw` find it.
 import { Buffer } from "node:buffer";
 import { mkdir, readFile, writeFile } from "node:fs/promises";
 import path from "node:path";
 import { fileURLToPath } from "node:url";
 import { build } from "esbuild";
+import { letterWidths } from "./letters.js";
 import { thirdPartyNotices } from "./notices.js";
 
 const root = path.dirname(path.dirname(fileURLToPath(import.meta.url)));
 const outdir = path.join(root, "..", "tb_varhide", "plugin", "static");
 
-const { metafile, outputFiles } = await build({
+const common = {
   absWorkingDir: root,
-  entryPoints: [
-    { in: "src/index.tsx", out: "index" },
-    { in: "src/styles/index.css", out: "index" },
-    { in: "src/layout/worker.ts", out: "worker" },
-  ],
   outdir,
   bundle: true,
   minify: true,
-  format: "esm",
   target: "es2022",
   // Graphviz's WebAssembly is held in a string, which escapes would make far longer.
   charset: "utf8",
   metafile: true,
   write: false,
-});
-const notices = await thirdPartyNotices(root, Object.keys(metafile.inputs));
+};
+const builds = await Promise.all([
+  build({
+    ...common,
+    entryPoints: [
+      { in: "src/index.tsx", out: "index" },
+      { in: "src/styles/index.css", out: "index" },
+      { in: "src/layout/worker.ts", out: "worker" },
+    ],
+    format: "esm",
+  }),
+  build({
+    ...common,
+    entryPoints: [{ in: "src/files/engine.ts", out: "engine" }],
+    format: "iife",
+    globalName: "engine",
+    define: { LETTER_WIDTHS: JSON.stringify(await letterWidths()), "import.meta.url": '""' },
+  }),
+]);
+const outputFiles = builds.flatMap((built) => built.outputFiles);
+const inputs = builds.flatMap(({ metafile }) => Object.keys(metafile.inputs));
+const notices = await thirdPartyNotices(root, inputs);
 
 // Nothing is written until all has been built, so a failure leaves the last good bundle in place.
 await mkdir(outdir, { recursive: true });

@@ -40,3 +40,14 @@ export function withItem<T>(items: readonly T[], item: T, present: boolean): T[]
   const others = items.filter((other) => other !== item);
   return present ? [...others, item] : others;
 }
+
+/** Breaks `parts` into lines, each as long as `fits` lets it be. */
+export function wrap<Part>(parts: Part[], fits: (line: Part[]) => boolean): Part[][] {
+  const lines: Part[][] = [];
+  for (const part of parts) {
+    const line = lines.at(-1);
+    if (line && fits([...line, part])) line.push(part);
+    else lines.push([part]);
+  }
+  return lines;
+}

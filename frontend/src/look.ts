@@ -1,5 +1,5 @@
-/** The picture's colours and marks. `tb-varhide draw` reads the same file. */
-import LOOK from "../../tb_varhide/view/look.json";
+/** The picture's colours, marks and spacing. */
+import LOOK from "./look.json";
 
 export { LOOK };
 
@@ -15,5 +15,5 @@ function variables(theme: typeof LOOK.themes.light): string {
 export function declareColours(): void {
   const { light, dark } = LOOK.themes;
   const style = document.head.appendChild(document.createElement("style"));
-  style.textContent = `:root { --frame-opacity: ${LOOK.frameOpacity}; ${variables(light)} } :root.dark { ${variables(dark)} }`;
+  style.textContent = `:root { ${variables(light)} } :root.dark { ${variables(dark)} }`;
 }

@@ -22,8 +22,9 @@ test("all writing lies within its face, and none on top of other writing", () =>
       facesOf([box("layer", { ...full, open, page: open ? { index: 0, count: 12 } : null })], "down"),
       0,
     );
-    const rects = face.pieces.map(({ pill, text: { text, font, x, y } }) => {
-      return pill ?? { x, y: y - font.size / 2, width: textWidth(text, font), height: font.size };
+    const rects = face.pieces.map(({ role, rect, text: { text, font, x, y } }) => {
+      const isPill = role !== "label" && role !== "caption";
+      return isPill ? rect : { x, y: y - font.size / 2, width: textWidth(text, font), height: font.size };
     });
     assert.equal(rects.length, open ? 10 : 8);
     assert.ok(rects.every((rect) => contains({ ...face, x: 0, y: 0 }, rect)));

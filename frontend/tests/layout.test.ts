@@ -75,11 +75,8 @@ test("unconnected boxes form a block", async () => {
 
 test("the layout of last resort keeps boxes apart and within their frames", async () => {
   for (const seed of SEEDS) {
-    const picture = await composePicture(
-      randomTangle(seed),
-      "down",
-      new AbortController().signal,
-      (problem) => Promise.resolve({ ...layOutInRows(problem), effort: "rows" }),
+    const picture = await composePicture(randomTangle(seed), "down", (problem) =>
+      Promise.resolve({ ...layOutInRows(problem), effort: "rows" }),
     );
     assert.deepEqual(misplacedBoxes(picture), [], `seed ${seed}`);
   }

@@ -12,7 +12,7 @@ import type { View } from "../src/protocol";
 const viz = await instance();
 
 export function draw(view: View, direction: Direction = "down"): Promise<Picture> {
-  return composePicture(view, direction, new AbortController().signal, (problem) =>
+  return composePicture(view, direction, (problem) =>
     Promise.resolve({ ...layOut(problem, "full", viz), effort: "full" }),
   );
 }

@@ -58,7 +58,7 @@ def test_the_svg_stands_alone_and_the_png_is_the_same_picture(tab):
     texts = {text.text for text in svg.iterfind(".//{*}text")}
     assert {"Input_A", "Input_B", "sequential", "x2"} <= texts
     call = svg.find(".//*[@data-name='sequential/call_1']/{*}rect")
-    assert call.get("stroke") == tab.colour("sequential/call_1")
+    assert f"rgb{tuple(bytes.fromhex(call.get('stroke')[1:]))}" == tab.colour("sequential/call_1")
 
     png = tab.download("Download PNG").read_bytes()
     assert png.startswith(b"\x89PNG")

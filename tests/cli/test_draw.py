@@ -8,7 +8,7 @@ import pytest
 
 from tests.support.graphs import sketch
 
-needs_dot = pytest.mark.skipif(not shutil.which("dot"), reason="needs Graphviz")
+needs_dot = pytest.mark.skipif(not shutil.which("dot"), reason="Graphviz reads the DOT text")
 
 
 def texts(svg):
@@ -36,16 +36,14 @@ def draw(cli, model):
     return lambda flags: Layout(cli.ok("draw", model, "-o", "-", *flags.split()).out)
 
 
-@needs_dot
 @pytest.mark.parametrize(
     ("name", "start"), [("m.png", b"\x89PNG"), ("m.PDF", b"%PDF"), ("m.dot", b"digraph")]
 )
-def test_the_extension_picks_the_format(cli, model, name, start):
-    cli.ok("draw", model, "-o", name)
+def test_the_extension_picks_the_format_and_none_needs_a_program(cli, model, name, start):
+    cli.ok("draw", model, "-o", name, env={"PATH": "."})
     assert Path(name).read_bytes().startswith(start)
 
 
-@needs_dot
 def test_the_picture_shows_calls_and_what_is_hidden(cli, graphs):
     cli.ok("draw", graphs / "tf1.15/gan_ref_variables", "-o", "gan.svg")
     shown = [text.replace("\xa0", " ") for text in texts(Path("gan.svg").read_bytes())]
@@ -95,12 +93,6 @@ def test_mistakes_are_named(cli, model):
     assert "did you mean 'layer'" in cli("draw", model, "-o", "m.dot", "--hide-box", "layr").error
     assert cli("draw", model, "-o", "m.jpg").error.startswith("m.jpg: ")
     assert not list(Path().glob("m.*"))
-
-
-def test_without_graphviz_only_dot_is_written(cli, model):
-    assert "apt install graphviz" in cli("draw", model, "-o", "m.svg", env={"PATH": "."}).error
-    cli.ok("draw", model, "-o", "m.dot", env={"PATH": "."})
-    assert [path.name for path in Path().glob("m.*")] == ["m.dot"]
 
 
 def test_a_fold_on_request_is_drawn_also_from_the_rewritten_file(cli):

@@ -1,3 +1,4 @@
+import json
 import shlex
 import shutil
 import subprocess
@@ -12,8 +13,8 @@ from tb_varhide.cli import arguments
 from tb_varhide.cli.commands import COMMANDS
 from tb_varhide.cli.parser import build_parser
 from tb_varhide.drawing import ColourBy
-from tb_varhide.drawing.look import LOOK
 from tb_varhide.passes.options import ControlHiding, Folding
+from tests.browser.bundle import FRONTEND
 
 
 def test_version(cli):
@@ -47,7 +48,8 @@ def test_the_repeated_choices_are_the_real_ones():
     assert arguments.FORMATS == sources.FORMATS
     assert get_args(ControlHiding) == arguments.CONTROL_HIDINGS
     assert get_args(Folding) == arguments.FOLDINGS
-    assert get_args(ColourBy) == arguments.COLOURINGS == tuple(LOOK["colourings"])
+    look = json.loads((FRONTEND / "src/look.json").read_bytes())
+    assert get_args(ColourBy) == arguments.COLOURINGS == tuple(look["colourings"])
 
 
 @pytest.mark.parametrize(

@@ -1,11 +1,11 @@
+import shutil
 import string
 import subprocess
 
 import pytest
 
-from tb_varhide.drawing import render
 from tb_varhide.view.model import Box, Chip, Hidden
-from tests.drawing.pictures import Svg, box, chain, view_of
+from tests.drawing.pictures import Svg, box, chain, drawn, view_of
 
 AWKWARD = [
     "<img onerror=x>",
@@ -41,9 +41,9 @@ def test_any_name_is_drawn():
     names = [*AWKWARD, *(sign * count for sign in string.punctuation for count in (1, 2, 3))]
     view = view_of(named(name, number) for number, name in enumerate([*names, "", " ", "\0\ufffe"]))
     assert {name.replace("\n", r"\n") for name in names} <= set(Svg(view).texts())
-    plain = subprocess.run(
-        ["dot", "-Tplain"], input=render(view, "dot", "down", "module", pytest.fail), capture_output=True
-    )
+    if not shutil.which("dot"):
+        pytest.skip("Graphviz reads the DOT text")
+    plain = subprocess.run(["dot", "-Tplain"], input=drawn(view, "dot"), capture_output=True)
     assert (plain.returncode, plain.stderr) == (0, b"")
 
 

@@ -59,7 +59,7 @@ STACKS = {
     "oracle": Stack(tests=("tests/stacks/oracle",)),
     "slow": Stack(tests=("tests", "-m", "slow")),
     "jupyter": Stack(
-        tests=("tests/stacks/jupyter",), packages=("jupyterlab==4.7.*",), programs=("chromium", "dot")
+        tests=("tests/stacks/jupyter",), packages=("jupyterlab==4.7.*",), programs=("chromium",)
     ),
     "firefox": Stack(tests=("tests/stacks/firefox",), packages=("marionette_driver",), programs=("firefox",)),
     **{

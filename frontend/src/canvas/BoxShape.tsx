@@ -1,10 +1,12 @@
-import { useMemo } from "preact/hooks";
+import { useContext, useMemo } from "preact/hooks";
 import { classNames } from "../classNames";
 import type { Size } from "../geometry";
 import { frozenMark, isDeck, isPart, repeatsMark, SHEET_OFFSETS } from "../layout/marks";
 import type { PlacedBox } from "../layout/placedBox";
-import { clickBox } from "./clicks";
+import type { Box } from "../protocol";
 import { FaceShape } from "./FaceShape";
+import { Medium } from "./medium";
+import { boxPaint, emphasis, FAINT } from "./paint";
 
 export const SELECTED_ID = "selected-box";
 
@@ -21,21 +23,33 @@ function sheetPath({ width, height }: Size, radius: number, offset: number): str
   return `M${width + offset - radius} ${offset}${turn(1, 1)}v${along}${turn(-1, 1)}h${-across}${turn(-1, -1)}`;
 }
 
-export function BoxShape({
-  placed,
-  hue,
-  selected,
-}: {
+export type BoxClick = (event: MouseEvent, box: Box) => void;
+
+interface Props {
   placed: PlacedBox;
   hue: number | null;
   selected: boolean;
-}) {
+  /** Something is lit, and the rest steps back. */
+  spotlight: boolean;
+  onClick?: BoxClick;
+}
+
+export function BoxShape({ placed, hue, selected, spotlight, onClick }: Props) {
+  const { palette, isStill } = useContext(Medium);
   const { box, face, rect, faceOffset, depth } = placed;
   const outline = { width: rect.width, height: rect.height, rx: cornerRadius(placed) };
+  const paint = boxPaint(box, hue, palette);
   const description = [box.badge, frozenMark(box), repeatsMark(box), box.caption, box.detail];
+  const treeItem = !isStill && {
+    role: "treeitem" as const,
+    "aria-description": [...description, ...box.chips.map(({ text }) => text)].filter(Boolean).join(", "),
+    "aria-level": depth,
+    "aria-expanded": box.open ?? undefined,
+    "aria-selected": selected,
+  };
 
   // An element that Preact has seen before is skipped, and most faces outlast a change of picture.
-  const writing = useMemo(() => <FaceShape face={face} box={box} />, [face]);
+  const writing = useMemo(() => <FaceShape face={face} box={box} paint={paint} />, [face, hue]);
 
   return (
     <g
@@ -48,26 +62,28 @@ export function BoxShape({
         lit: box.lit,
         selected,
       })}
-      style={{ "--hue": hue }}
       transform={`translate(${rect.x} ${rect.y})`}
       data-name={box.name}
-      role="treeitem"
-      aria-description={[...description, ...box.chips.map(({ text }) => text)].filter(Boolean).join(", ")}
-      aria-level={depth}
-      aria-expanded={box.open ?? undefined}
-      aria-selected={selected}
-      onClick={(event) => clickBox(event, box)}
+      {...treeItem}
+      {...(spotlight && !box.lit && !selected && !box.open && FAINT)}
+      onClick={(event) => onClick?.(event, box)}
     >
       <title>{box.name}</title>
       {isDeck(box) &&
         SHEET_OFFSETS.map((offset) =>
           box.open ? (
-            <path class="rim" d={sheetPath(rect, outline.rx, offset)} />
+            <path
+              class="rim"
+              d={sheetPath(rect, outline.rx, offset)}
+              fill="none"
+              stroke={paint.body.stroke}
+              stroke-opacity={0.6}
+            />
           ) : (
-            <rect class="sheet" x={offset} y={offset} {...outline} />
+            <rect class="sheet" x={offset} y={offset} {...outline} {...paint.body} />
           ),
         )}
-      <rect class="body" {...outline} />
+      <rect class="body" {...outline} {...paint.body} {...emphasis(box.lit, selected, palette)} />
       {faceOffset ? <g transform={`translate(${faceOffset} 0)`}>{writing}</g> : writing}
     </g>
   );

@@ -1,50 +1,20 @@
 import { effect } from "@preact/signals";
 import type { RefObject } from "preact";
 import { useLayoutEffect, useRef } from "preact/hooks";
-import { classNames } from "../classNames";
-import { FONT_FAMILY } from "../layout/text";
-import { runs, selectedBox, shown, trouble, type Shown } from "../state/store";
+import { runs, selectedBox, shown, trouble } from "../state/store";
 import { tasks } from "../state/tasks";
-import { ArrowShape } from "./ArrowShape";
-import { BoxShape, SELECTED_ID } from "./BoxShape";
+import { SELECTED_ID } from "./BoxShape";
 import { camera } from "./camera";
-import { clickBackground, doubleClick } from "./clicks";
-import { colouring } from "./colours";
+import { clickBackground, clickBox, doubleClick } from "./clicks";
 import { drawn, noteDrawn } from "./following";
 import { listenForGestures } from "./gestures";
 import { handleKey } from "./keyboard";
 import { placeWorld } from "./motion";
+import { Scene } from "./Scene";
 
 function isBusy(): boolean {
   const waitingForRuns = runs.value === null && trouble.value === null && shown.value === null;
   return waitingForRuns || tasks.value.length > 0 || drawn.value !== shown.value;
-}
-
-function Scene({ picture, settings }: Shown) {
-  const { view, boxes, arrows } = picture;
-  const colours = colouring(view, settings.colourBy);
-  return (
-    <g
-      class={classNames("scene", { spotlight: view.boxes.some((box) => box.lit) })}
-      font-family={FONT_FAMILY}
-    >
-      <g class="arrows" aria-hidden="true">
-        {arrows.map((arrow) => (
-          <ArrowShape key={arrow.key} placed={arrow} selected={view.selected} />
-        ))}
-      </g>
-      <g>
-        {[...boxes].map(([key, placed]) => (
-          <BoxShape
-            key={key}
-            placed={placed}
-            hue={colours.hueOf(placed.box)}
-            selected={key === view.selected}
-          />
-        ))}
-      </g>
-    </g>
-  );
 }
 
 /** `room` is the part of the canvas that no panel covers. */
@@ -87,7 +57,11 @@ export function Canvas({ room }: { room: RefObject<HTMLElement | null> }) {
       onClick={clickBackground}
       onDblClick={doubleClick}
     >
-      <g ref={worldRef}>{current && <Scene {...current} />}</g>
+      <g ref={worldRef}>
+        {current && (
+          <Scene picture={current.picture} colourBy={current.settings.colourBy} onBoxClick={clickBox} />
+        )}
+      </g>
     </svg>
   );
 }

@@ -1,12 +1,13 @@
 /** Arranges what is written on a box, or on the header of an open one, and so finds its size. */
-import { at } from "../collections";
+import type { PillRole } from "../canvas/paint";
+import { at, wrap } from "../collections";
 import type { Point, Rect, Size } from "../geometry";
 import { LOOK } from "../look";
 import type { Box, Chip } from "../protocol";
 import { RecentCache } from "../RecentCache";
 import { frozenMark, isPart, repeatsMark } from "./marks";
 import type { Direction } from "./problem";
-import { BADGE_FONT, OP_FONT, SMALL_FONT, textWidth, TITLE_FONT, type Font } from "./text";
+import { BADGE_FONT, OP_FONT, printable, SMALL_FONT, textWidth, TITLE_FONT, type Font } from "./text";
 
 /** Placed by its left end and its middle height. */
 export interface Text extends Point {
@@ -14,11 +15,13 @@ export interface Text extends Point {
   font: Font;
 }
 
-/** A piece of writing. `role` gives its classes; one with a `pill` is set in that shape. */
+type Role = "label" | "caption" | PillRole;
+
+/** A piece of writing. `role` gives its classes and its paint; a pill fills `rect`. */
 export interface Piece {
-  role: string;
+  role: Role;
   text: Text;
-  pill: Rect | null;
+  rect: Rect;
 }
 
 export interface Face extends Size {
@@ -29,11 +32,12 @@ export interface Face extends Size {
 }
 
 /** A piece that has a size, and no place yet. */
-interface Item extends Size {
-  role: string;
+export interface Item extends Size {
+  role: Role;
   text: string;
   font: Font;
-  isPill: boolean;
+  /** On each side of the text. */
+  padding: number;
 }
 
 export const CONTROL_SIZE = 16;
@@ -47,38 +51,24 @@ const SHORT_CHIP_WIDTH = 72;
 const MIN_WIDTH = 60;
 const JUNCTION: Face = { width: 12, height: 12, pieces: [], toggle: null, pager: null };
 
-function words(role: string, text: string, font: Font, height: number): Item {
-  return { role, text, font, isPill: false, width: textWidth(text, font), height };
+function words(role: Role, given: string, font: Font, height: number, padding = 0): Item {
+  const text = printable(given);
+  return { role, text, font, padding, width: textWidth(text, font) + 2 * padding, height };
 }
 
-function pill(role: string, text: string, font: Font): Item {
-  return {
-    role,
-    text,
-    font,
-    isPill: true,
-    width: textWidth(text, font) + 2 * PILL.padding,
-    height: PILL.lineHeight,
-  };
+function pill(role: PillRole, text: string, font: Font): Item {
+  return words(role, text, font, PILL.lineHeight, PILL.padding);
 }
 
-function chipItem({ kind, text, shared }: Chip): Item {
-  return shared
-    ? pill(`chip ${kind} shared`, `${LOOK.sharedSign} ${text}`, SMALL_FONT)
-    : pill(`chip ${kind}`, text, SMALL_FONT);
+export function chipRole({ kind, shared }: Chip): PillRole {
+  return shared ? `chip ${kind} shared` : `chip ${kind}`;
+}
+
+function chipItem(chip: Chip): Item {
+  return pill(chipRole(chip), chip.shared ? `${LOOK.sharedSign} ${chip.text}` : chip.text, SMALL_FONT);
 }
 
 const widthOf = (row: Item[]) => row.reduce((sum, { width }) => sum + width + GAP, -GAP);
-
-function wrap(items: Item[], width: number): Item[][] {
-  const rows: Item[][] = [];
-  for (const item of items) {
-    const row = rows.at(-1);
-    if (row && widthOf([...row, item]) <= width) row.push(item);
-    else rows.push([item]);
-  }
-  return rows;
-}
 
 /** Top to bottom, height is dear and width is cheap, so the caption and the detail share a line. */
 function smallLines({ label, caption, detail, open }: Box, direction: Direction): string[] {
@@ -90,8 +80,8 @@ function smallLines({ label, caption, detail, open }: Box, direction: Direction)
 }
 
 /** The title's row is the first. */
-function rowsOf(box: Box, direction: Direction): Item[][] {
-  const pills = (role: string, text: string | null) => (text ? [pill(role, text, BADGE_FONT)] : []);
+export function rowsOf(box: Box, direction: Direction): Item[][] {
+  const pills = (role: PillRole, text: string | null) => (text ? [pill(role, text, BADGE_FONT)] : []);
   const title = [
     words("label", box.label, isPart(box) || box.open ? TITLE_FONT : OP_FONT, LINE_HEIGHT.title),
     ...pills("badge", box.badge),
@@ -108,17 +98,17 @@ function rowsOf(box: Box, direction: Direction): Item[][] {
   return [
     title,
     ...small,
-    ...wrap(pills("mark repeats", repeatsMark(box)), 0),
-    ...wrap(chips, CHIP_ROW_WIDTH),
+    ...pills("mark repeats", repeatsMark(box)).map((mark) => [mark]),
+    ...wrap(chips, (row) => widthOf(row) <= CHIP_ROW_WIDTH),
   ];
 }
 
 function placeRow(row: Item[], left: number, y: number): Piece[] {
-  return row.map(({ role, text, font, isPill, width }) => {
+  return row.map(({ role, text, font, padding, width }) => {
     const x = left;
     left += width + GAP;
-    const pill = isPill ? { x, y: y - PILL.height / 2, width, height: PILL.height } : null;
-    return { role, pill, text: { text, font, x: isPill ? x + PILL.padding : x, y } };
+    const rect = { x, y: y - PILL.height / 2, width, height: PILL.height };
+    return { role, rect, text: { text, font, x: x + padding, y } };
   });
 }
 

@@ -5,12 +5,12 @@ import type { Box } from "../protocol";
 export const SHEET_OFFSETS = [7, 3.5];
 
 /** A module or a layer, and not an op or a gathering of ops. */
-export function isPart({ kind }: Box): boolean {
+export function isPart({ kind }: Pick<Box, "kind">): boolean {
   return LOOK.partKinds.includes(kind);
 }
 
 /** It stands for several things, and has sheets behind it. A module that is called many times is one thing. */
-export function isDeck({ kind, open, repeats }: Box): boolean {
+export function isDeck({ kind, open, repeats }: Pick<Box, "kind" | "open" | "repeats">): boolean {
   return repeats !== null || (kind === "stack" && !open);
 }
 

@@ -7,8 +7,8 @@ import { facesOf } from "./face";
 import { arrowsToLayOut } from "./hubs";
 import type { PlacedBox } from "./placedBox";
 import { poseProblem } from "./pose";
-import type { Direction } from "./problem";
-import { solve, type Solved } from "./solve";
+import type { Direction, Problem } from "./problem";
+import type { Solved } from "./solve";
 
 export interface Picture {
   view: View;
@@ -27,13 +27,11 @@ function boundsOf(rects: Rect[], arrows: PlacedArrow[]): Rect {
 export async function composePicture(
   view: View,
   direction: Direction,
-  signal: AbortSignal,
-  engine = solve,
+  solve: (problem: Problem) => Promise<Solved>,
 ): Promise<Picture> {
   const [faces, laidOut] = [facesOf(view.boxes, direction), arrowsToLayOut(view)];
-  const { rects, routes, headerOffsets, effort } = await engine(
+  const { rects, routes, headerOffsets, effort } = await solve(
     poseProblem(view.boxes, faces, laidOut, direction),
-    signal,
   );
 
   const boxes = new Map<string, PlacedBox>();

@@ -5,7 +5,8 @@ export interface Font {
   weight: number;
 }
 
-export const FONT_FAMILY = 'Roboto, "Helvetica Neue", Arial, sans-serif';
+// These four have the same widths, so a picture has one shape on nearly every machine.
+export const FONT_FAMILY = "Arial, Helvetica, 'Liberation Sans', Arimo, sans-serif";
 export const OP_FONT: Font = { size: 13, weight: 400 };
 export const TITLE_FONT: Font = { size: 13, weight: 700 };
 export const SMALL_FONT: Font = { size: 11, weight: 400 };
@@ -13,17 +14,36 @@ export const BADGE_FONT: Font = { size: 11, weight: 700 };
 
 const MAX_REMEMBERED = 20_000;
 const widths = new Map<string, number>();
-const context = document.createElement("canvas").getContext("2d");
+let context: CanvasRenderingContext2D | null | undefined;
 
-export function textWidth(text: string, { size, weight }: Font): number {
-  const key = `${size} ${weight} ${text}`;
+function measureOnCanvas(text: string, { size, weight }: Font): number {
+  context ??= document.createElement("canvas").getContext("2d");
+  if (context) context.font = `${weight} ${size}px ${FONT_FAMILY}`;
+  // Where canvases are switched off, an em a letter is wide enough.
+  return Math.ceil(context?.measureText(text).width ?? text.length * size);
+}
+
+let measure = measureOnCanvas;
+
+/** For where there is no page. */
+export function measureWith(other: typeof measure): void {
+  measure = other;
+}
+
+export function textWidth(text: string, font: Font): number {
+  const key = `${font.size} ${font.weight} ${text}`;
   let width = widths.get(key);
   if (width === undefined) {
-    if (context) context.font = `${weight} ${size}px ${FONT_FAMILY}`;
-    // Where canvases are switched off, an em a letter is wide enough.
-    width = Math.ceil(context?.measureText(text).width ?? text.length * size);
+    width = measure(text, font);
     if (widths.size >= MAX_REMEMBERED) widths.clear();
     widths.set(key, width);
   }
   return width;
+}
+
+/** A name may hold control characters, which XML refuses and a terminal obeys. They become their escapes. */
+export function printable(text: string): string {
+  return text.replace(/[\p{Cc}\p{Cf}\p{Cs}\p{Zl}\p{Zp}\p{Noncharacter_Code_Point}]/gu, (sign) =>
+    sign === "\n" ? "\\n" : `\\u${(sign.codePointAt(0) ?? 0).toString(16).padStart(4, "0")}`,
+  );
 }

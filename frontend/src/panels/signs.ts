@@ -2,47 +2,50 @@
 import { isDeck, isPart } from "../layout/marks";
 import type { Arrow, Box, Chip, View } from "../protocol";
 
-/** `look` has the picture's own classes, so that a sample cannot drift from what it explains. */
-export interface Sign {
-  text: string;
-  shape: "box" | "chip" | "arrow";
-  look: string;
-}
+/** `thing` is one from the picture, so that a sample cannot drift from what it explains. */
+export type Sign = { text: string } & (
+  | { shape: "box"; thing: Pick<Box, "kind" | "open" | "repeats"> }
+  | { shape: "chip"; thing: Chip }
+  | { shape: "arrow"; thing: Arrow }
+);
 
-type Row<Thing> = [text: string, look: string, fits: (thing: Thing) => boolean];
+type Row<Thing> = [text: string, fits: (thing: Thing) => boolean];
 
 const BOXES: Row<Box>[] = [
-  ["Input", "input", ({ kind }) => kind === "input"],
-  ["Output", "output", ({ kind }) => kind === "output"],
-  ["Ops", "op", ({ kind }) => kind === "op" || kind === "group"],
-  ["Layer or scope", "part", (box) => isPart(box) && !isDeck(box)],
-  ["Several in a row", "part deck", isDeck],
-  ["Variable", "variable", ({ kind }) => kind === "variable"],
-  ["Hidden paths meet", "junction", ({ kind }) => kind === "junction"],
-  ["Other pages", "more", ({ kind }) => kind === "more"],
-  ["Outside the focus", "outside", ({ kind }) => kind === "outside"],
+  ["Input", ({ kind }) => kind === "input"],
+  ["Output", ({ kind }) => kind === "output"],
+  ["Ops", ({ kind }) => kind === "op" || kind === "group"],
+  ["Layer or scope", (box) => isPart(box) && !isDeck(box)],
+  ["Several in a row", isDeck],
+  ["Variable", ({ kind }) => kind === "variable"],
+  ["Hidden paths meet", ({ kind }) => kind === "junction"],
+  ["Other pages", ({ kind }) => kind === "more"],
+  ["Outside the focus", ({ kind }) => kind === "outside"],
 ];
 
 const CHIPS: Row<Chip>[] = [
-  ["Weight", "weight", ({ kind, shared }) => kind === "weight" && !shared],
-  ["Shared weight", "weight shared", ({ kind, shared }) => kind === "weight" && shared],
-  ["State", "state", ({ kind, shared }) => kind === "state" && !shared],
-  ["Shared state", "state shared", ({ kind, shared }) => kind === "state" && shared],
-  ["Constant", "constant", ({ kind, shared }) => kind === "constant" && !shared],
-  ["Shared constant", "constant shared", ({ kind, shared }) => kind === "constant" && shared],
+  ["Weight", ({ kind, shared }) => kind === "weight" && !shared],
+  ["Shared weight", ({ kind, shared }) => kind === "weight" && shared],
+  ["State", ({ kind, shared }) => kind === "state" && !shared],
+  ["Shared state", ({ kind, shared }) => kind === "state" && shared],
+  ["Constant", ({ kind, shared }) => kind === "constant" && !shared],
+  ["Shared constant", ({ kind, shared }) => kind === "constant" && shared],
 ];
 
 const ARROWS: Row<Arrow>[] = [
-  ["Data", "data-edge", ({ kind, bridged }) => kind === "data" && !bridged],
-  ["Variable edge", "variable-edge", ({ kind }) => kind === "variable"],
-  ["Control", "control-edge", ({ kind }) => kind === "control"],
-  ["Weights copied", "copy-edge", ({ kind }) => kind === "copy"],
-  ["Via hidden", "data-edge bridged", ({ kind, bridged }) => kind === "data" && bridged],
-  ["Hub edge", "data-edge hub", ({ hub }) => hub],
+  ["Data", ({ kind, bridged }) => kind === "data" && !bridged],
+  ["Variable edge", ({ kind }) => kind === "variable"],
+  ["Control", ({ kind }) => kind === "control"],
+  ["Weights copied", ({ kind }) => kind === "copy"],
+  ["Via hidden", ({ kind, bridged }) => kind === "data" && bridged],
+  ["Hub edge", ({ hub }) => hub],
 ];
 
-function present<Thing>(shape: Sign["shape"], rows: Row<Thing>[], things: Thing[]): Sign[] {
-  return rows.filter(([, , fits]) => things.some(fits)).map(([text, look]) => ({ text, shape, look }));
+function present<Shape extends Sign["shape"], Thing>(shape: Shape, rows: Row<Thing>[], things: Thing[]) {
+  return rows.flatMap(([text, fits]) => {
+    const thing = things.find(fits);
+    return thing === undefined ? [] : [{ text, shape, thing }];
+  });
 }
 
 export function signsOf({ boxes, arrows }: View): Sign[] {

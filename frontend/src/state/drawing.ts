@@ -5,6 +5,7 @@ import { landmarkToKeep } from "../canvas/place";
 import { wayBack } from "../canvas/trail";
 import { withItem } from "../collections";
 import { ancestors, composePicture, type Picture } from "../layout/picture";
+import { solve } from "../layout/solve";
 import type { Box, BoxKey, View } from "../protocol";
 import { isSameDestination, type Settings } from "./settings";
 import { settings, shown, trouble, viewpoint, type Attention } from "./store";
@@ -68,7 +69,8 @@ async function draw(wanted: Settings, attention: Attention, task: Task, isBack =
   if (found) return draw(found.wanted, { to: "landmark", was: found.from, key: found.to }, task);
   task.stage.value = `Laying out ${view.boxes.length.toLocaleString("en")} boxes`;
   const composed = pictures[wanted.direction];
-  const picture = composed.get(view) ?? (await composePicture(view, wanted.direction, signal));
+  const picture =
+    composed.get(view) ?? (await composePicture(view, wanted.direction, (problem) => solve(problem, signal)));
   composed.set(view, picture);
   signal.throwIfAborted();
   batch(() => {

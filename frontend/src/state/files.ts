@@ -34,8 +34,8 @@ export function openFiles(name: string, files: NamedFile[] | Promise<NamedFile[]
 }
 
 async function contents(format: Format, current: Shown, signal: AbortSignal): Promise<Blob> {
-  if (format === "svg") return pictureAsSvg(current.picture.bounds);
-  if (format === "png") return pictureAsPng(current.picture.bounds);
+  if (format === "svg") return pictureAsSvg(current);
+  if (format === "png") return pictureAsPng(current);
   return (await request(pictureUrl("download", current, { format }), { signal })).blob();
 }
 

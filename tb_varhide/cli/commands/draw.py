@@ -9,9 +9,7 @@ from tb_varhide.cli import arguments, status
 from tb_varhide.cli.console import Console
 
 SUMMARY = "draw the tab's picture to a file"
-DESCRIPTION = """\
-Draw the tab's picture as SVG, PNG, PDF or DOT.
-All but DOT need Graphviz's `dot`."""
+DESCRIPTION = "Draw the tab's picture as SVG, PNG, PDF or DOT."
 EXAMPLES = """\
   tb-varhide draw model.keras -o model.svg
   tb-varhide draw logs --run train -o model.png --depth 2 --direction right

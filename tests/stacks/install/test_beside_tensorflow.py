@@ -6,7 +6,7 @@ from email import message_from_bytes
 from packaging.requirements import Requirement
 
 from tests.stacks.environments import Environment
-from tests.stacks.install.usage import check_rewrite, check_tab
+from tests.stacks.install.usage import check_draw, check_rewrite, check_tab
 from tests.stacks.table import OLD_SETUPTOOLS, OLDEST_PYTHON
 
 USERS_STACK = {"tensorflow", "tensorboard", "protobuf", "numpy", "werkzeug"}
@@ -28,4 +28,5 @@ def test_no_package_changes_and_the_tab_draws(wheel, tmp_path):
 
     assert before.items() < environment.versions().items()
     check_rewrite(environment)
+    check_draw(environment)
     check_tab(environment)

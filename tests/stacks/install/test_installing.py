@@ -3,7 +3,7 @@
 import pytest
 
 from tests.stacks.environments import CommandFailed, Environment
-from tests.stacks.install.usage import check_rewrite, check_tab
+from tests.stacks.install.usage import check_draw, check_rewrite, check_tab
 
 
 @pytest.fixture
@@ -15,6 +15,7 @@ def check_usable(environment):
     assert not {"tensorflow", "keras"} & environment.versions().keys()
     assert environment.package_folder().is_relative_to(environment.folder)
     check_rewrite(environment)
+    check_draw(environment)
     check_tab(environment)
 
 

@@ -4,7 +4,13 @@ import pytest
 
 from tests.stacks.environments import ROOT, UV, run
 
-PLATFORMS = ["x86_64-manylinux_2_28", "x86_64-pc-windows-msvc", "aarch64-apple-darwin", "x86_64-apple-darwin"]
+PLATFORMS = [
+    "x86_64-manylinux_2_28",
+    "aarch64-manylinux_2_28",
+    "x86_64-pc-windows-msvc",
+    "aarch64-apple-darwin",
+    "x86_64-apple-darwin",
+]
 
 
 @pytest.mark.parametrize("platform", PLATFORMS)

@@ -14,7 +14,7 @@ import pytest
 from tests.browser.chromium import chromium
 from tests.browser.server import tensorboard
 from tests.browser.tab import Tab
-from tests.stacks.environments import Environment
+from tests.stacks.environments import Environment, run
 
 # The example is `block(a) + block(b)`.
 RUN = "sequential_shared"
@@ -36,6 +36,14 @@ def check_rewrite(environment: Environment) -> None:
     text = environment.run("tb-varhide", "rewrite", environment.package_folder() / "examples" / RUN)
     assert "/call_2/" in text
     assert "_varhide_original_name" in text
+
+
+def check_draw(environment: Environment) -> None:
+    example = environment.package_folder() / "examples" / RUN
+    for name, start in {"a.svg": b"<svg", "a.png": b"\x89PNG", "a.pdf": b"%PDF"}.items():
+        command = environment.folder / "bin/tb-varhide", "draw", example, "-o", name
+        run(*command, cwd=environment.folder, PATH=str(environment.python.parent))
+        assert (environment.folder / name).read_bytes().startswith(start)
 
 
 def check_tab(environment: Environment) -> None:

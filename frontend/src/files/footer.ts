@@ -1,0 +1,66 @@
+/** What a file says under its picture: what the colours and signs mean, and what is left out. */
+import { colouring, type Colouring } from "../canvas/colours";
+import { wrap } from "../collections";
+import { printable } from "../layout/text";
+import { LOOK, type ColourBy } from "../look";
+import type { View } from "../protocol";
+
+const MOST_COLOURS = 10;
+const MOST_NOTES = 3;
+const MEANINGS: Partial<Record<ColourBy, string>> = { module: "Shared weights:", optimizer: "Updated by:" };
+
+/** A word or a phrase, after a swatch if it has a hue. */
+export interface Phrase {
+  text: string;
+  hue?: number;
+}
+
+const more = (count: number, thing: string) =>
+  count > 0 ? [`And ${count} more ${thing}${count === 1 ? "" : "s"}.`] : [];
+
+function signs({ boxes, arrows }: View): string[] {
+  const shared = new Set(
+    boxes.flatMap(({ chips }) => chips.filter((chip) => chip.shared).map((c) => c.kind)),
+  );
+  const kinds = new Set(arrows.map(({ kind }) => kind));
+  const meanings: [string, boolean][] = [
+    [`${LOOK.sharedSign} marks a shared ${[...shared].join(" or ")}.`, shared.size > 0],
+    ["Orange arrows carry variables.", kinds.has("variable")],
+    ["Violet arrows lead from weights to their copy.", kinds.has("copy")],
+    ["Dotted arrows are control edges.", kinds.has("control")],
+    ["Dashed grey arrows pass hidden ops.", arrows.some(({ bridged, kind }) => bridged && kind === "data")],
+  ];
+  return meanings.filter(([, isUsed]) => isUsed).map(([meaning]) => meaning);
+}
+
+function remarks({ notes, hidden }: View): string[] {
+  return [
+    notes
+      .slice(0, MOST_NOTES)
+      .map((note) => note.replace(/\.?$/, "."))
+      .join(" "),
+    ...more(notes.length - MOST_NOTES, "note"),
+    hidden.length > 0 ? `Hidden: ${hidden.map(({ text }) => text).join("; ")}.` : "Nothing is hidden.",
+  ];
+}
+
+function swatches(legend: Colouring["legend"], colourBy: ColourBy): Phrase[] {
+  const meaning = legend.length > 0 && MEANINGS[colourBy];
+  const named = legend.slice(0, MOST_COLOURS).map(({ text, hue }) => ({ text: printable(text), hue }));
+  return meaning ? [{ text: meaning }, ...named] : named;
+}
+
+/** Its lines, each as long as `fits` lets it be. */
+export function footerOf(view: View, colourBy: ColourBy, fits: (line: Phrase[]) => boolean): Phrase[][] {
+  const { legend } = colouring(view, colourBy);
+  const paragraphs = [
+    ...more(legend.length - MOST_COLOURS, "colour"),
+    signs(view).join(" "),
+    ...remarks(view),
+  ];
+  const asLine = (words: string[]) => [{ text: words.join(" ") }];
+  const lines = paragraphs
+    .filter(Boolean)
+    .flatMap((paragraph) => wrap(printable(paragraph).split(" "), (words) => fits(asLine(words))));
+  return [...wrap(swatches(legend, colourBy), fits), ...lines.map(asLine)];
+}
