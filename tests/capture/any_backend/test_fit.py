@@ -1,10 +1,12 @@
 import threading
+import warnings
 
 import numpy as np
 import pytest
 
 import tb_varhide
 from tb_varhide import GraphLogger
+from tb_varhide.errors import FindingsWarning
 from tb_varhide.sources import open_source
 from tests.support.recordings import Stated
 
@@ -96,11 +98,43 @@ def test_flags_that_changed_after_compile(keras, is_trainable, has_run, tmp_path
         pytest.skip("on this back end, fit itself refuses")
     np.testing.assert_equal(trained(GraphLogger(tmp_path))[0], unlogged)
     of_base = [item for item in weights_in(tmp_path) if "base" in item["module"]]
-    assert [(item["trainable"], bool(item["updated_by"])) for item in of_base] == [
-        (is_trainable, has_moved)
-    ] * 4
+    verdict = "trains" if has_moved else "no_optimizer" if is_trainable else "frozen"
+    assert [(item["trainable"], item["training"]) for item in of_base] == [(is_trainable, verdict)] * 4
+    assert len(tb_varhide.inspect(tmp_path).to_json()["findings"]) == (has_moved != is_trainable)
     notes = " ".join(graphs(tmp_path)[0].recording.notes)
     assert ("flags of base: compile again" in notes) == (has_moved != is_trainable)
+
+
+def with_an_idle_layer(keras):
+    model = distiller(keras)
+    model.spare = keras.layers.Dense(1, name="spare")
+    model.spare(X)
+    return model
+
+
+def test_findings_are_one_warning_for_a_whole_fit(keras, tmp_path):
+    with pytest.warns(FindingsWarning, match="GraphLogger: 1 finding:\n.*spare") as caught:
+        with_an_idle_layer(keras).fit(X, X, 4, epochs=2, verbose=0, callbacks=[GraphLogger(tmp_path)])
+    assert [warning.category for warning in caught].count(FindingsWarning) == 1
+
+
+def test_a_strict_logger_ends_the_fit_unless_the_finding_is_allowed(keras, tmp_path):
+    model = with_an_idle_layer(keras)
+    with pytest.raises(tb_varhide.VarhideError, match="spare"):
+        fit(model, GraphLogger(tmp_path, strict=True))
+    assert int(model.optimizer.iterations.numpy()) == 1
+    assert graphs(tmp_path)[0].recording.has_step
+    fit(model, GraphLogger(tmp_path, strict=True, allow="spare"))
+    assert int(model.optimizer.iterations.numpy()) == 3
+
+
+def test_a_rate_that_starts_at_zero_raises_no_alarm(keras, tmp_path):
+    model = distiller(keras)
+    model.compile(keras.optimizers.SGD(0.0))
+    with warnings.catch_warnings():
+        warnings.filterwarnings("error", category=FindingsWarning)
+        fit(model, GraphLogger(tmp_path))
+    tb_varhide.assert_trains(tmp_path, "student")
 
 
 def test_a_step_that_counts_in_python_is_not_counted_twice(keras, tmp_path):

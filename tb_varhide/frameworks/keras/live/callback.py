@@ -75,7 +75,7 @@ class FitRecorder(keras.callbacks.Callback):  # type: ignore[misc]
             self._log_step(first)
 
     def _log_model(self, inputs: Any) -> None:
-        with _never_failing():
+        with never_failing():
             log([Subject(self.model, inputs)], self._write, self._beside_step)
 
     def _beside_step(self, graph_def: GraphDef) -> Event:
@@ -95,7 +95,7 @@ class FitRecorder(keras.callbacks.Callback):  # type: ignore[misc]
             _warn(error)
             graph_def = _without_step(graph_def, error, has_own_step(self.model))
         if graph_def is not None:
-            with _never_failing():
+            with never_failing():
                 self._write([op_graph_event(graph_def)])
             self._judge(graph_def)
 
@@ -130,9 +130,11 @@ def _without_step(graph_def: GraphDef | None, error: VarhideError, is_own: bool)
 
 
 @contextlib.contextmanager
-def _never_failing() -> Iterator[None]:
+def never_failing(but: tuple[type[Exception], ...] = ()) -> Iterator[None]:
     try:
         yield
+    except but:
+        raise
     except Exception as error:
         _warn(error)
 
