@@ -1,4 +1,4 @@
-"""See a TensorFlow or Keras model's structure, and whether its weights really are shared.
+"""See a TensorFlow, Keras or PyTorch model's structure, and whether its weights really are shared.
 
 Only the names in `__all__` are public. Each is imported on first use, so that the command and the
 plugin start quickly and TensorFlow is loaded only for a live model.
@@ -21,7 +21,7 @@ if TYPE_CHECKING:
         restore,
         rewrite,
     )
-    from tb_varhide.capture import GraphLogger, log_model
+    from tb_varhide.capture import GraphLogger, log_model, watch
     from tb_varhide.viewing import draw, show
 
 __all__ = [
@@ -37,6 +37,7 @@ __all__ = [
     "restore",
     "rewrite",
     "show",
+    "watch",
 ]
 
 if not TYPE_CHECKING:
@@ -44,5 +45,11 @@ if not TYPE_CHECKING:
     def __getattr__(name: str) -> object:
         if name not in __all__:
             raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-        homes = {"GraphLogger": "capture", "log_model": "capture", "draw": "viewing", "show": "viewing"}
+        homes = {
+            "GraphLogger": "capture",
+            "log_model": "capture",
+            "watch": "capture",
+            "draw": "viewing",
+            "show": "viewing",
+        }
         return getattr(import_module(f"{__name__}.{homes.get(name, 'api')}"), name)

@@ -13,6 +13,7 @@ from tensorboard.compat.proto.graph_pb2 import GraphDef
 from tb_varhide.capture import record
 from tb_varhide.capture.claimed import exact_names, holds, require_names_or_modules
 from tb_varhide.capture.recorders import is_module
+from tb_varhide.capture.watching import Watch
 from tb_varhide.frameworks.live.subjects import Recorded
 from tb_varhide.model.facts import attached_facts
 from tb_varhide.model.stored import ModelGraph
@@ -152,7 +153,9 @@ def _require(verdict: Verdict) -> None:
 def _load(source: Any, example_inputs: Any, *choice: str | None) -> Recorded:
     if isinstance(source, str | PathLike):
         return Recorded(open_source(source).select(*choice).load())
-    if hasattr(source, "SerializeToString") or hasattr(source, "as_graph_def"):
+    if not isinstance(source, Watch) and (
+        hasattr(source, "SerializeToString") or hasattr(source, "as_graph_def")
+    ):
         return Recorded(_model_of(source))
     return record(source, example_inputs)
 

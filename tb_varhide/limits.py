@@ -7,6 +7,7 @@ MAX_HEAD_START_BYTES = 64 * 2**20  # of a run that the plugin analyses before it
 KEPT_DROPS = 32
 KEPT_DROP_BYTES = 2**31  # on disk
 MAX_NODES = 5_000_000
+MAX_WATCHED_OPS = 250_000  # at which `watch` stops recording
 MAX_NESTING = 100  # of messages, JSON values and Keras models
 MAX_HDF5_STALL_SECONDS = 15  # on one group of an HDF5 file
 MAX_SCOPE_DEPTH = 256

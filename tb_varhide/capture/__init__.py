@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from tb_varhide.capture.recorders import recorder_for
 from tb_varhide.capture.subjects import subjects_of
+from tb_varhide.capture.watching import Watch, recorded_by, watch
 from tb_varhide.errors import VarhideError
 from tb_varhide.event_files import op_graph_event, write_events
 from tb_varhide.frameworks.live.subjects import Recorded
@@ -16,10 +17,12 @@ from tb_varhide.model.stored import ModelGraph
 if TYPE_CHECKING:
     from tb_varhide.capture.callback import GraphLogger
 
-__all__ = ["GraphLogger", "log_model", "model_graph", "record"]
+__all__ = ["GraphLogger", "log_model", "model_graph", "record", "watch"]
 
 
 def record(model: Any, example_inputs: Any = None) -> Recorded:
+    if isinstance(model, Watch):
+        return recorded_by(model)
     subjects = subjects_of(model, example_inputs)
     recorded: Recorded = recorder_for(subjects).record(subjects)
     return recorded
@@ -38,6 +41,9 @@ def log_model(model: Any, logdir: str | os.PathLike[str], example_inputs: Any = 
     """Write `model_graph(model, example_inputs)` to `logdir`, and the layer graph where there is one."""
     if not isinstance(logdir, str | os.PathLike):
         raise VarhideError(f"logdir must be a path, not a {type(logdir).__name__}")
+    if isinstance(model, Watch):
+        write_events(logdir, [op_graph_event(model.as_graph_def())])
+        return
     subjects = subjects_of(model, example_inputs)
     recorder = recorder_for(subjects)
     if hasattr(recorder, "log"):

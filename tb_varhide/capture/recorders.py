@@ -20,6 +20,7 @@ RECORDERS = {
     "pytorch": ("torch.Module",),
     "tensorflow": ("tensorflow.Module", "tensorflow.ConcreteFunction"),
 }
+_OF_JAX = ("flax.Module", "equinox.Module", "haiku.Module", "haiku.Transformed")
 _FALLBACK = "tensorflow"
 
 
@@ -41,7 +42,23 @@ def _framework_of(model: Any) -> str:
     """A function belongs to the framework of the modules that it refers to."""
     only_keras = "keras" in sys.modules and not sys.modules.get("tensorflow")
     reached = [model] if is_module(model) else list(within_reach(model))
-    return next(_claiming(reached), "keras" if only_keras else _FALLBACK)
+    if framework := next(_claiming(reached), None):
+        return framework
+    # On its own back end, a jitted function may yet call Keras layers that nothing leads to.
+    is_plain_jax = not _keras_runs_on_jax() and not {"jax", "jaxlib"}.isdisjoint(map(_package_of, reached))
+    if is_plain_jax or any(derives_from(value, *_OF_JAX) for value in reached):
+        raise VarhideError("Flax and plain JAX are not supported; of JAX models, only those of Keras are")
+    return "keras" if only_keras else _FALLBACK
+
+
+def _keras_runs_on_jax() -> bool:
+    return "keras.src.backend.jax" in sys.modules
+
+
+def _package_of(value: Any) -> str:
+    """Of a Python module such as `jnp`, or of an object's class."""
+    name = value.__name__ if isinstance(value, ModuleType) else type(value).__module__
+    return str(name).partition(".")[0]
 
 
 def _claiming(values: list[Any]) -> Iterator[str]:

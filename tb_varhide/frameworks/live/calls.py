@@ -4,12 +4,15 @@ from __future__ import annotations
 
 import threading
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
-from functools import partial
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from typing import Any
 
-from tb_varhide.frameworks.live.holders import Holder, Holders, numbered
-from tb_varhide.frameworks.live.tracer import Nest, Tracer
+from tb_varhide.frameworks.live.holders import Holder, Holders, name_under
+from tb_varhide.frameworks.live.nests import Nest
+from tb_varhide.frameworks.live.tracer import Tracer
+from tb_varhide.model.names import join
+from tb_varhide.model.tensors import format_shape
+from tb_varhide.wording import listed
 
 _TRAINING_FLAGS = ("training", "is_training")
 
@@ -29,27 +32,43 @@ class Calls:
         self.run_whole: set[Holder] = set()  # not just some other method of theirs
         self.is_training = False
         self.losses: list[Any] = []  # results that modules hand over on the side
+        self.output_names: list[str] = []  # of what the subjects returned
+        self.failed_in: str | None = None  # the innermost call that raised, in words
+        self._call_names: dict[tuple[Holder, Holder | None], str] = {}
         self._nest = nest
+        tracer.module_names = holders.names
         self._running = _Running()
 
     @property
     def current(self) -> Holder | None:
         return self._running.holders[-1] if self._running.holders else None
 
-    @contextmanager
-    def of(self, holder: Holder) -> Iterator[None]:
+    @property
+    def running(self) -> list[Holder]:
+        """Outermost first."""
+        return self._running.holders
+
+    def of(self, holder: Holder, given: Any = ()) -> AbstractContextManager[None]:
         """A module that calls a method of its own is still in the same call."""
-        if holder is self.current:
-            yield
-            return
+        return nullcontext() if holder is self.current else self.entering(holder, given)
+
+    @contextmanager
+    def entering(self, holder: Holder, given: Any = ()) -> Iterator[None]:
+        """A new call. `given` are its arguments, for the message if it fails."""
+        caller = self.current
         self.is_training |= holder.role == "optimizer"
-        if holder not in self.numbers and self.current is not None:
-            self.holders.move(holder, self.current)
+        if holder not in self.numbers and caller is not None and not holder.library.goes_by_attribute:
+            self.holders.move(holder, caller)
         number = self.numbers.setdefault(holder, len(self.numbers))
+        has_scope = holder.name or caller
         self._running.holders.append(holder)
         try:
-            with self.tracer.call(number, partial(self._names, holder)):
+            with self.tracer.call(number, self._call_name(holder, caller)) if has_scope else nullcontext():
                 yield
+            self.failed_in = None  # the code around it has caught whatever failed before
+        except Exception:
+            self.failed_in = self.failed_in or self._failure(holder, given)
+            raise
         finally:
             self._running.holders.pop()
 
@@ -57,6 +76,7 @@ class Calls:
         self,
         holder: Holder,
         run: Callable[[], Any],
+        args: Any,
         keywords: Mapping[str, Any],
         carry: Callable[[Any, Any], None] = lambda tensor, copy: None,
     ) -> Any:
@@ -65,7 +85,7 @@ class Calls:
         self.is_training |= any(keywords.get(flag) is True for flag in _TRAINING_FLAGS)
         if holder is self.current:
             return run()
-        with self.of(holder):
+        with self.entering(holder, args):
             result = run()
             leaves, copies = self._nest.flatten(result), {}
             for leaf in leaves:
@@ -77,8 +97,31 @@ class Calls:
             return result
         return self._nest.pack_sequence_as(result, [copies.get(id(leaf), leaf) for leaf in leaves])
 
-    def _names(self, holder: Holder) -> Iterator[str]:
-        """The second call of `dense` must not pass for the layer `dense_1`."""
-        return (
-            name for name in numbered(holder.name) if name == holder.name or name not in self.holders.names
-        )
+    def _call_name(self, holder: Holder, caller: Holder | None) -> str:
+        if holder.role == "optimizer" or not holder.library.goes_by_attribute:
+            return holder.name
+        if (holder, caller) not in self._call_names:
+            self._call_names[holder, caller] = _as_its_caller_has_it(holder, caller).replace("/", ".")
+        return self._call_names[holder, caller]
+
+    def _failure(self, holder: Holder, given: Any) -> str:
+        tensors = (leaf for leaf in self._nest.flatten(given) if hasattr(leaf, "shape"))
+        shapes = [format_shape(own) for own in map(self.tracer.shape_of, tensors) if own is not None]
+        name = holder.path.replace("/", ".") if holder.library.goes_by_attribute else holder.path
+        layer = f"{name!r} ({holder.library.class_name(holder.value)})" if name else "the model itself"
+        return f"in {layer}, on an input of shape {listed(shapes)}" if shapes else f"in {layer}"
+
+
+def _as_its_caller_has_it(holder: Holder, caller: Holder | None) -> str:
+    """Such as `layers/0`: a list of modules is never called, and so has no scope."""
+    if caller is not None and caller is not holder and caller in holder.lineage():
+        return holder.path[len(caller.path) :].lstrip("/")
+    pending, seen = [("", caller)] if caller else [], set()
+    for path, outer in pending:
+        for member, part in outer.held:
+            if part not in seen:
+                seen.add(part)
+                pending.append((join(path, name_under(outer, member, part.library)), part))
+                if part is holder:
+                    return pending[-1][0]
+    return holder.path or type(holder.value).__name__

@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-import re
 from collections import deque
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import count
 from typing import Any
 
+from tb_varhide.frameworks.builder import safe_name
 from tb_varhide.frameworks.live.library import Library, Role
 from tb_varhide.frameworks.live.members import Member, leads_on, members
 from tb_varhide.frameworks.live.subjects import Subject
@@ -21,13 +21,14 @@ class Holder:
     value: Any
     library: Library
     role: Role
-    name: str  # unique under its parent
+    name: str  # unique under its parent; empty for a model that adds nothing to its parts' names
     parent: Holder | None
+    held_as: str  # the attribute or variable through which it was found, if any
     held: list[tuple[Member, Holder]] = field(default_factory=list)
 
     @property
     def path(self) -> str:
-        return "/".join(reversed([holder.name for holder in self.lineage()]))
+        return "/".join(reversed([holder.name for holder in self.lineage() if holder.name]))
 
     def lineage(self) -> Iterator[Holder]:
         """Itself, then its parent, and so on."""
@@ -48,28 +49,35 @@ class Holding:
 
 class Holders:
     def __init__(self, subjects: Sequence[Subject], libraries: Sequence[Library]) -> None:
-        self.libraries = libraries
+        self.subjects, self.libraries = subjects, libraries
         self.holdings: list[Holding] = []
         self.names: set[str] = set()
+        self._all: list[Holder] = []
         self._by_id: dict[int, Holder] = {}
         self._places: set[tuple[Holder | None, str]] = set()
-        self._followed: set[int] = set()
-        self._queue: deque[tuple[Any, Holder | None]] = deque()
-        for subject in subjects:
-            start = subject.step_of if subject.is_step else subject.model
-            if not self._place(Member(start, ""), None, subject.name):
-                self._queue.append((subject.model, None))
+        self._untried: dict[tuple[Holder | None, str], Iterator[str]] = {}
+        self._queue: deque[Holder] = deque()
+        roots = self._outermost([root for subject in subjects for root in self._behind(subject)])
+        models = [root for root in roots if root.role == "module"]
+        is_alone = len(subjects) == len(models) == 1 and subjects[0].name is None
+        for root in roots:
+            is_nameless = is_alone and root is models[0] and root.library.goes_by_attribute
+            self._place(root.member, None, "" if is_nameless else root.name)
         self._walk()
 
     def __iter__(self) -> Iterator[Holder]:
-        return iter(list(self._by_id.values()))
+        return iter(self.since(0))
+
+    def since(self, count: int) -> list[Holder]:
+        """All but the first `count` that were found."""
+        return self._all[count:]
 
     def get(self, value: Any) -> Holder | None:
         return self._by_id.get(id(value))
 
-    def add(self, value: Any, caller: Holder | None) -> Holder | None:
+    def add(self, value: Any, caller: Holder | None, name: str = "") -> Holder | None:
         """For a module that no attribute leads to, and that shows itself by being called."""
-        holder = self._place(Member(value, ""), caller)
+        holder = self._place(Member(value, name), caller)
         self._walk()
         return holder
 
@@ -86,22 +94,52 @@ class Holders:
                 return library, role
         return None
 
+    def _behind(self, subject: Subject) -> Iterator[_Root]:
+        """The subject itself, or what a function refers to."""
+        start = subject.step_of if subject.is_step else subject.model
+        if claim := self.claim(start):
+            yield _Root(Member(start, ""), *claim, subject.name)
+            return
+        functions, followed = [start], set()
+        for function in functions:
+            for member in members(function):
+                if (claim := self.claim(member.value)) is None:
+                    if id(member.value) not in followed and leads_on(member, function):
+                        followed.add(id(member.value))
+                        functions.append(member.value)
+                elif claim[1] == "variable":
+                    self.holdings.append(Holding(member, claim[0], None))
+                else:
+                    is_named = claim[0].goes_by_attribute and not member.name
+                    yield _Root(member, *claim, subject.name if is_named else None)
+
+    def _outermost(self, roots: list[_Root]) -> list[_Root]:
+        """Each once, and none that another has registered."""
+        first = {id(root.member.value): root for root in reversed(roots)}
+        inner: set[int] = set()
+        pending = [(root.member.value, root.library) for root in first.values()] if len(first) > 1 else []
+        for value, library in pending:
+            for member in library.registered(value):
+                if id(member.value) not in inner and library.role(member.value) == "module":
+                    inner.add(id(member.value))
+                    pending.append((member.value, library))
+        unique = [root for root in roots if first[id(root.member.value)] is root]
+        return [root for root in unique if id(root.member.value) not in inner] or unique
+
     def _walk(self) -> None:
         """Nearest first, so that each has its shortest path."""
         while self._queue:
-            value, holder = self._queue.popleft()
-            for member in members(value):
-                claim = self.claim(member.value)
-                if claim is None:
-                    if holder is None and id(member.value) not in self._followed and leads_on(member, value):
-                        self._followed.add(id(member.value))
-                        self._queue.append((member.value, None))
-                elif claim[1] == "variable":
-                    self.holdings.append(Holding(member, claim[0], holder))
-                elif holder is None:
-                    self._place(member, None)
-                elif holder.library.is_part(member, holder) and (part := self._place(member, holder)):
-                    holder.held.append((member, part))
+            holder = self._queue.popleft()
+            for member in holder.library.parts(holder.value):
+                self._hold(holder, member)
+
+    def _hold(self, holder: Holder, member: Member) -> None:
+        if (claim := self.claim(member.value)) is None:
+            return
+        if claim[1] == "variable":
+            self.holdings.append(Holding(member, claim[0], holder))
+        elif holder.library.is_part(member, holder.value) and (part := self._place(member, holder)):
+            holder.held.append((member, part))
 
     def _place(self, member: Member, parent: Holder | None, name: str | None = None) -> Holder | None:
         if known := self.get(member.value):
@@ -112,20 +150,39 @@ class Holders:
         library, role = claim
         if role == "optimizer":  # no part of the model that holds it
             parent = None
-        names = numbered(valid_name(name or library.label(member)))
-        name = next(name for name in names if (parent, name) not in self._places)
-        holder = self._by_id[id(member.value)] = Holder(member.value, library, role, name, parent)
-        self._places.add((parent, name))
-        self.names.add(holder.name)
-        self._queue.append((holder.value, holder))
+        if name is None:
+            name = name_under(parent, member, library)
+        elif name:
+            name = safe_name(name)
+        place = parent if parent and parent.name else None  # a nameless model's parts lie beside it
+        names = self._untried.setdefault((place, name), numbered(name))
+        name = next(name for name in names if (place, name) not in self._places)
+        holder = self._by_id[id(member.value)] = Holder(
+            member.value, library, role, name, parent, member.name
+        )
+        self._all.append(holder)
+        self._places.add((place, name))
+        self.names.add(name)
+        self._queue.append(holder)
+        for own in library.registered(holder.value):
+            self._hold(holder, own)
         return holder
+
+
+@dataclass(frozen=True, eq=False)
+class _Root:
+    member: Member
+    library: Library
+    role: Role
+    name: str | None  # that the user gave it
+
+
+def name_under(parent: Holder | None, member: Member, library: Library) -> str:
+    if parent and library.goes_by_attribute:
+        return "/".join(map(safe_name, (member.attribute, *member.keys)))
+    return safe_name(library.label(member).lstrip("" if library.goes_by_attribute else "_-"))
 
 
 def numbered(name: str) -> Iterator[str]:
     yield name
     yield from (f"{name}_{number}" for number in count(1))
-
-
-def valid_name(text: str) -> str:
-    """As a GraphDef allows for one part of a node's name."""
-    return re.sub(r"[^A-Za-z0-9_.-]", "_", text).lstrip("_-") or "unnamed"

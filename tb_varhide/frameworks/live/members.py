@@ -6,13 +6,13 @@ import functools
 import inspect
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
-from types import SimpleNamespace
+from types import CodeType, SimpleNamespace
 from typing import Any
 
 from tb_varhide.frameworks.live.subjects import derives_from
 
 WRAPPED = ("function", "self")  # how `_attributes` names what a callable stands for
-_PLAIN = frozenset({str, bytes, int, float, bool, type(None)})
+PLAIN = frozenset({str, bytes, int, float, bool, type(None)})
 
 
 @dataclass(frozen=True)
@@ -21,10 +21,19 @@ class Member:
     attribute: str
     keys: tuple[str, ...] = ()  # within the lists and dicts that the attribute holds
 
+    @property
+    def name(self) -> str:
+        """As the user's code calls it; empty for the object that a function merely stands for."""
+        return "" if self.attribute in WRAPPED else "_".join((self.attribute, *self.keys))
+
 
 def members(value: Any) -> list[Member]:
+    return members_among(_attributes(value))
+
+
+def members_among(named: Mapping[str, Any]) -> list[Member]:
     """Plain attributes come before the contents of containers, and public ones before private."""
-    attributes = (Member(item, name) for name, item in _attributes(value).items() if type(item) not in _PLAIN)
+    attributes = (Member(item, name) for name, item in named.items() if type(item) not in PLAIN)
     found = [member for attribute in attributes for member in _unpack(attribute, ())]
     return sorted(found, key=lambda member: (bool(member.keys), member.attribute.startswith("_")))
 
@@ -60,6 +69,14 @@ def is_tf_function(value: Any) -> bool:
     return derives_from(value, "tensorflow.PolymorphicFunction")
 
 
+def names_in(code: CodeType) -> list[str]:
+    """The globals and attributes that it mentions, also in its comprehensions and inner functions."""
+    codes = [code]
+    for own in codes:
+        codes.extend(filter(inspect.iscode, own.co_consts))
+    return list(dict.fromkeys(name for own in codes for name in own.co_names))
+
+
 def _attributes(value: Any) -> Mapping[str, Any]:
     if is_tf_function(value):
         return {"function": value.python_function}
@@ -77,12 +94,8 @@ def _attributes(value: Any) -> Mapping[str, Any]:
 
 
 def _free_variables(function: Any) -> dict[str, Any]:
-    found, codes = {}, [function.__code__]
-    for code in codes:  # grows, to take in comprehensions and inner functions
-        codes.extend(filter(inspect.iscode, code.co_consts))
-        found.update(
-            {name: function.__globals__[name] for name in code.co_names if name in function.__globals__}
-        )
+    known = function.__globals__
+    found = {name: known[name] for name in names_in(function.__code__) if name in known}
     for name, cell in zip(function.__code__.co_freevars, function.__closure__ or (), strict=True):
         try:
             found[name] = cell.cell_contents
@@ -97,6 +110,6 @@ def _unpack(member: Member, enclosing: tuple[int, ...]) -> Iterator[Member]:
         yield member
     elif id(value) not in enclosing:
         for key, item in value.items() if isinstance(value, dict) else enumerate(value):
-            if type(item) not in _PLAIN:
+            if type(item) not in PLAIN:
                 inner = Member(item, member.attribute, (*member.keys, str(key)))
                 yield from _unpack(inner, (*enclosing, id(value)))

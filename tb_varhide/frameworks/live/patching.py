@@ -26,10 +26,12 @@ def replaced(instance: Any, name: str, value: Any) -> Iterator[None]:
 
 @contextmanager
 def replaced_on_class(cls: type, name: str, value: Any) -> Iterator[None]:
-    """`cls` itself defines `name`."""
-    original = vars(cls)[name]
+    original = vars(cls).get(name, _ABSENT)
     type.__setattr__(cls, name, value)
     try:
         yield
     finally:
-        type.__setattr__(cls, name, original)
+        if original is _ABSENT:
+            type.__delattr__(cls, name)
+        else:
+            type.__setattr__(cls, name, original)

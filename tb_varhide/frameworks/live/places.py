@@ -21,7 +21,7 @@ def user_place() -> str | None:
 
 
 def first_place(lines: Iterable[tuple[str, int]]) -> str | None:
-    """`lines` are a traceback's files and line numbers, innermost first. Logs get shared, so no folder."""
+    """`lines` are files and line numbers, innermost first. No folder is told, since logs get shared."""
     return next(
         (f"{os.path.basename(file)}:{line}" for file, line in lines if _origin(file) != _PLUMBING), None
     )

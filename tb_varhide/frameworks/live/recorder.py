@@ -9,13 +9,18 @@ from dataclasses import replace
 from tensorboard.compat.proto.graph_pb2 import GraphDef
 
 from tb_varhide.errors import VarhideError
-from tb_varhide.frameworks.live.holders import Holder, numbered, valid_name
-from tb_varhide.frameworks.live.session import Session, Stack
+from tb_varhide.frameworks.builder import safe_name
+from tb_varhide.frameworks.live.calls import Calls
+from tb_varhide.frameworks.live.holders import numbered
+from tb_varhide.frameworks.live.modules import aliases, module_facts
+from tb_varhide.frameworks.live.session import Session
+from tb_varhide.frameworks.live.stack import Stack
 from tb_varhide.frameworks.live.subjects import Recorded, Subject, explained
+from tb_varhide.frameworks.live.tracer import Trace
 from tb_varhide.frameworks.live.unread import other_reader, unread_weights
 from tb_varhide.frameworks.live.variables import Known, Variables, unique_names
 from tb_varhide.model.facts import VARIABLE_ATTR, encode_facts
-from tb_varhide.model.recording import ModuleFacts, NamedOutput, Recording, state_recording
+from tb_varhide.model.recording import NamedOutput, Recording, state_recording
 from tb_varhide.model.stored import ModelGraph, VariableFacts
 from tb_varhide.wording import listed
 
@@ -28,7 +33,7 @@ def record_with(stack: Stack, subjects: Sequence[Subject]) -> Recorded:
             session = Session(subjects, stack)
     if not session.trace.graph_def.node:
         raise VarhideError(f"tracing {titles} gave no op; it computes nothing from a tensor or a variable")
-    return _stated(session)
+    return stated(session.calls, session.trace, session)
 
 
 def state_variables(graph_def: GraphDef, nodes: Mapping[str, VariableFacts]) -> None:
@@ -37,13 +42,14 @@ def state_variables(graph_def: GraphDef, nodes: Mapping[str, VariableFacts]) -> 
             node.attr[VARIABLE_ATTR].s = encode_facts(nodes[node.name])
 
 
-def _stated(session: Session) -> Recorded:
-    trace, calls = session.trace, session.calls
-    models = [session.holders.get(s.step_of if s.is_stock_step else s.model) for s in session.subjects]
-    variables = Variables(session.holders, complete=all(models))
+def stated(calls: Calls, trace: Trace, session: Session | None = None) -> Recorded:
+    """Without a `session` the code was the user's own, which cannot be run again."""
+    holders, subjects = calls.holders, calls.holders.subjects
+    models = [holders.get(s.step_of if s.is_stock_step else s.model) for s in subjects]
+    variables = Variables(holders, complete=session is not None and all(models))
     nodes = {variables.find(variable): own for variable, own in trace.variables}
     unread = unread_weights(variables, nodes, calls.run_whole)
-    readers = _other_readers(session, variables, [known for known in unread if not known.is_buffer])
+    readers = _other_readers(session, variables, [k for k in unread if not k.is_buffer]) if session else {}
     every = [*nodes, *unread]
     for known, name in zip(every, unique_names(every), strict=True):
         known.facts = replace(known.facts, name=name, **calls.tracer.flags(known.variable))
@@ -53,26 +59,36 @@ def _stated(session: Session) -> Recorded:
     nodes |= _add_nodes(trace.graph_def, unread, calls.tracer.variable_op)
 
     facts = {
-        node: replace(known.facts, copy_of=own[0] if node != own[0] else None)
+        node: known.facts if node == own[0] else replace(known.facts, copy_of=own[0])
         for known, own in nodes.items()
         for node in own
     }
     state_variables(trace.graph_def, facts)
-    modules = [*calls.numbers, *(h for h in session.holders if h.role == "module" and h not in calls.numbers)]
+    modules = [*calls.numbers, *(h for h in holders if h.role == "module" and h not in calls.numbers)]
     notes = [*trace.notes, *_reader_notes(readers)]
     if len(models) == 1 and models[0]:
         notes += models[0].library.notes(models[0].value, [known.facts for known in every])
-    has_mode = any("training" in signature.keywords for signature in session.signatures)
+    optimized = {key: [variables.find(own) for own in given] for key, given in trace.optimized.items()}
     recording = Recording(
         framework=calls.tracer.framework,
-        modules=_module_facts(modules, every),
-        mode="training" if calls.is_training else "inference" if has_mode else None,
-        outputs=tuple(map(NamedOutput, trace.outputs, session.output_names)),
+        modules=module_facts(modules, every, optimized),
+        mode=_mode(calls, trace, session),
+        outputs=tuple(map(NamedOutput, trace.outputs, calls.output_names)),
+        blind_spots=tuple(trace.blind_spots),
         notes=tuple(notes),
-        has_step=any(subject.is_step for subject in session.subjects) or None,
+        aliases=tuple(aliases(modules, every)),
+        has_step=bool(optimized) or any(subject.is_step for subject in subjects) or None,
+        states_cuts=trace.states_cuts or None,
     )
     state_recording(trace.graph_def, recording)
     return Recorded(ModelGraph(trace.graph_def, variables=facts), {h.path: h.value for h in modules})
+
+
+def _mode(calls: Calls, trace: Trace, session: Session | None) -> str | None:
+    if trace.mode is not None:
+        return trace.mode or None
+    has_mode = session and any("training" in signature.keywords for signature in session.signatures)
+    return "training" if calls.is_training else "inference" if has_mode else None
 
 
 def _other_readers(session: Session, variables: Variables, unread: list[Known]) -> dict[Known, str]:
@@ -107,35 +123,9 @@ def _add_nodes(graph_def: GraphDef, unread: Sequence[Known], op: str) -> dict[Kn
     taken = {node.name for node in graph_def.node} if unread else set()
     nodes: dict[Known, Sequence[str]] = {}
     for known in unread:
-        wanted = "/".join(map(valid_name, known.object_path.split("/")))
+        wanted = "/".join(map(safe_name, known.object_path.split("/")))
         name = next(name for name in numbered(wanted) if name not in taken)
         taken.add(name)
         graph_def.node.add(name=name, op=op)
         nodes[known] = [name]
     return nodes
-
-
-def _module_facts(modules: Sequence[Holder], variables: Sequence[Known]) -> tuple[ModuleFacts, ...]:
-    borrowed: dict[Holder | None, list[str]] = defaultdict(list)
-    for known in variables:
-        for holder in dict.fromkeys(holding.holder for holding in known.holdings):
-            if holder is not known.owner and known.facts.kind in (None, "weight"):
-                borrowed[holder].append(f"V:{known.facts.name}")
-    facts = []
-    for holder in modules:
-        # A layer's reference to a model around it does not make that model a part of the layer.
-        around = set(holder.lineage())
-        parts = (part for _, part in holder.held if part.role == "module" and part not in around)
-        elsewhere = dict.fromkeys(part.path for part in parts if part.parent is not holder)
-        trainable = getattr(holder.value, "trainable", None)
-        facts.append(
-            ModuleFacts(
-                holder.path,
-                type(holder.value).__name__,
-                trainable=trainable if isinstance(trainable, bool) else None,
-                is_layer=holder.role == "module" and holder.library.is_layer(holder.value),
-                is_optimizer=holder.role == "optimizer",
-                also_holds=() if holder.role == "optimizer" else (*elsewhere, *borrowed[holder]),
-            )
-        )
-    return tuple(facts)

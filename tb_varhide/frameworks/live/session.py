@@ -3,33 +3,27 @@
 from __future__ import annotations
 
 import threading
+from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from typing import Any
 
 from tb_varhide.errors import VarhideError
-from tb_varhide.frameworks.live.arguments import Arguments, leaf_names
+from tb_varhide.frameworks.live.arguments import Arguments
 from tb_varhide.frameworks.live.calls import Calls
 from tb_varhide.frameworks.live.draws import Draws
 from tb_varhide.frameworks.live.holders import Holders
-from tb_varhide.frameworks.live.library import Library, Signature
+from tb_varhide.frameworks.live.library import Signature
+from tb_varhide.frameworks.live.nests import leaf_names
+from tb_varhide.frameworks.live.stack import Stack
 from tb_varhide.frameworks.live.subjects import Subject, explained
-from tb_varhide.frameworks.live.tracer import Input, Nest, Trace, Tracer
+from tb_varhide.frameworks.live.tracer import Input, Trace
 
 _ONE_TRACE = threading.RLock()  # two threads would undo each other's replacements out of order
 _OUTPUT = "output"
 _STAND_IN_BATCH = 2
 _STAND_IN_SIZES = (32, 4, 256)  # a model may have a longest sequence, or a smallest image
-
-
-@dataclass(frozen=True)
-class Stack:
-    """All that one kind of live model is recorded with."""
-
-    new_tracer: Callable[[], Tracer]
-    nest: Nest
-    libraries: Sequence[Library]
 
 
 class Session:
@@ -38,20 +32,21 @@ class Session:
     def __init__(self, subjects: Sequence[Subject], stack: Stack, *, training: bool = False) -> None:
         self.subjects = subjects
         self.stack = stack
-        self.holders = Holders(subjects, stack.libraries)
-        self.calls = Calls(self.holders, stack.new_tracer(), stack.nest)
         self.signatures = [self._signature(subject.model) for subject in subjects]
-        self.output_names: list[str] = []
+        self.has_built = False
         self._overrides = {"training": True} if training else {}
-        before = _state(self.holders)
         with _ONE_TRACE, Draws() as draws:
+            self.holders = Holders(subjects, stack.libraries)
+            self.calls = Calls(self.holders, stack.new_tracer(), stack.nest)
+            before = _state(self.holders) if stack.builds else None
             try:
                 self.trace = self._trace()
             finally:
-                after = _state(Holders(subjects, stack.libraries))
+                after = before and _state(Holders(subjects, stack.libraries))
                 self.has_built = after != before
                 # The draws for new weights stand, or the next model would repeat them.
-                if after.variables == before.variables and not self.calls.tracer.made_variables:
+                has_new_weights = before and after and after.variables != before.variables
+                if not (has_new_weights or self.calls.tracer.made_variables):
                     draws.take_back()
 
     def _signature(self, model: Any) -> Signature:
@@ -66,12 +61,13 @@ class Session:
         def run(tensors: list[Any]) -> list[Any]:
             remaining, results = iter(tensors), []
             for (subject, signature), own in zip(pairs, arguments, strict=True):
-                with explained(f"cannot trace {subject.title}"):
-                    results += self._run(subject, signature, own.filled(remaining))
-            self.output_names = [name for name, _ in results]
-            return [tensor for _, tensor in results]
+                with explained(f"cannot trace {subject.title}", lambda: self.calls.failed_in):
+                    results.append(self._run(subject, signature, *own.filled(remaining)))
+            self.calls.output_names = self._told_apart([[name for name, _ in own] for own in results])
+            return [tensor for own in results for _, tensor in own]
 
-        inputs = [one for own in arguments for one in own.inputs]
+        names = iter(self._told_apart([[one.name for one in own.inputs] for own in arguments]))
+        inputs = [replace(one, name=next(names)) for own in arguments for one in own.inputs]
         try:
             return self._watch(run, inputs)
         except Exception:
@@ -90,20 +86,30 @@ class Session:
         advice = "if the cause is a size that the model leaves free, pass example_inputs"
         raise VarhideError(f"{failures[0]} ({advice})") from failures[0].__cause__
 
+    def _told_apart(self, names: list[list[str]]) -> list[str]:
+        """A name that several subjects have gets the subject's before it."""
+        counts = Counter(name for own in names for name in set(own))
+        pairs = zip(self.subjects, names, strict=True)
+        return [
+            f"{subject.title}_{name}" if counts[name] > 1 else name for subject, own in pairs for name in own
+        ]
+
     def _watch(self, run: Callable[[list[Any]], list[Any]], inputs: list[Input]) -> Trace:
         variables = {id(holding.member.value): holding.member.value for holding in self.holders.holdings}
         with ExitStack() as watches:
-            for library in self.stack.libraries:
-                watches.enter_context(library.watching(self.calls))
+            for hook in self.stack.hooks:
+                watches.enter_context(hook(self.calls))
             return self.calls.tracer.trace(run, inputs, list(variables.values()))
 
-    def _run(self, subject: Subject, signature: Signature, arguments: Any) -> list[tuple[str, Any]]:
+    def _run(
+        self, subject: Subject, signature: Signature, args: Any, kwargs: Mapping[str, Any]
+    ) -> list[tuple[str, Any]]:
         tracer, nest = self.calls.tracer, self.stack.nest
         self.calls.losses.clear()
         if trained := self.holders.get(subject.step_of):  # what its step leaves out is unused
             self.calls.run_whole.add(trained)
         keywords = {key: self._overrides.get(key, value) for key, value in signature.keywords.items()}
-        result = tracer.converted(subject.model)(*arguments, **keywords)
+        result = tracer.returned(tracer.converted(subject.model)(*args, **{**keywords, **kwargs}))
         leaves, names = nest.flatten(result), leaf_names(result, _OUTPUT, nest)
         if isinstance(result, Mapping) or hasattr(result, "_fields"):
             names = [name.removeprefix(f"{_OUTPUT}_") for name in names]

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import lru_cache
@@ -50,14 +50,14 @@ def _lineage(cls: Any) -> frozenset[str]:
 
 
 @contextmanager
-def explained(failure: str) -> Iterator[None]:
+def explained(failure: str, where: Callable[[], str | None] = lambda: None) -> Iterator[None]:
     """The user's code may raise anything, at any length; the original stays attached as the cause."""
     try:
         yield
     except VarhideError:
         raise
     except Exception as error:
-        raise VarhideError(f"{failure}: {_gist(error)}") from error
+        raise VarhideError("; ".join(filter(None, [f"{failure}: {_gist(error)}", where()]))) from error
 
 
 def _gist(error: Exception) -> str:

@@ -4,21 +4,16 @@ from __future__ import annotations
 
 import threading
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Container, Mapping, Sequence
 from contextlib import AbstractContextManager
-from dataclasses import dataclass
-from typing import Any, Protocol
+from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 from tensorboard.compat.proto.graph_pb2 import GraphDef
 
-
-class Nest(Protocol):
-    """As `tf.nest` and `keras.tree`."""
-
-    def flatten(self, structure: Any, /) -> list[Any]: ...
-
-    def pack_sequence_as(self, structure: Any, leaves: list[Any], /) -> Any: ...
+from tb_varhide.model.recording import BlindSpot
+from tb_varhide.model.tensors import Shape
 
 
 @dataclass(frozen=True)
@@ -35,6 +30,11 @@ class Trace:
     variables: Sequence[tuple[Any, Sequence[str]]]  # each variable that was read or written, with its nodes
     outputs: Sequence[str]  # an input string for each tensor that the code returned
     notes: Sequence[str] = ()
+    blind_spots: Sequence[BlindSpot] = ()
+    # By the id of each optimizer that is known to have stepped, the variables that it was given.
+    optimized: Mapping[int, Sequence[Any]] = field(default_factory=dict)
+    states_cuts: bool = False
+    mode: str | None = None  # where the modules themselves have one: "" if they differ
 
 
 class Tracer(ABC):
@@ -43,6 +43,7 @@ class Tracer(ABC):
     framework: str  # for `Recording.framework`
     variable_op: str  # for the node of a weight that nothing reads
     made_variables = False  # during the trace
+    module_names: Container[str] = ()  # the second call of `dense` must not pass for the layer `dense_1`
 
     def __init__(self) -> None:
         self._thread = threading.get_ident()
@@ -57,8 +58,8 @@ class Tracer(ABC):
         """
 
     @abstractmethod
-    def call(self, module: int, names: Callable[[], Iterator[str]]) -> AbstractContextManager[None]:
-        """The ops made meanwhile are one call of that module, in a scope with the first free of `names()`."""
+    def call(self, module: int, name: str) -> AbstractContextManager[None]:
+        """The ops made meanwhile are one call of that module, in a scope that asks for `name`."""
 
     @abstractmethod
     def is_tensor(self, value: Any) -> bool: ...
@@ -66,6 +67,16 @@ class Tracer(ABC):
     @abstractmethod
     def passed_on(self, tensor: Any) -> Any:
         """A result of the current call. If no op of the call made it, a copy that one does."""
+
+    def returned(self, result: Any) -> Any:
+        """The part of a subject's result that counts as its outputs."""
+        return result
+
+    def shape_of(self, tensor: Any) -> Shape | None:
+        try:
+            return tuple(size if isinstance(size, int) else -1 for size in tensor.shape)
+        except (TypeError, ValueError, RuntimeError):  # it has no rank, or is ragged
+            return None
 
     def flags(self, variable: Any) -> Mapping[str, Any]:
         """Further fields of the variable's `VariableFacts`."""

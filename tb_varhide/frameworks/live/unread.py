@@ -7,6 +7,7 @@ from collections.abc import Collection, Iterable, Iterator
 from itertools import pairwise
 
 from tb_varhide.frameworks.live.holders import Holder
+from tb_varhide.frameworks.live.members import names_in
 from tb_varhide.frameworks.live.variables import Known
 
 # They mention a module's parts without running them.
@@ -54,7 +55,5 @@ def _methods(holder: Holder) -> Iterator[tuple[str, set[str]]]:
         for name, method in vars(cls).items():
             if name.startswith(_BOOKKEEPING) or name in library.forward_methods or not callable(method):
                 continue
-            codes = [function.__code__] if inspect.isfunction(function := inspect.unwrap(method)) else []
-            for code in codes:
-                codes.extend(filter(inspect.iscode, code.co_consts))
-            yield f"{cls.__name__}.{name}", {name for code in codes for name in code.co_names}
+            if inspect.isfunction(function := inspect.unwrap(method)):
+                yield f"{cls.__name__}.{name}", set(names_in(function.__code__))

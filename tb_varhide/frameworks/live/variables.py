@@ -39,11 +39,16 @@ class Variables:
         self._complete = complete
         self._inventories = _inventories(holders)
         self._tracked = {key for inventory in self._inventories.values() for key in inventory.tracked}
-        self._trainable = {key for inventory in self._inventories.values() for key in inventory.trainable}
+        self._trainable = {
+            key for inventory in self._inventories.values() for key in inventory.trainable or ()
+        }
+        self._flagged = {
+            key for own in self._inventories.values() if own.trainable is not None for key in own.tracked
+        }
         places: dict[int, list[Holding]] = {}
         for holding in holders.holdings:
             places.setdefault(holding.library.identity(holding.member.value), []).append(holding)
-        self._known = {key: self._describe(key, sorted(found, key=_claim)) for key, found in places.items()}
+        self._known = {key: self._describe(key, _owner_first(found)) for key, found in places.items()}
 
     def __iter__(self) -> Iterator[Known]:
         return iter(self._known.values())
@@ -58,9 +63,11 @@ class Variables:
     def _describe(self, key: int, holdings: list[Holding]) -> Known:
         member, owner = holdings[0].member, holdings[0].holder
         facts = holdings[0].library.variable_facts(member.value)
-        given = facts.name or ""
+        library, given = holdings[0].library, facts.name or ""
         short = leaf(given)
-        if _DEFAULT_NAME.fullmatch(short):
+        if library.goes_by_attribute:
+            given, short = dotted_name(holdings[0]), ""
+        elif _DEFAULT_NAME.fullmatch(short):
             given, short = "", "_".join([member.attribute.lstrip("_"), *member.keys])
         elif owner and owner.role == "optimizer":
             short = given  # or a slot would pass for the weight that it is named after
@@ -78,12 +85,20 @@ class Variables:
         facts = replace(
             facts,
             name=given,
-            trainable=key in self._trainable if key in self._tracked else facts.trainable,
+            trainable=key in self._trainable if key in self._flagged else facts.trainable,
             module=None if kind == "metric" else module,
-            kind=kind or ("weight" if key in self._tracked and not is_buffer else None),
+            kind=kind
+            or library.stated_kind(member.value, is_tracked_weight=key in self._tracked and not is_buffer),
             tracked=None if is_tracked else False,
         )
-        return Known(member.value, holdings, facts, join(owner.path if owner else "", short), is_buffer)
+        object_path = join(owner.path if owner else "", short) if short else given
+        return Known(member.value, holdings, facts, object_path, is_buffer)
+
+
+def dotted_name(holding: Holding) -> str:
+    """As in a `state_dict`."""
+    path, member = holding.holder.path if holding.holder else "", holding.member
+    return join(path, ".".join((member.attribute, *member.keys))).replace("/", ".")
 
 
 def unique_names(variables: Sequence[Known]) -> list[str]:
@@ -100,6 +115,10 @@ def unique_names(variables: Sequence[Known]) -> list[str]:
             taken.add(name)
         names.append(name)
     return names
+
+
+def _owner_first(holdings: list[Holding]) -> list[Holding]:
+    return sorted(holdings, key=_claim) if len(holdings) > 1 else holdings
 
 
 def _claim(holding: Holding) -> tuple[bool, ...]:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from functools import lru_cache
 
 from tb_varhide.model.graph import Graph, spread
 from tb_varhide.model.kinds import Kind, Kinds
@@ -16,7 +17,9 @@ CONSTANT = "Constant"
 PARAMETER = "Parameter"
 BUFFER = "Buffer"
 GRADIENT = "gradient"  # a tensor's `grad`
-CHOICE = "choice"  # of a Keras conditional, whose branches meet in a JOIN
+DERIVATIVE = "derivative"  # an `autograd.grad` that the model or its loss goes on with
+OPTIMIZE = "optimize"  # all that an optimizer does to one weight
+CHOICE = "choice"  # of a conditional, whose branches meet in a JOIN
 JOIN = "join"
 TO_PYTHON = "to_python"  # `item`, `tolist` or a test of truth, whose result may decide anything
 
@@ -43,9 +46,12 @@ _NAMES = {
     Kind.APPLY | Kind.LAYER: """linear bilinear addmm embedding embedding_bag convolution convolution_mode
         conv1d conv2d conv3d conv_transpose1d conv_transpose2d conv_transpose3d batch_norm layer_norm
         group_norm instance_norm rms_norm prelu lstm gru rnn_tanh rnn_relu lstm_cell gru_cell rnn_tanh_cell
-        rnn_relu_cell multi_head_attention_forward native_multi_head_attention transformer_encoder_layer_fwd
+        rnn_relu_cell linear_dynamic linear_dynamic_fp16 linear_relu linear_relu_dynamic conv2d_relu
+        embedding_byte embedding_bag_byte quantized_lstm quantized_gru
+        multi_head_attention_forward native_multi_head_attention transformer_encoder_layer_fwd
         Conv ConvTranspose Gemm BatchNormalization LSTM GRU RNN""",
     Kind.LAYER: TO_PYTHON,
+    Kind.MIX: "lerp",
     Kind.SUM: "add add_ Add",
     Kind.SUM | Kind.DIFFERENCE: "sub sub_ subtract rsub Sub",
     Kind.DIFFERENCE: """pairwise_distance cosine_similarity cdist dist triplet_margin_loss
@@ -58,7 +64,10 @@ _NAMES = {
     Kind.OPAQUE: "If Loop CallMethod CallFunction PythonOp",
 }
 _KINDS = {name: kind for kind, names in _NAMES.items() for name in names.split()}
-_ASSIGNING = frozenset(("copy_", "set_", "fill_", "zero_"))
+_WRITES = dict.fromkeys(("copy_", "set_", "fill_", "zero_"), Kind.ASSIGN) | {"lerp_": Kind.MIX}
+IN_PLACE_OPERATORS = frozenset(
+    f"__i{name}__" for name in ["add", "sub", "mul", "truediv", "pow", "and", "or", "xor"]
+)
 _SEVERAL_RESULTS = re.compile(
     "lstm|gru|rnn_tanh|rnn_relu|lstm_cell|embedding_bag|native_.*|pack_padded_sequence|pad_packed_sequence|max|min"
     "|topk|sort|median|kthvalue|(var|std)_mean|unique.*|.*_with_indices|adaptive_max_pool.d|(linalg_)?(svd|qr|eigh)"
@@ -69,6 +78,7 @@ def is_logged_op(op: str) -> bool:
     return op == LOGGED_IO or op.startswith(("aten::", "prim::", "onnx::"))
 
 
+@lru_cache(maxsize=4096)
 def short_name(op: str) -> str:
     """`aten::_convolution` gives `convolution`, and `__and__` gives `and`; `add_` keeps its mark."""
     name = op.rpartition("::")[2]
@@ -83,6 +93,7 @@ def has_several_results(op: str) -> bool:
     return _SEVERAL_RESULTS.fullmatch(short_name(op)) is not None
 
 
+@lru_cache(maxsize=4096)
 def is_in_place(op: str) -> bool:
     name = short_name(op)
     return name.endswith("_") or name == "setitem"
@@ -103,5 +114,9 @@ def mark_writes(graph: Graph, kinds: Kinds, variable_nodes: list[int]) -> None:
     for variable in variable_nodes:
         for node in graph.consumers[variable]:
             op = graph.ops[node]
-            if graph.inputs[node][0] == variable and is_in_place(op):
-                kinds.set([node], Kind.WRITE | Kind.ASSIGN if short_name(op) in _ASSIGNING else Kind.WRITE)
+            if graph.inputs[node][0] != variable:
+                continue
+            if op == OPTIMIZE:
+                kinds.set([node], Kind.WRITE | Kind.OPTIMIZE)
+            elif is_in_place(op):
+                kinds.set([node], Kind.WRITE | _WRITES.get(short_name(op), Kind.NONE))

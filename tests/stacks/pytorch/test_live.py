@@ -1,6 +1,7 @@
 """What the report says of live modules."""
 
 import dataclasses
+from contextlib import nullcontext
 from itertools import pairwise
 
 import pytest
@@ -101,13 +102,17 @@ def keeps(self, a, b):
         lambda self, a, b: {"a": a, "more": [b]},
         lambda self, a, b: Pair(a, b),
         lambda self, a, b: torch.distributions.Normal(a, b.exp()),
-        lambda self, a, b: a if b.sum().isfinite() else None,
         keeps,
     ],
 )
 def test_any_result_is_a_use(pack):
     model = Net(lambda self, x: pack(self, self.a(x), self.b(x)), a=linear(), b=linear())
     assert findings(report(model, ROWS)) == []
+
+
+def test_a_result_that_only_steers_is_used_and_gets_no_gradient():
+    model = Net(lambda self, x: self.a(x) if self.b(x).sum().isfinite() else None, a=linear(), b=linear())
+    assert findings(report(model, ROWS)) == ["no_gradient"]
 
 
 def test_the_data_decides_how_often_a_module_runs():
@@ -147,7 +152,7 @@ def test_a_plain_list_of_registered_layers_is_harmless():
 
 @pytest.mark.parametrize("device", ["cpu", "meta"])
 @pytest.mark.parametrize(
-    ("first", "second", "is_shared"),
+    ("first", "second", "is_one_memory"),
     [
         (lambda w: w[:4, :4], lambda w: w[:4, :4], True),
         (lambda w: w.view(-1)[:16].view(4, 4), lambda w: w.view(-1)[:16].view(4, 4).t(), True),
@@ -155,12 +160,16 @@ def test_a_plain_list_of_registered_layers_is_harmless():
         (lambda w: w[:4, :4], lambda w: w[:4, 4:], False),
     ],
 )
-def test_parameters_in_one_storage(first, second, is_shared, device):
+def test_parameters_in_one_storage(first, second, is_one_memory, device):
     memory, model = torch.ones(8, 8, device=device), chain(a=linear(False), b=linear(False))
     model.a.weight, model.b.weight = nn.Parameter(first(memory)), nn.Parameter(second(memory))
-    facts = report(model, ROWS)
-    assert shared(facts) == ["a.weight"] * is_shared
-    assert (facts["totals"]["unique_parameters"], facts["blind_spots"]) == (16 if is_shared else 32, [])
+    seen = tb_varhide.inspect(model, ROWS)
+    facts = seen.to_json()
+    assert (shared(facts), facts["blind_spots"], bool(findings(facts))) == ([], [], is_one_memory)
+    with pytest.raises(AssertionError):  # each has a gradient of its own
+        tb_varhide.assert_shared(seen, "a", "b")
+    with pytest.raises((AssertionError, VarhideError)) if is_one_memory else nullcontext():
+        tb_varhide.assert_separate(seen, "a", "b")
 
 
 def test_parameters_that_overlap_in_part_are_not_called_separate():

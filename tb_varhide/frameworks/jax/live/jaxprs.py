@@ -8,16 +8,28 @@ from typing import Any
 
 from jax.extend.core import jaxprs_in_params
 
+from tb_varhide.frameworks.builder import GraphBuilder, Scope
+from tb_varhide.frameworks.builder import Value as Tensor
 from tb_varhide.frameworks.jax import ops
-from tb_varhide.frameworks.jax.live.nodes import Call, Nodes, Scope, Tensor
-from tb_varhide.frameworks.live.holders import valid_name
+from tb_varhide.frameworks.jax.live.nodes import add_node
+from tb_varhide.frameworks.live.places import first_place
 from tb_varhide.model.kinds import Kind
+from tb_varhide.model.recording import Cut
 
 RESULT = "varhide_result"  # the name under which a call's results pass through the `name` primitive
 
 _BODY_PARAMETERS = ("jaxpr", "call_jaxpr", "fun_jaxpr")
+_STOP_GRADIENT = "stop_gradient"
 _LOOPS = ("scan", "while")
 _TELLING = Kind.APPLY | Kind.RANDOM | Kind.JUNCTION | Kind.OPAQUE
+
+
+@dataclass(frozen=True, eq=False)
+class CallMarker:
+    """One call of a module, as the tracer saw it."""
+
+    module: int
+    name: str
 
 
 @dataclass(frozen=True)
@@ -51,24 +63,28 @@ class _Place:
 class Converter:
     """`calls` are by the name of their `jax.named_scope`. `known` are variables, by the id of their value."""
 
-    def __init__(self, nodes: Nodes, calls: Mapping[str, Call], known: Mapping[int, Handle]) -> None:
-        self._nodes = nodes
+    def __init__(
+        self, builder: GraphBuilder, calls: Mapping[str, CallMarker], known: Mapping[int, Handle]
+    ) -> None:
+        self._builder = builder
         self._calls = calls
         self._known = known
-        self._forward: dict[Call, Scope] = {}
-        self._loops: dict[Call, int] = {}
+        self._forward: dict[CallMarker, Scope] = {}
+        self._loops: dict[CallMarker, int] = {}
+        self._sites: dict[tuple[Scope, CallMarker, object], Scope] = {}
+        self._markers: dict[Scope, CallMarker] = {}
         self._mirrors: dict[Scope, Scope] = {}
 
     def convert(self, closed: Any, inputs: Sequence[Tensor], handles: Sequence[Handle]) -> list[Tensor]:
         """`closed` takes the inputs and the variables, and gives their new values and its results."""
-        top = _Place(self._nodes.top)
+        top = _Place(self._builder.root)
         self._count_loops(closed, 0)
         results = self._body(closed, [*inputs, *handles], top)
         for handle, value in zip(handles, results, strict=False):
             if value is not handle:
                 operands = [self._tensor(handle, top), self._tensor(value, top)]
-                scope = operands[1].scope  # that of the optimizer or the layer that worked the value out
-                self._nodes.add(scope, scope.claim(ops.ASSIGN), ops.ASSIGN, operands, [])
+                scope = operands[1].node.scope  # that of the optimizer or the layer that worked the value out
+                add_node(self._builder, scope, ops.ASSIGN, operands, [])
         return [self._tensor(value, top) for value in results[len(handles) :]]
 
     def _body(self, body: Any, arguments: Sequence[Value], around: _Place) -> list[Value]:
@@ -92,16 +108,23 @@ class Converter:
         if around.is_backward or any(part.name == "transpose" and _is_transform(part) for part in stack):
             forward = next((self._forward[call] for call in reversed(calls) if call in self._forward), None)
             is_placed = forward is None and around.is_backward
-            return around if is_placed else _Place(self._mirror(forward or self._nodes.top), True)
+            return around if is_placed else _Place(self._mirror(forward or self._builder.root), True)
         scope = around.scope
         for call in calls:
             # For a gradient, JAX moves what does not change out of a loop. That is no further call.
             is_hoisted = self._loops.get(call, 0) > around.loops
-            if not is_hoisted and all(outer.call is not call for outer in scope.lineage()):
-                scope = self._forward[call] = scope.of_call(call, around.site)
+            if not is_hoisted and call not in map(self._markers.get, scope.lineage()):
+                scope = self._forward[call] = self._scope_of(call, scope, around.site)
         return replace(around, scope=scope)
 
-    def _calls_around(self, equation: Any) -> list[Call]:
+    def _scope_of(self, call: CallMarker, outer: Scope, site: object) -> Scope:
+        """JAX traces a function once, so one call within it is another at each `site` that calls it."""
+        if (outer, call, site) not in self._sites:
+            scope = self._sites[outer, call, site] = self._builder.scope(call.name, outer, call.module)
+            self._markers[scope] = call
+        return self._sites[outer, call, site]
+
+    def _calls_around(self, equation: Any) -> list[CallMarker]:
         parts = equation.source_info.name_stack.stack
         return [self._calls[part.name] for part in parts if part.name in self._calls]
 
@@ -116,14 +139,14 @@ class Converter:
     def _mirror(self, scope: Scope) -> Scope:
         """Gradients lie apart, in scopes that are named after those of the forward pass."""
         if scope not in self._mirrors:
-            outer = self._nodes.top if scope.outer is None else self._mirror(scope.outer)
-            self._mirrors[scope] = outer.inner(scope.path.rpartition("/")[2] or "gradients")
+            outer = self._builder.root if scope.parent is None else self._mirror(scope.parent)
+            self._mirrors[scope] = self._builder.scope(scope.name or "gradients", outer)
         return self._mirrors[scope]
 
     def _equation(self, equation: Any, inputs: list[Value], place: _Place) -> Sequence[Value]:
         op, parameters = equation.primitive.name, equation.params
         if op == "name" and parameters["name"] == RESULT:
-            is_own = isinstance(inputs[0], Tensor) and place.scope in inputs[0].scope.lineage()
+            is_own = isinstance(inputs[0], Tensor) and place.scope in inputs[0].node.scope.lineage()
             return inputs if is_own or place.is_backward else self._add(equation, ops.IDENTITY, inputs, place)
         if op in _LOOPS:
             return self._loop(equation, inputs, place)
@@ -133,8 +156,8 @@ class Converter:
         if body is None:
             return self._add(equation, op, inputs, place, settings=parameters)
         if "name" in parameters and (telling := self._as_one_op(body)) is not None:
-            name = valid_name(parameters["name"])
-            return self._add(equation, telling or name, inputs, place, name=place.scope.claim(name))
+            name = parameters["name"].strip("_<>") or "function"
+            return self._add(equation, telling or name, inputs, place, name=name)
         return self._body(body, inputs, replace(place, site=object()))
 
     def _as_one_op(self, body: Any) -> str | None:
@@ -155,7 +178,7 @@ class Converter:
     def _loop(self, equation: Any, inputs: list[Value], place: _Place) -> Sequence[Value]:
         """The loop's own node is where the results of its body meet."""
         op, parameters = equation.primitive.name, equation.params
-        inside = replace(place, scope=place.scope.inner(op), loops=place.loops + 1)
+        inside = replace(place, scope=self._builder.scope(op, place.scope), loops=place.loops + 1)
         if op == "scan":
             results, start = self._body(parameters["jaxpr"], inputs, inside), []
         else:
@@ -165,7 +188,7 @@ class Converter:
             )
             start = self._body(parameters["cond_jaxpr"], inputs[:tested] + inputs[fixed:], inside)
             results = self._body(parameters["body_jaxpr"], inputs[tested:], inside)
-        met = self._add(equation, op, [*results, *start], place, name=inside.scope.path)
+        met = self._add(equation, op, [*results, *start], inside, name=None)
         # What the body only hands on, such as a weight, is still the same thing afterwards.
         carried = (
             inputs[parameters["num_consts"] :][: parameters["num_carry"]] if op == "scan" else inputs[fixed:]
@@ -175,12 +198,14 @@ class Converter:
 
     def _choice(self, equation: Any, inputs: list[Value], place: _Place) -> Sequence[Value]:
         """Each result has a node of its own, so that it depends on no more than it does."""
-        scope = place.scope.inner("cond")
+        scope = self._builder.scope("cond", place.scope)
         index = [self._tensor(inputs[0], place)]
         types = [equation.invars[0].aval]
-        choice = self._nodes.add(scope, scope.claim("choice"), ops.CHOICE, index, types, _marks(place))
+        choice = add_node(self._builder, scope, ops.CHOICE, index, types, "choice", _marks(place))
         ways = [
-            self._body(branch, inputs[1:], replace(place, scope=scope.inner(f"{ops.BRANCH}{number}")))
+            self._body(
+                branch, inputs[1:], replace(place, scope=self._builder.scope(f"{ops.BRANCH}{number}", scope))
+            )
             for number, branch in enumerate(equation.params["branches"])
         ]
         results: list[Value] = []
@@ -190,8 +215,8 @@ class Converter:
                 results.append(options[0])
             else:
                 tensors = [self._tensor(value, inside) for value in (*choice, *options)]
-                results += self._nodes.add(
-                    scope, scope.claim("merge"), "cond", tensors, [variable.aval], _marks(place)
+                results += add_node(
+                    self._builder, scope, "cond", tensors, [variable.aval], "merge", _marks(place)
                 )
         return results
 
@@ -201,28 +226,32 @@ class Converter:
         op: str,
         inputs: Sequence[Value],
         place: _Place,
-        name: str | None = None,
+        name: str | None = "",
         settings: Mapping[str, Any] | None = None,
     ) -> list[Tensor]:
         tensors = [self._tensor(value, place) for value in inputs]
         plain = {key: value for key, value in (settings or {}).items() if not hasattr(value, "eqns")}
         types = [variable.aval for variable in equation.outvars]
-        name = name or place.scope.claim(valid_name(op))
-        return self._nodes.add(place.scope, name, op, tensors, types, plain | _marks(place))
+        results = add_node(self._builder, place.scope, op, tensors, types, name, plain | _marks(place))
+        if op == _STOP_GRADIENT:
+            results[0].node.cut = Cut(op, _place_of(equation))
+        return results
 
     def _tensor(self, value: Value, place: _Place) -> Tensor:
         if isinstance(value, Tensor):
             return value
         if isinstance(value, Handle):
-            top = self._nodes.top
-            value.tensor = (
-                value.tensor or self._nodes.add(top, top.claim(value.name), ops.VARIABLE, [], [value.aval])[0]
-            )
+            if value.tensor is None:
+                root = self._builder.root
+                value.tensor = add_node(self._builder, root, ops.VARIABLE, [], [value.aval], value.name)[0]
             return value.tensor
         settings = {"value": None if value.aval.shape else value.value} | _marks(place)
-        return self._nodes.add(
-            place.scope, place.scope.claim(ops.CONSTANT), ops.CONSTANT, [], [value.aval], settings
-        )[0]
+        return add_node(self._builder, place.scope, ops.CONSTANT, [], [value.aval], settings=settings)[0]
+
+
+def _place_of(equation: Any) -> str | None:
+    traceback = equation.source_info.traceback
+    return first_place((frame.file_name, frame.line_num) for frame in traceback.frames) if traceback else None
 
 
 def _marks(place: _Place) -> dict[str, Any]:

@@ -12,10 +12,10 @@ from jax import export
 from jax.ad_checkpoint import checkpoint_name
 
 from tb_varhide.errors import VarhideError
+from tb_varhide.frameworks.builder import GraphBuilder
 from tb_varhide.frameworks.jax import ops
-from tb_varhide.frameworks.jax.live.jaxprs import RESULT, Converter, Handle
-from tb_varhide.frameworks.jax.live.nodes import Call, Nodes
-from tb_varhide.frameworks.live.holders import valid_name
+from tb_varhide.frameworks.jax.live.jaxprs import RESULT, CallMarker, Converter, Handle
+from tb_varhide.frameworks.jax.live.nodes import add_node
 from tb_varhide.frameworks.live.tracer import Input, Trace, Tracer
 
 _MOST_ROUNDS = 3  # one may build the model, and one find the variables that no attribute leads to
@@ -29,10 +29,11 @@ Run = Callable[[list[Any]], list[Any]]
 class JaxTracer(Tracer):
     framework = ops.FRAMEWORK
     variable_op = ops.VARIABLE
+    libraries = hooks = ()
 
     def __init__(self) -> None:
         super().__init__()
-        self._calls: dict[str, Call] = {}
+        self._calls: dict[str, CallMarker] = {}
 
     def trace(self, run: Run, inputs: Sequence[Input], variables: Sequence[Any]) -> Trace:
         free = export.symbolic_shape("batch, size")
@@ -48,10 +49,10 @@ class JaxTracer(Tracer):
         raise VarhideError("the code makes new variables each time that it runs; make its layers just once")
 
     @contextmanager
-    def call(self, module: int, names: Callable[[], Iterator[str]]) -> Iterator[None]:
+    def call(self, module: int, name: str) -> Iterator[None]:
         # JAX traces some code twice and drops the first result, so the real names are given afterwards.
         token = f"varhide_call_{id(self)}_{len(self._calls)}"
-        self._calls[token] = Call(module, names)
+        self._calls[token] = CallMarker(module, name)
         with jax.named_scope(token):
             yield
 
@@ -64,16 +65,18 @@ class JaxTracer(Tracer):
         return checkpoint_name(tensor, RESULT)
 
     def _converted(self, closed: Any, inputs: Sequence[Input], variables: list[Any]) -> Trace:
-        nodes = Nodes()
-        top, types = nodes.top, iter(closed.in_avals)
-        tensors = [nodes.add(top, top.claim(given.name), ops.INPUT, [], [next(types)])[0] for given in inputs]
-        handles = [Handle(valid_name(variable.path), next(types)) for variable in variables]
+        builder, types = GraphBuilder(), iter(closed.in_avals)
+        tensors = [
+            add_node(builder, builder.root, ops.INPUT, [], [next(types)], own.name)[0] for own in inputs
+        ]
+        handles = [Handle(variable.path, next(types)) for variable in variables]
         pairs = list(zip(variables, handles, strict=True))
         # Code that opens a stateless scope of its own gets the real values, which are then constants.
         by_value = {id(variable._value): handle for variable, handle in pairs}
-        outputs = Converter(nodes, self._calls, by_value).convert(closed, tensors, handles)
-        used = [(variable, [handle.tensor.name]) for variable, handle in pairs if handle.tensor]
-        return Trace(nodes.graph_def, used, [tensor.name for tensor in outputs])
+        outputs = Converter(builder, self._calls, by_value).convert(closed, tensors, handles)
+        graph_def = builder.finish(self.module_names)
+        used = [(variable, [str(handle.tensor)]) for variable, handle in pairs if handle.tensor]
+        return Trace(graph_def, used, list(map(str, outputs)))
 
 
 class _State(keras.StatelessScope):  # type: ignore[misc]

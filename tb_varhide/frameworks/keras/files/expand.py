@@ -9,14 +9,14 @@ from typing import Any
 
 from tb_varhide import limits
 from tb_varhide.errors import VarhideError
-from tb_varhide.frameworks.keras.files.builder import GraphBuilder, Output
+from tb_varhide.frameworks.builder import Node, Scope, Value
 from tb_varhide.frameworks.keras.files.calls import Shape, Tensor, flatten, map_tensors, tensors_in
 from tb_varhide.frameworks.keras.files.document import malformed, quoted
+from tb_varhide.frameworks.keras.files.layer_graph import LayerGraph
 from tb_varhide.frameworks.keras.files.layers import Form, Layer
-from tb_varhide.frameworks.keras.files.names import CallNames
+from tb_varhide.frameworks.keras.files.names import CallScopes
 from tb_varhide.frameworks.keras.files.wiring import CallKey, Wiring
 from tb_varhide.model.names import join
-from tb_varhide.model.recording import NamedOutput
 from tb_varhide.model.stored import ModelGraph
 
 _UNSURE_ORDER = (
@@ -29,7 +29,7 @@ _UNSURE_ORDER = (
 class _AllOutputs:
     """What a leaf returns. The file does not say how many tensors that is."""
 
-    node: str
+    node: Node
 
 
 @dataclass(frozen=True)
@@ -37,32 +37,33 @@ class _Feed:
     """What one call is given."""
 
     first: Any
-    others: list[Output]  # for a nested model, its masks
+    others: list[Value]  # for a nested model, its masks
 
 
 def expand(model: Layer, notes: list[str]) -> ModelGraph:
     _check_cost(model.cost)
     expansion = _Expansion()
-    result = expansion.run_model(model, "", None, shapes_hold=True)
+    result = expansion.run_model(model, expansion.graph.builder.root, None, shapes_hold=True)
     outputs = list(_named(result, "")) if model.name else []
-    return expansion.graph.finish(model, outputs, [*notes, *expansion.notes.values()])
+    unsure = [(_UNSURE_ORDER, scope) for scope in expansion.unsure_order.values()]
+    return expansion.graph.finish(model, outputs, [*((note, None) for note in notes), *unsure])
 
 
 class _Expansion:
     def __init__(self) -> None:
-        self.graph = GraphBuilder()
-        self.notes: dict[Layer, str] = {}
+        self.graph = LayerGraph()
+        self.unsure_order: dict[Layer, Scope] = {}
         self._edges = 0
 
-    def run_model(self, model: Layer, prefix: str, feed: _Feed | None, shapes_hold: bool) -> Any:
+    def run_model(self, model: Layer, scope: Scope, feed: _Feed | None, shapes_hold: bool) -> Any:
         """`feed` is None for the outer model. `shapes_hold` says that recorded shapes fit this call."""
         layers = {layer.name: layer for layer in model.children}
-        names = CallNames(prefix, layers.keys())
+        calls = CallScopes(self.graph.builder, scope, layers.keys())
         inputs = {name: layer for name, layer in layers.items() if layer.is_input}
         if feed is None:
             first = _taking_the_input(model)
             taken = {layer.name: layer for layer in first.children if layer.is_input}
-            given = {name: self._add_input(names.next(name), layer) for name, layer in taken.items()}
+            given = {name: self._add_input(calls.next(name), layer) for name, layer in taken.items()}
             feed = _Feed(given if first.wiring and len(given) > 1 else list(given.values()), [])
         else:
             given = (
@@ -72,20 +73,20 @@ class _Expansion:
                 self._fits(given.get(name), layer.input_shape) for name, layer in inputs.items()
             )
         if model.wiring:
-            if prefix and not model.wiring.outputs.is_certain:
-                self.notes.setdefault(model, _UNSURE_ORDER.format(prefix[:-1]))
-            return self._run_functional(model.wiring, layers, names, given, feed.others, shapes_hold)
+            if scope.parent and not model.wiring.outputs.is_certain:
+                self.unsure_order.setdefault(model, scope)
+            return self._run_functional(model.wiring, layers, calls, given, feed.others, shapes_hold)
         if model.form is Form.BIDIRECTIONAL:
-            return self._run_both_ways(model, names, feed)
+            return self._run_both_ways(model, calls, feed)
         for layer in model.children:
             if not layer.is_input:
                 shapes_hold &= self._fits(feed.first, layer.input_shape)
                 if shapes_hold:
                     self._note_built_shape(layer, feed.first)
-                feed = _Feed(self._call(layer, names.next(layer.name), feed, b"", shapes_hold), [])
+                feed = _Feed(self._call(layer, calls.next(layer.name), feed, b"", shapes_hold), [])
         return feed.first
 
-    def _run_both_ways(self, wrapper: Layer, names: CallNames, feed: _Feed) -> list[Any]:
+    def _run_both_ways(self, wrapper: Layer, calls: CallScopes, feed: _Feed) -> list[Any]:
         """It takes the sequence and each direction's states, and returns the same."""
         directions, merge = wrapper.children[:2], wrapper.children[2:]
         given, counts = _outputs(feed.first) + feed.others, [_state_count(layer) for layer in directions]
@@ -93,21 +94,21 @@ class _Expansion:
         results, new_states = [], []
         for layer, count, start in zip(directions, counts, (0, counts[0]), strict=True):
             own = _Feed(given[:1], states[start : start + count] + given[1 + len(states) :])
-            result = _outputs(self._call(layer, names.next(layer.name), own, b"", shapes_hold=False))[:1]
+            result = _outputs(self._call(layer, calls.next(layer.name), own, b"", shapes_hold=False))[:1]
             results += result
             if layer.config.get("return_state"):
-                new_states += [Output(output.node, 1 + n) for output in result for n in range(count)]
+                new_states += [Value(output.node, 1 + n) for output in result for n in range(count)]
         for layer in merge:
-            results = _outputs(self._call(layer, names.next(layer.name), _Feed(results, []), b"", False))
+            results = _outputs(self._call(layer, calls.next(layer.name), _Feed(results, []), b"", False))
         return results + new_states
 
     def _run_functional(
         self,
         wiring: Wiring,
         layers: dict[str, Layer],
-        names: CallNames,
+        calls: CallScopes,
         given: dict[str, Any],
-        masks: list[Output],
+        masks: list[Value],
         shapes_hold: bool,
     ) -> Any:
         results: dict[CallKey, Any] = {(name, 0): [value] for name, value in given.items()}
@@ -115,7 +116,7 @@ class _Expansion:
 
         def resolve(tensor: Tensor) -> Any:
             output = _pick(results.get((tensor.layer, tensor.call), [None]), tensor)
-            if shapes_hold and isinstance(output, Output) and tensor.layer not in given:
+            if shapes_hold and isinstance(output, Value) and tensor.layer not in given:
                 self.graph.set_shape(output, tensor.shape)
             return output
 
@@ -126,24 +127,23 @@ class _Expansion:
                 feed.others.extend(masks)
             if shapes_hold and call_counts[key[0]] == 1:
                 self._note_built_shape(layer, feed.first)
-            result = self._call(layer, names.next(key[0]), feed, call.constants, shapes_hold)
+            result = self._call(layer, calls.next(key[0]), feed, call.constants, shapes_hold)
             results[key] = result if isinstance(result, _AllOutputs) else flatten(result)
         return map_tensors(wiring.outputs.likeliest, resolve)
 
-    def _call(self, layer: Layer, name: str, feed: _Feed, constants: bytes, shapes_hold: bool) -> Any:
-        feed = _Feed(feed.first, feed.others + self.graph.begin_call(name, layer))
+    def _call(self, layer: Layer, scope: Scope, feed: _Feed, constants: bytes, shapes_hold: bool) -> Any:
+        feed = _Feed(feed.first, feed.others + self.graph.begin_call(scope, layer))
         inputs = _outputs(feed.first) + feed.others
         self._edges += len(inputs) + 1
         _check_cost(self._edges)
         if layer.form is Form.LEAF:
-            self.graph.add_node(name, layer, inputs, constants)
-            return _AllOutputs(name)
-        return self.run_model(layer, f"{name}/", feed, shapes_hold)
+            return _AllOutputs(self.graph.add_node(scope, layer, inputs, constants))
+        return self.run_model(layer, scope, feed, shapes_hold)
 
-    def _add_input(self, name: str, layer: Layer) -> Output:
-        self.graph.add_node(name, layer, [])
-        self.graph.set_shape(Output(name), layer.input_shape)
-        return Output(name)
+    def _add_input(self, scope: Scope, layer: Layer) -> Value:
+        value = Value(self.graph.add_node(scope, layer, []))
+        self.graph.set_shape(value, layer.input_shape)
+        return value
 
     def _note_built_shape(self, layer: Layer, argument: Any) -> None:
         """Where tensors carry no shapes, a layer with one call was built for the shape of its input."""
@@ -173,20 +173,19 @@ def _state_count(layer: Layer) -> int:
     return sum(2 if "LSTM" in inner.class_name else 1 for inner in layer.walk() if inner.form is Form.LEAF)
 
 
-def _named(result: Any, key: str) -> Iterator[NamedOutput]:
-    """An output has the name of its key, or else of its layer."""
+def _named(result: Any, key: str) -> Iterator[tuple[Value, str]]:
     if isinstance(result, dict | list):
         for inner, value in result.items() if isinstance(result, dict) else (("", item) for item in result):
             yield from _named(value, join(key, inner.encode(errors="replace").decode()) if inner else key)
     else:
-        yield from (NamedOutput(str(output), key or str(output)) for output in _outputs(result))
+        yield from ((output, key) for output in _outputs(result))
 
 
 def _bind(wiring: Wiring, argument: Any) -> dict[str, Any]:
     """Match a call's argument to a Functional model's inputs: by key, else by name, else by position."""
     names = [tensor.layer for tensor in tensors_in(wiring.inputs)]
     if isinstance(argument, _AllOutputs):
-        return {name: Output(argument.node, port) for port, name in enumerate(names)}
+        return {name: Value(argument.node, port) for port, name in enumerate(names)}
     if isinstance(argument, dict):
         if isinstance(wiring.inputs, dict) and wiring.inputs.keys() & argument.keys():
             return {
@@ -201,7 +200,7 @@ def _bind(wiring: Wiring, argument: Any) -> dict[str, Any]:
 
 def _pick(result: _AllOutputs | list[Any], tensor: Tensor) -> Any:
     if isinstance(result, _AllOutputs):
-        return Output(result.node, tensor.port)
+        return Value(result.node, tensor.port)
     if tensor.port >= len(result):
         raise malformed(
             f"it refers to output {tensor.port} of {quoted(tensor.layer)}, which has {len(result)}"
@@ -210,9 +209,9 @@ def _pick(result: _AllOutputs | list[Any], tensor: Tensor) -> Any:
     return outputs[0] if outputs else None
 
 
-def _outputs(value: Any) -> list[Output]:
-    leaves = (Output(leaf.node) if isinstance(leaf, _AllOutputs) else leaf for leaf in flatten(value))
-    return [leaf for leaf in leaves if isinstance(leaf, Output)]
+def _outputs(value: Any) -> list[Value]:
+    leaves = (Value(leaf.node) if isinstance(leaf, _AllOutputs) else leaf for leaf in flatten(value))
+    return [leaf for leaf in leaves if isinstance(leaf, Value)]
 
 
 def _check_cost(cost: int) -> None:

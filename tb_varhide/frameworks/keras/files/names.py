@@ -1,52 +1,38 @@
-"""Node names for the calls within one scope."""
+"""The scopes of the calls within one model."""
 
 from __future__ import annotations
 
 import re
-from collections import Counter
 from collections.abc import Collection
 
-from tb_varhide.model.names import outwards
+from tb_varhide.frameworks.builder import GraphBuilder, Scope, safe_name
 
-_MAX_LENGTH = 200
-# These would start a port or a control input, or cannot be stored in a proto; or they leave a scope nameless.
-_UNSAFE = re.compile(r"[:^\s\x00-\x1f\ud800-\udfff]|^/|/$|/(?=/)")
+_NAMELESS = re.compile(r"^/|/$|/(?=/)")  # these would leave a scope without a name
+_LONGEST = 200
 
 
-class CallNames:
-    """A layer's first call has its name; later calls take a suffix that is no sibling's own name.
+class CallScopes:
+    """A slash in a name opens a scope, unless a sibling has that scope's name: the layer would seem its part.
 
-    A slash in a name opens a scope, unless a sibling has that scope's name: the layer would seem its part.
+    `block/conv` lies in `block`. Beside a layer `block`, it is `block_conv`.
     """
 
-    def __init__(self, prefix: str, layers: Collection[str]) -> None:
-        self._prefix = prefix
-        self._siblings = set(map(_safe, layers))
-        self._unclaimed = {name for name in layers if self._base(name) == name}
-        self._taken = {*self._unclaimed, *(scope for name in layers for scope in _scopes(self._base(name)))}
-        self._suffixes: Counter[str] = Counter()
+    def __init__(self, builder: GraphBuilder, around: Scope, layers: Collection[str]) -> None:
+        self._builder = builder
+        self._siblings = {"/".join(map(safe_name, _parts(name))) for name in layers}
+        self._opened = {"": around}
 
-    def next(self, layer: str) -> str:
-        if layer in self._unclaimed:
-            self._unclaimed.remove(layer)
-            return self._prefix + layer
-        name = base = self._base(layer)
-        while name in self._taken:
-            self._suffixes[base] += 1
-            name = f"{base}_{self._suffixes[base]}"
-        self._taken.add(name)
-        return self._prefix + name
-
-    def _base(self, layer: str) -> str:
-        name, *parts = _safe(layer).split("/")
+    def next(self, layer: str) -> Scope:
+        path, (name, *parts) = "", _parts(layer)
         for part in parts:
-            name += ("_" if name in self._siblings else "/") + part
-        return name
+            if (inner := f"{path}{safe_name(name)}") in self._siblings:
+                name += f"/{part}"
+                continue
+            if f"{inner}/" not in self._opened:
+                self._opened[f"{inner}/"] = self._builder.scope(name, self._opened[path])
+            path, name = f"{inner}/", part
+        return self._builder.scope(name, self._opened[path])
 
 
-def _scopes(name: str) -> list[str]:
-    return [scope for scope in outwards(name) if scope not in ("", name)]
-
-
-def _safe(name: str) -> str:
-    return _UNSAFE.sub("_", name[:_MAX_LENGTH]) or "_"
+def _parts(name: str) -> list[str]:
+    return _NAMELESS.sub(":", name[:_LONGEST]).split("/")

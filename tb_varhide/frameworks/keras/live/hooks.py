@@ -8,16 +8,18 @@ from collections.abc import Iterator
 from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
 from typing import Any
 
+from tb_varhide.frameworks.keras.live.library import KerasLibrary
 from tb_varhide.frameworks.keras.live.objects import PACKAGES, is_keras, keras_version
 from tb_varhide.frameworks.live.calls import Calls
 from tb_varhide.frameworks.live.holders import Holder
 from tb_varhide.frameworks.live.patching import replaced, replaced_on_class
+from tb_varhide.frameworks.live.places import name_in_running_code
 
 _UPDATES = ("apply", "apply_gradients", "stateless_apply")
 
 
 @contextmanager
-def watching_layers(calls: Calls, holders: list[Holder]) -> Iterator[None]:
+def watching_layers(calls: Calls) -> Iterator[None]:
     """The base classes are watched too, for layers and optimizers that no attribute leads to."""
     with ExitStack() as stack:
         for keras in filter(None, map(sys.modules.get, PACKAGES)):
@@ -33,7 +35,7 @@ def watching_layers(calls: Calls, holders: list[Holder]) -> Iterator[None]:
             for cls, name, watched in hooks:
                 if name in vars(cls):
                     stack.enter_context(replaced_on_class(cls, name, watched(vars(cls)[name], calls)))
-        for holder in holders:
+        for holder in (own for own in calls.holders if isinstance(own.library, KerasLibrary)):
             for name, method in _own_hooks(holder, calls).items():
                 stack.enter_context(replaced(holder.value, name, method))
             _keep_state(holder.value, stack)
@@ -43,7 +45,10 @@ def watching_layers(calls: Calls, holders: list[Holder]) -> Iterator[None]:
 def _holder(value: Any, calls: Calls) -> Holder | None:
     if not calls.tracer.is_tracing() or is_keras(value, "Metric"):
         return None
-    return calls.holders.get(value) or calls.holders.add(value, calls.current)
+    if holder := calls.holders.get(value):
+        return holder
+    name = None if is_keras(value) else name_in_running_code(lambda own: own is value)
+    return calls.holders.add(value, calls.current, name or "")
 
 
 def _watched_call(method: Any, calls: Calls) -> Any:
@@ -51,7 +56,7 @@ def _watched_call(method: Any, calls: Calls) -> Any:
     def watched(layer: Any, /, *args: Any, **kwargs: Any) -> Any:
         if (holder := _holder(layer, calls)) is None:
             return method(layer, *args, **kwargs)
-        return calls.forward(holder, lambda: method(layer, *args, **kwargs), kwargs, _carry_mask)
+        return calls.forward(holder, lambda: method(layer, *args, **kwargs), args, kwargs, _carry_mask)
 
     return calls.tracer.as_is(watched)
 
@@ -95,7 +100,7 @@ def _own_hooks(holder: Holder, calls: Calls) -> dict[str, Any]:
             return call(*args, **kwargs)
         method = calls.tracer.converted(call) if keras_version(value) == 2 else call
         with _one_step(value, calls):
-            return calls.forward(holder, lambda: method(*args, **kwargs), kwargs, _carry_mask)
+            return calls.forward(holder, lambda: method(*args, **kwargs), args, kwargs, _carry_mask)
 
     return {"call": calls.tracer.as_is(watched)}
 

@@ -5,10 +5,8 @@ from __future__ import annotations
 import math
 from collections import OrderedDict
 from collections.abc import Iterable, Mapping, Sequence
-from contextlib import AbstractContextManager
 from typing import Any
 
-from tb_varhide.frameworks.keras.live.hooks import watching_layers
 from tb_varhide.frameworks.keras.live.objects import (
     PACKAGES,
     is_keras,
@@ -16,8 +14,6 @@ from tb_varhide.frameworks.keras.live.objects import (
     keras_version,
     symbolic_inputs,
 )
-from tb_varhide.frameworks.live.calls import Calls
-from tb_varhide.frameworks.live.holders import Holder
 from tb_varhide.frameworks.live.library import Inventory, Library, Role, Signature
 from tb_varhide.frameworks.live.members import Member
 from tb_varhide.frameworks.live.subjects import derives_from
@@ -49,11 +45,11 @@ class KerasLibrary(Library):
             return next(role for role, classes in _ROLES.items() if derives_from(value, *classes))
         return "variable" if is_variable(value) else None
 
-    def is_part(self, member: Member, holder: Holder) -> bool:
-        if holder.role != "module":
-            return self.role(member.value) == holder.role
+    def is_part(self, member: Member, holder: Any) -> bool:
+        if (role := self.role(holder)) != "module":
+            return self.role(member.value) == role
         # A Sequential runs its layers through a Functional model that the user never sees.
-        is_hidden = member.value is getattr(holder.value, "_functional", None)
+        is_hidden = member.value is getattr(holder, "_functional", None)
         return not (
             is_hidden or derives_from(member.value, *_of_keras("InputLayer"), "tensorflow.Checkpoint")
         )
@@ -61,6 +57,9 @@ class KerasLibrary(Library):
     def is_layer(self, module: Any) -> bool:
         is_own = type(module).__module__.partition(".")[0] in PACKAGES
         return is_own and not derives_from(module, *_of_keras("Model"), *_of_keras("TimeDistributed"))
+
+    def is_trainable(self, module: Any) -> bool | None:
+        return flag if isinstance(flag := getattr(module, "trainable", None), bool) else None
 
     def label(self, member: Member) -> str:
         name = getattr(member.value, "name", None) or getattr(member.value, "_name", None)
@@ -102,10 +101,7 @@ class KerasLibrary(Library):
         if not is_keras(model):
             return None
         names = getattr(model, "output_names", None) or ()
-        return Signature(model.call, _declared(model), True, {"training": False}, names)
-
-    def watching(self, calls: Calls) -> AbstractContextManager[None]:
-        return watching_layers(calls, [holder for holder in calls.holders if holder.library is self])
+        return Signature(model.call, _declared(model), True, keywords={"training": False}, output_names=names)
 
     def notes(self, model: Any, variables: Sequence[VariableFacts]) -> list[str]:
         """What makes the difference to the model's own count."""

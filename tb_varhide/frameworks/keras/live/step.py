@@ -19,7 +19,7 @@ from tb_varhide.frameworks.keras.live.objects import (
     keras_version,
     symbolic_inputs,
 )
-from tb_varhide.frameworks.live.arguments import leaf_names
+from tb_varhide.frameworks.live.nests import leaf_names
 from tb_varhide.frameworks.live.patching import replaced
 from tb_varhide.frameworks.live.subjects import Subject
 

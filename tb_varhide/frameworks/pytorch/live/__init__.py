@@ -1,5 +1,5 @@
-"""Record a forward pass of `nn.Module`s, with PyTorch's own hooks and modes."""
+"""Record `nn.Module`s, and functions that call some."""
 
-from tb_varhide.frameworks.pytorch.live.recorder import record
+from tb_varhide.frameworks.pytorch.live.attempts import record
 
 __all__ = ["record"]

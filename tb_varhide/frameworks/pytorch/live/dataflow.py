@@ -2,238 +2,253 @@
 
 from __future__ import annotations
 
-import re
-import threading
-import weakref
 from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, contextmanager, nullcontext
-from typing import Any
+from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
+from typing import Any, Protocol
 
 import torch
 from tensorboard.compat.proto import types_pb2
-from torch.utils._pytree import tree_map_only
+from tensorboard.compat.proto.attr_value_pb2 import AttrValue
+from torch._ops import HigherOrderOperator
 
+from tb_varhide.frameworks.builder import Node, Value
 from tb_varhide.frameworks.pytorch import ops
+from tb_varhide.frameworks.pytorch.live.cuts import DETACHING, Cuts
+from tb_varhide.frameworks.pytorch.live.gradients import Gradients
 from tb_varhide.frameworks.pytorch.live.guard import Guard
-from tb_varhide.frameworks.pytorch.live.modes import Arguments, Keywords, intercepted
-from tb_varhide.frameworks.pytorch.live.tape import Node, Tape, Value
-from tb_varhide.frameworks.pytorch.live.tensors import shape_of, storage_of, tensors_among, unwrapped
+from tb_varhide.frameworks.pytorch.live.meta import MetaDevice
+from tb_varhide.frameworks.pytorch.live.modes import Arguments, Interceptor, Keywords
+from tb_varhide.frameworks.pytorch.live.op_calls import TAKE_A_TEMPLATE, OpCall, name_of
+from tb_varhide.frameworks.pytorch.live.tape import Tape
+from tb_varhide.frameworks.pytorch.live.tensors import (
+    shape_of,
+    storage_of,
+    tensors_among,
+    unwrapped,
+    version_of,
+)
+from tb_varhide.frameworks.pytorch.live.values import Values
+from tb_varhide.model.recording import Cut
 
-_TO_PYTHON = re.compile(
-    "item|tolist|numpy|equal|allclose|_local_scalar_dense|__(array|bool|int|float|index)__"
+# They read no value and change nothing. A model asks these more often than it runs ops.
+_QUERIES = frozenset(
+    {"shape", "size", "dim", "ndim", "dtype", "device", "layout", "numel", "stride", "__len__", "__hash__"}
+    | {"is_floating_point", "is_contiguous", "is_cuda", "is_meta", "is_nested", "is_sparse"}
+    | {"requires_grad", "is_leaf", "grad_fn", "_version", "_base"}
 )
-# Their further arguments lend only a shape, a type or a device.
-_TAKE_A_TEMPLATE = frozenset(("to", "type_as", "view_as", "expand_as", "reshape_as"))
+_TO_NUMPY = frozenset({"numpy", "__array__"})
+_TO_NUMBER = frozenset({"item", "_local_scalar_dense", "__bool__", "__int__", "__float__", "__index__"})
+_TO_PYTHON = _TO_NUMPY | _TO_NUMBER | {"tolist", "equal", "allclose"}
 _ARITHMETIC = frozenset(
-    ("add", "sub", "rsub", "mul", "div", "rdiv", "pow", "eq", "ne", "lt", "le", "gt", "ge")
+    {"add", "sub", "rsub", "mul", "div", "rdiv", "pow"} | {"eq", "ne", "lt", "le", "gt", "ge"}
 )
-_SAME_VARIABLE = frozenset(("data", "detach"))
-_LONGEST_ARGUMENTS = 200
+
+
+class Surroundings(Protocol):
+    """What the dataflow asks of its tracer."""
+
+    @property
+    def is_in_call(self) -> bool: ...
+
+    def stranger(self, tensor: torch.Tensor) -> Value: ...
+
+    def packed(self, value: Any) -> list[Value]:
+        """The variables within an op's argument that is an object of C++."""
+
+    def ignores(self, call: OpCall) -> bool: ...
+
+    def run_higher_order(self, function: Any, call: OpCall) -> Any: ...
 
 
 class Dataflow:
-    """`stranger` may give a value for a tensor that no recorded op made. Otherwise that is a constant."""
+    """Without a `guard` the code is the user's real step, and nothing here may change what it computes."""
 
-    def __init__(self, tape: Tape, guard: Guard, stranger: Callable[[torch.Tensor], Value | None]) -> None:
-        self._tape, self._guard, self._stranger = tape, guard, stranger
-        self._values: dict[int, tuple[weakref.ref[torch.Tensor], Value]] = {}  # weak, to hold no activation
-        self._last_write: dict[int | None, Node] = {}  # by storage
-        self._written: set[int] = set()  # the storages that the current op writes to
-        self._variables: set[Node] = set()
-        self._has_met_meta = False
-        self._backward: Node | None = None  # the latest
-        self._thread: int | None = None  # that is being recorded
-        self.is_muted = False
-        self.paused: Callable[[], AbstractContextManager[None]] = nullcontext
+    def __init__(self, tape: Tape, guard: Guard | None, around: Surroundings) -> None:
+        self._tape, self._guard, self._around = tape, guard, around
+        self.values = Values(tape, around.stranger)
+        self.cuts, self.gradients = Cuts(self.values), Gradients(tape, self.values)
+        self.interceptor = Interceptor(self._run, self._before_write if guard else None)
+        self.own_work: AbstractContextManager[object] = nullcontext()  # around all that is not the user's
+        self.meta: MetaDevice | None = None
+        self.is_muted = False  # the ops are undone like any, but get no nodes
+        self._written: set[int | None] = set()  # the storages that the current op writes to
+        self._detached: dict[Node, Cut] = {}  # by variable, its latest `detach()` or `.data`
 
-    @contextmanager
-    def recording(self) -> Iterator[None]:
-        with intercepted(self._run, self._before_write) as interceptor:
-            self.paused, self._thread = interceptor.paused, threading.get_ident()
-            try:
-                yield
-            finally:
-                self._thread = None
-
+    @property
     def is_recording(self) -> bool:
-        return self._thread == threading.get_ident() and not self.is_muted
+        """False also within an op, as when a backward pass runs a checkpointed layer again."""
+        return self.interceptor.is_current and not (self.interceptor.is_busy or self.is_muted)
 
     @contextmanager
-    def muted(self) -> Iterator[None]:
-        """The ops run meanwhile are undone like any, but get no nodes."""
-        was_muted, self.is_muted = self.is_muted, True
+    def muted(self, is_muted: bool = True) -> Iterator[None]:
+        was_muted, self.is_muted = self.is_muted, is_muted
         try:
             yield
         finally:
             self.is_muted = was_muted
 
-    def input(self, name: str, example: torch.Tensor) -> torch.Tensor:
-        """A tensor of its own for each input, even if one example serves for two."""
-        self._guard.keep_tensor(example)
-        tensor = example.detach().requires_grad_(example.requires_grad)
-        self.bind(tensor, Value(self._tape.add(ops.INPUT, [], [shape_of(tensor)], name)))
-        return tensor
-
-    def variable(self, tensor: torch.Tensor, op: str, name: str) -> Node:
-        self._guard.keep_tensor(tensor)
-        node = self._tape.add(op, [], [shape_of(tensor)], name, self._tape.root)
-        self._variables.add(node)
-        self.bind(tensor, Value(node))
-        self._has_met_meta |= tensor.is_meta
-        return node
-
-    def bind(self, tensor: torch.Tensor, value: Value) -> None:
-        tensor = unwrapped(tensor)
-        self._values[id(tensor)] = weakref.ref(tensor), value
-
-    def known(self, tensor: torch.Tensor) -> Value | None:
-        reference, value = self._values.get(id(tensor), (None, None))
-        return value if reference and reference() is tensor else None
-
-    def value_of(self, tensor: torch.Tensor) -> Value:
-        tensor = unwrapped(tensor)
-        value = self.known(tensor)
-        if value is None:
-            self._guard.keep_tensor(tensor)
-            value = self._stranger(tensor) or Value(self._tape.add(ops.CONSTANT, [], [shape_of(tensor)]))
-            self.bind(tensor, value)
-        # After `out[0].copy_(y)`, `out` holds `y` too.
-        write = self._last_write.get(storage_of(tensor)) if self._last_write else None
-        if write and write.number > value.node.number and value.node not in self._variables:
-            value = Value(self._tape.add("updated", [value, Value(write)], [shape_of(tensor)]))
-            self.bind(tensor, value)
-        return value
-
-    def loose_ends(self) -> list[Value]:
-        """The results that no op took, but that something still holds."""
-        alive = (value for reference, value in self._values.values() if reference() is not None)
-        return [
-            value
-            for value in alive
-            if value.node.inputs and not value.node.is_consumed and value.node not in self._variables
-        ]
-
     def _before_write(self, tensor: torch.Tensor) -> None:
-        if (storage := storage_of(tensor)) is not None:
-            self._written.add(storage)
-            self._guard.before_write(storage)
+        assert self._guard is not None
+        self._written.add(storage := storage_of(tensor))
+        self._guard.before_write(storage)
 
     def _run(self, function: Callable[..., Any], args: Arguments, kwargs: Keywords) -> Any:
-        name = _name_of(function)
-        taken = tensors_among((*args, *kwargs.values()))
-        for tensor in taken:
-            if self.known(tensor) is None and tensor is unwrapped(tensor):
-                self._guard.keep_tensor(tensor)
-        if isinstance(generator := kwargs.get("generator"), torch.Generator):
-            self._guard.keep_generator(generator)
-        self._written.clear()
-        result = self._apply(function, args, kwargs, taken)
-        if self.is_muted:
-            return result
-        if _TO_PYTHON.fullmatch(name) and not isinstance(result, torch.Tensor):
-            self._tape.add(ops.TO_PYTHON, list(map(self.value_of, taken)), [], ops.short_name(name))
-        elif name == "backward":
-            self._backward = self._tape.add(name, list(map(self.value_of, taken)), [])
-        elif name == ops.GRADIENT:
-            if self._backward and result is not None and self.known(result) is None:
-                self.bind(result, Value(self._tape.add(name, [Value(self._backward)], [shape_of(result)])))
-        elif name.startswith("_foreach_"):  # one op for each place in its lists, as optimizers use it
-            for place, made in enumerate(result or args[0]):
-                own = tuple(arg[place] if isinstance(arg, list | tuple) else arg for arg in args)
-                self._note_result(name.removeprefix("_foreach_"), own, kwargs, tensors_among(own), made)
-        else:
-            return self._note_result(name, args, kwargs, taken, result)
+        name = name_of(function)
+        if name in _QUERIES or (self.is_muted and not self._guard):
+            return function(*args, **kwargs)
+        call = OpCall.of(name, args, kwargs)
+        if isinstance(function, HigherOrderOperator):
+            return self._around.run_higher_order(function, call)
+        if name == "backward" and not self.is_muted:
+            return self._run_backward(function, call)
+        versions, is_noted = [], False
+        with self.own_work:
+            is_noted = not (self.is_muted or self._around.ignores(call))
+            versions = self._prepare(call)
+        result, spoiled = self.meta.run(function, call) if self.meta else (function(*args, **kwargs), None)
+        with self.own_work:
+            if name == "_set_grad_enabled":
+                self.cuts.note_switch()
+            elif is_noted:
+                changed = self._changed(call, versions) if spoiled is None else [spoiled]
+                result = self._note_call(call, result, changed, has_autograd=spoiled is None)
         return result
 
-    def _note_result(
-        self, name: str, args: Arguments, kwargs: Keywords, taken: list[torch.Tensor], result: Any
-    ) -> Any:
-        changed = [t for t in taken if storage_of(unwrapped(t)) in self._written] if self._written else []
-        if name == "set_data":
-            changed = taken[:1]
-        if name in _TAKE_A_TEMPLATE:
-            taken = taken[:1]
-        made = tensors_among((result,)) or changed
-        if not made or name == "_base":
+    def _run_backward(self, function: Callable[..., Any], call: OpCall) -> Any:
+        with ExitStack() as stack:
+            with self.own_work:
+                node = self._tape.note("backward", list(map(self.values.of, call.taken)), [])
+                stack.enter_context(self.gradients.backward(node))
+            result = function(*call.args, **call.kwargs)
+            with self.own_work:
+                stack.close()
+        return result
+
+    def _prepare(self, call: OpCall) -> list[int]:
+        """Gives the counts of writes, where no dispatch mode tells of them."""
+        if (guard := self._guard) is None:
+            return list(map(version_of, call.taken))
+        self._written.clear()
+        for tensor in call.taken:
+            if self.values.known(tensor) is None and tensor is unwrapped(tensor):
+                guard.keep_tensor(tensor)
+            if call.name in _TO_NUMPY:  # which can write to the same memory unseen
+                guard.before_write(storage_of(tensor))
+        if "generator" in call.kwargs:
+            guard.objects.keep(call.kwargs["generator"])
+        return []
+
+    def _changed(self, call: OpCall, versions: list[int]) -> list[torch.Tensor]:
+        if call.name == "set_data":
+            return call.taken[:1]
+        if call.keeps_statistics:
+            return []
+        if self._guard is None:
+            return [
+                own for own, version in zip(call.taken, versions, strict=True) if version_of(own) != version
+            ]
+        if not self._written:
+            return []
+        return [tensor for tensor in call.taken if storage_of(unwrapped(tensor)) in self._written]
+
+    def _note_call(self, call: OpCall, result: Any, changed: list[torch.Tensor], has_autograd: bool) -> Any:
+        """Gives the result that the code is to go on with."""
+        if call.name in _TO_PYTHON and not isinstance(result, torch.Tensor):
+            node = self._tape.note(ops.TO_PYTHON, self._inputs(call.taken), [], ops.short_name(call.name))
+            node.cut = self.cuts.of(call.name, call.taken, [])
+        elif call.name == ops.GRADIENT:
+            self._note_gradient(call.taken[0], result)
+        elif call.name == "grad" and (call.kwargs.get("create_graph") or self._around.is_in_call):
+            # The model or its loss goes on with this derivative, so it is no backward pass.
+            self.note(OpCall.of(ops.DERIVATIVE, call.args[:1], {}), tensors_among(result), [])
+        elif call.takes_lists:
+            written = set(map(id, changed))
+            for own, made in zip(call.places(), result or call.args[0], strict=False):
+                self.note(own, [made], [tensor for tensor in own.taken if id(tensor) in written])
+        else:
+            return self._note_result(call, result, changed, has_autograd)
+        return result
+
+    def _note_gradient(self, owner: torch.Tensor, grad: torch.Tensor | None) -> None:
+        if grad is not None and self.values.known(grad) is None:
+            known = self.values.known(owner)
+            variable = known.node if known and known.node in self.values.variables else None
+            if value := self.gradients.read(variable, grad):
+                self.values.bind(grad, value)
+
+    def _note_result(self, call: OpCall, result: Any, changed: list[torch.Tensor], has_autograd: bool) -> Any:
+        if call.name in TAKE_A_TEMPLATE:
+            call.taken = call.taken[:1]
+        made = [result] if isinstance(result, torch.Tensor) else tensors_among((result,)) or changed
+        if not made:
             return result
-        if not changed and any(result is tensor for tensor in taken):
-            if "dropout" not in name:
+        if not changed and call.name != "detach_" and any(result is tensor for tensor in call.taken):
+            if "dropout" not in call.name or self._guard is None:
                 return result  # a conversion that had nothing to do
             # In evaluation it returns its input, whose other users must not seem to come after it.
             result = made[0] = result.view_as(result)
-        self._note(name, args, kwargs, taken, made, changed)
+        node = self.note(call, made, changed)
+        if node and not has_autograd:
+            node.cut = None
         return result
 
-    def _apply(
-        self, function: Callable[..., Any], args: Arguments, kwargs: Keywords, taken: list[torch.Tensor]
-    ) -> Any:
-        """Real tensors move to the meta device only where they meet it, and can steer code till then."""
-        if self._has_met_meta and len({tensor.is_meta for tensor in taken}) > 1:
-            args, kwargs = tree_map_only(torch.Tensor, lambda tensor: tensor.to("meta"), (args, kwargs))
-        return function(*args, **kwargs)
+    def note(self, call: OpCall, made: list[torch.Tensor], changed: list[torch.Tensor]) -> Node | None:
+        values = self.values
+        first = values.of(call.taken[0]) if call.taken else None
+        variable = first.node if first and first.node in values.variables else None
+        if first and variable and call.name in DETACHING:  # still the variable, to whatever writes to it
+            self._detached[variable] = self.cuts.of(call.name, call.taken, made) or Cut(call.name)
+            values.bind(made[0], first)
+            return None
+        is_write = bool(variable and changed and changed[0] is call.taken[0])
+        op = "set_" if call.name == "set_data" else ops.short_name(call.name)
+        inputs = [first, *self._inputs(call.taken[1:])] if first and is_write else self._inputs(call.taken)
+        for value in call.args:
+            if isinstance(value, torch.ScriptObject | list | tuple):
+                inputs += self._around.packed(value)
+            elif isinstance(value, (int, float)) and op.rstrip("_") in _ARITHMETIC:
+                inputs.append(self._number(value))
+        node = self._tape.note(op + "_" if is_write and not ops.is_in_place(op) else op, inputs, [])
+        node.shapes += map(shape_of, made)
+        node.cut = None if is_write else self.cuts.of(call.name, call.taken, made)
+        if arguments := call.arguments_text:
+            node.attrs[ops.ARGUMENTS_ATTR] = arguments
+        self._note_effects(node, call, made, changed)
+        return node
 
-    def _note(
-        self,
-        name: str,
-        args: Arguments,
-        kwargs: Keywords,
-        taken: list[torch.Tensor],
-        made: list[torch.Tensor],
-        changed: list[torch.Tensor],
+    def _note_effects(
+        self, node: Node, call: OpCall, made: list[torch.Tensor], changed: list[torch.Tensor]
     ) -> None:
-        inputs = list(map(self.value_of, taken))
-        on_variable = bool(inputs) and inputs[0].node in self._variables
-        if on_variable and name in _SAME_VARIABLE:
-            self.bind(made[0], inputs[0])
-            return
-        op = "set_" if name == "set_data" else ops.short_name(name)
-        if op.rstrip("_") in _ARITHMETIC:
-            inputs += [self._number(value) for value in args if isinstance(value, int | float)]
-        if changed and changed[0] is taken[0] and on_variable and not ops.is_in_place(op):
-            op += "_"
-        node = self._tape.add(op, inputs, list(map(shape_of, made)))
-        if arguments := _arguments_text(args, kwargs):
-            node.definition.attr[ops.ARGUMENTS_ATTR].s = arguments.encode(errors="replace")
+        values = self.values
+        for tensor in call.taken[1:] if call.updates_statistics else changed:
+            if (known := values.known(tensor)) and known.node in values.variables:
+                values.written.add(known.node)
         for port, tensor in enumerate(made):
-            before = self.known(tensor)
-            if not (before and before.node in self._variables):
-                self.bind(tensor, Value(node, port))
+            before = values.known(tensor)
+            if not (before and before.node in values.variables):
+                values.bind(tensor, Value(node, port))
         for tensor in changed:
             if any(tensor is result for result in made):
-                self._last_write[storage_of(unwrapped(tensor))] = node
+                values.note_write(tensor, node)
+
+    def _inputs(self, tensors: list[torch.Tensor]) -> list[Value]:
+        """A variable that is read through `detach()` or `.data` gets no gradient that way."""
+        inputs = list(map(self.values.of, tensors))
+        for place, (tensor, value) in enumerate(zip(tensors, inputs, strict=True)) if self._detached else ():
+            is_trainable = getattr(self.values.variables.get(value.node), "requires_grad", False)
+            if is_trainable and not tensor.requires_grad and value.node in self._detached:
+                inputs[place] = Value(self._tape.note("detach", [value], [shape_of(tensor)]))
+                inputs[place].node.cut = self._detached[value.node]
+        return inputs
 
     def _number(self, number: float) -> Value:
-        node = self._tape.add(ops.CONSTANT, [], [])
-        tensor = node.definition.attr["value"].tensor
-        tensor.dtype = types_pb2.DT_DOUBLE
-        tensor.double_val.append(number)
+        node = self._tape.note(ops.CONSTANT, [], [])
+        node.attrs["value"] = _number_attr(float(number))
         return Value(node)
 
 
-def _name_of(function: Any) -> str:
-    """That of a function, of an op without its overload, or of a property such as `T`."""
-    name = str(getattr(function, "__name__", type(function).__name__))
-    if name in ("__get__", "__set__"):
-        attribute = str(getattr(function.__self__, "__name__", "property"))
-        if name == "__set__":
-            return f"set_{attribute}"
-        return ops.GRADIENT if attribute in ("grad", "_grad") else attribute
-    return name.partition(".")[0]
-
-
-def _arguments_text(args: Arguments, kwargs: Keywords) -> str:
-    """The plain arguments, which say how an op takes its tensors."""
-    texts = [_text(value) for value in args if not isinstance(value, torch.Tensor)]
-    texts += [f"{key}={_text(value)}" for key, value in kwargs.items() if not isinstance(value, torch.Tensor)]
-    return ", ".join(texts)[:_LONGEST_ARGUMENTS]
-
-
-def _text(value: object) -> str:
-    if isinstance(value, list | tuple):
-        return f"({', '.join(map(_text, value[:_LONGEST_ARGUMENTS]))})"
-    if isinstance(value, slice):
-        return ":".join("" if end is None else _text(end) for end in (value.start, value.stop, value.step))
-    is_plain = (
-        value is None or value is ... or isinstance(value, int | float | str | torch.dtype | torch.device)
-    )
-    return str(value) if is_plain else type(value).__name__
+def _number_attr(number: float) -> AttrValue:
+    attr = AttrValue()
+    attr.tensor.dtype = types_pb2.DT_DOUBLE
+    attr.tensor.double_val.append(number)
+    return attr

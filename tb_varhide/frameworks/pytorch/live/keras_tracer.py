@@ -11,92 +11,74 @@ import torch
 from keras.src.backend.torch import Variable
 
 from tb_varhide.errors import VarhideError
-from tb_varhide.frameworks.live.holders import valid_name
+from tb_varhide.frameworks.builder import Node, Value
+from tb_varhide.frameworks.live.members import within_reach
 from tb_varhide.frameworks.live.patching import replaced_on_class
-from tb_varhide.frameworks.live.tracer import Input, Trace, Tracer
+from tb_varhide.frameworks.live.subjects import derives_from
+from tb_varhide.frameworks.live.tracer import Input, Trace
 from tb_varhide.frameworks.pytorch import ops
-from tb_varhide.frameworks.pytorch.live.dataflow import Dataflow
 from tb_varhide.frameworks.pytorch.live.guard import Guard
 from tb_varhide.frameworks.pytorch.live.keras_control import ControlFlow
-from tb_varhide.frameworks.pytorch.live.tape import Node, Tape, Value
+from tb_varhide.frameworks.pytorch.live.optimizers import OptimizerLibrary
 from tb_varhide.frameworks.pytorch.live.tensors import shape_of
+from tb_varhide.frameworks.pytorch.live.tracer import TorchTracer, reporting
 
 _BATCH_SIZE, _OTHER_SIZE = 2, 32  # for the sizes that a model leaves free
+_OF_A_TRAINING_LOOP = ("torch.Optimizer", "torch.LRScheduler", "torch.GradScaler")
 
 
-class TorchTracer(Tracer):
-    framework = ops.FRAMEWORK
-    variable_op = ops.PARAMETER
+class KerasTracer(TorchTracer):
+    libraries = (OptimizerLibrary(),)
+    hooks = (reporting,)
+    guard: Guard
 
     def __init__(self) -> None:
         super().__init__()
-        self._start()
+        self._begin([])
 
-    def _start(self) -> None:
+    def _begin(self, variables: Sequence[Any]) -> None:
+        self.start(Guard())
         self._makes_variables = False
-        self._tape, self._guard = Tape(), Guard()
-        self._dataflow = Dataflow(self._tape, self._guard, self._first_use)
-        self._variables: dict[int, Any] = {}  # by the id of the tensor that holds the value
-        self._used: list[tuple[Any, Node]] = []
+        self._variables = {id(variable._value): variable for variable in variables}  # by their tensors
+        self._used: dict[Node, Any] = {}
 
     def trace(
         self, run: Callable[[list[Any]], list[Any]], inputs: Sequence[Input], variables: Sequence[Any]
     ) -> Trace:
         for _ in range(2):  # the ops that make variables are no part of the model
-            self._start()
-            trace = self._run(run, inputs, variables)
+            self._begin(variables)
+            trace = self._run(run, inputs)
             if not self._makes_variables:
                 return trace
         raise VarhideError(
             "the code makes new variables each time that it runs; make its layers once, outside it"
         )
 
-    def _run(
-        self, run: Callable[[list[Any]], list[Any]], inputs: Sequence[Input], variables: Sequence[Any]
-    ) -> Trace:
-        dataflow = self._dataflow
-        self._variables = {id(variable._value): variable for variable in variables}
-        with self._guard, self._noticing_variables(), ControlFlow(self._tape, dataflow).as_traced():
-            tensors = [dataflow.input(given.name, _example(given)) for given in inputs]
-            with dataflow.recording():
+    def _run(self, run: Callable[[list[Any]], list[Any]], inputs: Sequence[Input]) -> Trace:
+        with self.guard, self._noticing_variables(), ControlFlow(self.control, self.dataflow).as_traced():
+            for subject in self.calls.holders.subjects:
+                for value in within_reach(subject.model):
+                    if derives_from(value, *_OF_A_TRAINING_LOOP):
+                        self.guard.objects.keep(value)
+            tensors = [self.input(given.name, _example(given)) for given in inputs]
+            with self.recording():
                 results = run(tensors)
-            outputs = list(map(dataflow.value_of, results))
-        graph_def = self._tape.finish()
+            outputs = list(map(self.values.of, results))
         note = f"PyTorch needs every size, so a free one ran as {_OTHER_SIZE}."
-        notes = [note] if any(None in (given.shape or ())[1:] for given in inputs) else []
-        used = [(variable, [node.name]) for variable, node in self._used]
-        return Trace(graph_def, used, list(map(str, outputs)), notes)
+        return self.finish(
+            self._used, outputs, [note] if any(None in (i.shape or ())[1:] for i in inputs) else []
+        )
 
-    @contextmanager
-    def call(self, module: int, names: Callable[[], Iterator[str]]) -> Iterator[None]:
-        taken = self._tape.scope.taken
-        self._tape.enter(next(name for name in names() if name not in taken), module)
-        try:
-            yield
-        finally:
-            self._tape.leave()
+    def nodes_of(self, tensor: torch.Tensor) -> list[Node]:
+        value = self.values.known(tensor)
+        return [value.node] if value and value.node in self._used else []
 
-    def is_tracing(self) -> bool:
-        return super().is_tracing() and not self._dataflow.is_muted
-
-    def is_tensor(self, value: Any) -> bool:
-        return isinstance(value, torch.Tensor)
-
-    def passed_on(self, tensor: Any) -> Any:
-        with self._dataflow.paused():
-            value = self._dataflow.value_of(tensor)
-            if value.node.scope.is_within(self._tape.scope):
-                return tensor
-            copy = tensor.view_as(tensor)
-            self._dataflow.bind(copy, Value(self._tape.add("alias", [value], [shape_of(tensor)])))
-            return copy
-
-    def _first_use(self, tensor: torch.Tensor) -> Value | None:
+    def variable_behind(self, tensor: torch.Tensor) -> Value | None:
         variable = self._variables.get(id(tensor))
         if variable is None or variable._value is not tensor:
             return None
-        node = self._dataflow.variable(tensor, ops.PARAMETER, valid_name(variable.path))
-        self._used.append((variable, node))
+        node = self.tape.add(ops.PARAMETER, [], [shape_of(tensor)], self.tape.root, variable.path)
+        self._used[node], self.values.variables[node] = variable, tensor
         return Value(node)
 
     @contextmanager

@@ -1,13 +1,15 @@
 """See each op once, at the level that the model's author wrote it.
 
 The function mode sees `linear` and `batch_norm`. The dispatch mode below it sees what they write to, and the
-ops of code that is not Python, such as TorchScript.
+ops of code that is not Python, such as TorchScript. PyTorch picks other kernels under a dispatch mode, so a
+real training step runs without one.
 """
 
 from __future__ import annotations
 
+import threading
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from functools import cache
 from typing import Any
 
@@ -25,21 +27,42 @@ OnOp = Callable[[Callable[..., Any], Arguments, Keywords], Any]
 _STATISTICS = ("running_mean", "running_var")
 
 
-@contextmanager
-def intercepted(on_op: OnOp, on_write: Callable[[torch.Tensor], None]) -> Iterator[Interceptor]:
-    """`on_op` runs each outermost op in its stead. `on_write` is told of a tensor before it changes."""
-    interceptor = Interceptor(on_op, on_write)
-    with _Dispatches(interceptor), _Functions(interceptor):
-        yield interceptor
+class _Innermost(threading.local):
+    """A look within a watched block is no part of the training."""
+
+    interceptor: Interceptor | None = None
+
+
+_INNERMOST = _Innermost()
 
 
 class Interceptor:
-    def __init__(self, on_op: OnOp, on_write: Callable[[torch.Tensor], None]) -> None:
+    """`on_op` runs each outermost op in its stead. `on_write` is told of a tensor before it changes."""
+
+    def __init__(self, on_op: OnOp, on_write: Callable[[torch.Tensor], None] | None) -> None:
         self.on_op, self.on_write = on_op, on_write
-        self.is_busy = False
+        self.is_busy = False  # within an op, or within the recorder's own work
+        self._functions = _Functions(self)
+
+    @property
+    def is_current(self) -> bool:
+        """Whether it sees the ops of the calling thread."""
+        return _INNERMOST.interceptor is self
+
+    @contextmanager
+    def active(self) -> Iterator[None]:
+        outer = _INNERMOST.interceptor
+        with _Dispatches(self) if self.on_write else nullcontext():
+            torch._C._push_on_torch_function_stack(self._functions)
+            _INNERMOST.interceptor = self
+            try:
+                yield
+            finally:
+                _INNERMOST.interceptor = outer
+                _remove(self._functions)
 
     def run(self, function: Callable[..., Any], args: Arguments, kwargs: Keywords) -> Any:
-        if self.is_busy:
+        if self.is_busy or _INNERMOST.interceptor is not self:
             return function(*args, **kwargs)
         self.is_busy = True
         try:
@@ -56,6 +79,34 @@ class Interceptor:
         finally:
             self.is_busy = was_busy
 
+    @contextmanager
+    def absent(self) -> Iterator[None]:
+        """For code that asks whether a mode is on."""
+        _remove(self._functions)
+        try:
+            yield
+        finally:
+            torch._C._push_on_torch_function_stack(self._functions)
+
+    @contextmanager
+    def resumed(self) -> Iterator[None]:
+        """From within `on_op`, for an op that runs the user's functions."""
+        self.is_busy = False
+        try:
+            with self._functions:
+                yield
+        finally:
+            self.is_busy = True
+
+
+def _remove(mode: TorchFunctionMode) -> None:
+    """A watch may step aside while a mode that came later is still on."""
+    later = []
+    while torch._C._len_torch_function_stack() and (top := torch._C._pop_torch_function_stack()) is not mode:
+        later.append(top)
+    for other in reversed(later):
+        torch._C._push_on_torch_function_stack(other)
+
 
 class _Functions(TorchFunctionMode):  # type: ignore[misc]
     def __init__(self, interceptor: Interceptor) -> None:
@@ -65,7 +116,7 @@ class _Functions(TorchFunctionMode):  # type: ignore[misc]
     def __torch_function__(
         self, func: Any, types: tuple[type, ...], args: Arguments = (), kwargs: Keywords | None = None
     ) -> Any:
-        if not all(issubclass(cls, torch.Tensor) for cls in types):
+        if types and not all(issubclass(cls, torch.Tensor) for cls in types):
             return NotImplemented  # a stand-in such as Keras's `Variable` calls again, with its tensor
         return self._interceptor.run(func, args, kwargs or {})
 
@@ -89,6 +140,7 @@ class _Dispatches(TorchDispatchMode):  # type: ignore[misc]
             return interceptor.run(func, args, keywords)
 
         def announced(*args: Any, **kwargs: Any) -> Any:
+            assert interceptor.on_write is not None
             for tensor in tensors_among(
                 args[at] if at < len(args) else kwargs.get(key) for at, key in written
             ):

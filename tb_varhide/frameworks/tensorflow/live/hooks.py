@@ -14,6 +14,7 @@ from tb_varhide.frameworks.live.calls import Calls
 from tb_varhide.frameworks.live.holders import Holder
 from tb_varhide.frameworks.live.members import is_tf_function
 from tb_varhide.frameworks.live.patching import replaced, replaced_on_class
+from tb_varhide.frameworks.tensorflow.live.modules import ModuleLibrary
 from tb_varhide.frameworks.tensorflow.live.tracer import TensorFlowTracer
 
 _FUNCTION: Any = type(tf.function(lambda: None))
@@ -21,7 +22,10 @@ _LIBRARY_PACKAGES = ("tensorflow", "keras", "tf_keras")
 
 
 @contextmanager
-def watching_modules(calls: Calls, modules: list[Holder]) -> Iterator[None]:
+def watching_modules(calls: Calls) -> Iterator[None]:
+    modules = [
+        h for h in calls.holders if isinstance(h.library, ModuleLibrary) and isinstance(h.value, tf.Module)
+    ]
     methods: dict[tuple[type, str], Any] = {}
     with ExitStack() as stack:
         for holder in modules:
@@ -75,7 +79,7 @@ class _WatchedMethod:
         def watched(*args: Any, **kwargs: Any) -> Any:
             method = calls.tracer.converted(bound)
             if self._is_forward:
-                return calls.forward(holder, lambda: method(*args, **kwargs), kwargs)
+                return calls.forward(holder, lambda: method(*args, **kwargs), args, kwargs)
             with calls.of(holder):
                 return method(*args, **kwargs)
 

@@ -2,16 +2,13 @@
 
 from __future__ import annotations
 
-from contextlib import AbstractContextManager
 from typing import Any
 
 import tensorflow as tf
 
-from tb_varhide.frameworks.live.calls import Calls
 from tb_varhide.frameworks.live.library import Library, Role, Signature
 from tb_varhide.frameworks.live.members import WRAPPED, Member, is_tf_function
 from tb_varhide.frameworks.live.subjects import derives_from
-from tb_varhide.frameworks.tensorflow.live.hooks import watching_modules
 from tb_varhide.model.stored import VariableFacts
 
 _ROLES: dict[Role, tuple[str, ...]] = {
@@ -58,7 +55,3 @@ class ModuleLibrary(Library):
         function = model.__call__ if isinstance(model, tf.Module) else model
         declared = getattr(function, "input_signature", None)
         return Signature(function, None if declared is None else tuple(declared))
-
-    def watching(self, calls: Calls) -> AbstractContextManager[None]:
-        modules = [holder for holder in calls.holders if holder.library is self]
-        return watching_modules(calls, [holder for holder in modules if isinstance(holder.value, tf.Module)])

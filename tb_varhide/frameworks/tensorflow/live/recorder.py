@@ -10,18 +10,22 @@ from typing import Any
 import tensorflow as tf
 
 from tb_varhide.errors import VarhideError
+from tb_varhide.frameworks.keras.live.hooks import watching_layers
 from tb_varhide.frameworks.keras.live.library import KerasLibrary
+from tb_varhide.frameworks.live.attributes import keeping_attributes
 from tb_varhide.frameworks.live.holders import Holders
 from tb_varhide.frameworks.live.recorder import record_with, state_variables
-from tb_varhide.frameworks.live.session import Stack
+from tb_varhide.frameworks.live.stack import Stack
 from tb_varhide.frameworks.live.subjects import Recorded, Subject
 from tb_varhide.frameworks.live.variables import Variables, unique_names
 from tb_varhide.frameworks.tensorflow.live.captures import captured_variables
+from tb_varhide.frameworks.tensorflow.live.hooks import watching_modules
 from tb_varhide.frameworks.tensorflow.live.modules import ModuleLibrary
 from tb_varhide.frameworks.tensorflow.live.tracer import TensorFlowTracer, graph_def_of
 from tb_varhide.model.stored import ModelGraph
 
 _LIBRARIES = (KerasLibrary(), ModuleLibrary())
+_HOOKS = (watching_layers, watching_modules, keeping_attributes)
 
 
 def record_on_tensorflow(subjects: Sequence[Subject]) -> Recorded:
@@ -32,7 +36,7 @@ def record_on_tensorflow(subjects: Sequence[Subject]) -> Recorded:
         return Recorded(_as_traced(models[0].graph))
     # A function may start the replicas itself; a model or its step is what one replica runs.
     one_replica = all(s.is_step or any(library.role(s.model) for library in _LIBRARIES) for s in subjects)
-    return record_with(Stack(partial(TensorFlowTracer, one_replica), tf.nest, _LIBRARIES), subjects)
+    return record_with(Stack(partial(TensorFlowTracer, one_replica), tf.nest, _LIBRARIES, _HOOKS), subjects)
 
 
 def _as_traced(graph: Any) -> ModelGraph:

@@ -5,17 +5,19 @@ from __future__ import annotations
 import posixpath
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import chain
 from typing import Any
 
 import tensorflow as tf
 from tensorboard.compat.proto.graph_pb2 import GraphDef
 
+from tb_varhide.frameworks.live.holders import numbered
 from tb_varhide.frameworks.live.members import is_tf_function
 from tb_varhide.frameworks.live.tracer import Input, Trace, Tracer
 from tb_varhide.frameworks.tensorflow.live.captures import backing, captured_variables, distribution_strategy
 from tb_varhide.frameworks.tensorflow.live.cuts import marking_cuts
+from tb_varhide.frameworks.tensorflow.live.names import StandIns
 from tb_varhide.frameworks.tensorflow.live.replica import first_replica
 from tb_varhide.model.names import join
 from tb_varhide.model.recording import mark_call
@@ -41,6 +43,7 @@ class TensorFlowTracer(Tracer):
         self._graph: Any = None
         self._calls: list[_Call] = []
         self._names: dict[tuple[Any, str, int], Iterator[str]] = {}
+        self._stand_ins = StandIns()
 
     def trace(
         self, run: Callable[[list[Any]], list[Any]], inputs: Sequence[Input], variables: Sequence[Any]
@@ -57,25 +60,32 @@ class TensorFlowTracer(Tracer):
             self.made_variables = True
             return make(**options)
 
+        names = self._stand_ins
+        specs = [_spec(replace(given, name=names.valid(given.name))) for given in inputs]
         with tf.variable_creator_scope(note):
-            graph = tf.function(self.as_is(call)).get_concrete_function(*map(_spec, inputs)).graph
+            graph = tf.function(self.as_is(call)).get_concrete_function(*specs).graph
         graph_def = graph_def_of(graph)
         self._mark_calls(graph_def.node, is_body=False)
         for function in graph_def.library.function:
             self._mark_calls(function.node_def, is_body=True)
-        outputs = [tensor.op.name for tensor in graph.outputs]
-        return Trace(graph_def, captured_variables(graph, variables), outputs)
+        names.put_back(graph_def)
+        used = [(own, list(map(names.real, nodes))) for own, nodes in captured_variables(graph, variables)]
+        return Trace(graph_def, used, [names.real(tensor.op.name) for tensor in graph.outputs])
 
     @contextmanager
-    def call(self, module: int, names: Callable[[], Iterator[str]]) -> Iterator[None]:
+    def call(self, module: int, name: str) -> Iterator[None]:
         graph = tf.compat.v1.get_default_graph()
         outer = graph.get_name_scope()
-        untried = self._names.setdefault((graph, outer, module), names())
-        name = next(name for name in untried if graph.unique_name(name, False) == join(outer, name))
+        untried = self._names.setdefault((graph, outer, module), self._free_names(name))
+        name = next(own for own in untried if graph.unique_name(own, False) == join(outer, own))
         running = tf.compat.v1.AttrValue(i=len(self._calls))
         self._calls.append(_Call(module, join(outer, name), _running_call(graph)))
         with graph.name_scope(name), graph._attr_scope({_RUNNING_CALL: running}):
             yield
+
+    def _free_names(self, name: str) -> Iterator[str]:
+        free = (own for own in numbered(name) if own == name or own not in self.module_names)
+        return map(self._stand_ins.valid, free)
 
     @property
     def scope(self) -> str | None:
