@@ -125,6 +125,11 @@ export interface Box {
   frozen: number | null;
   /** The names of the optimizers that update its weights. */
   optimizers: string[];
+  /**
+   * In a later block of a row: its like in the first block. `opened`, `closed` and `pages` name that one for
+   * both, so that turning a page keeps the depth.
+   */
+  twin: BoxKey | null;
 }
 
 export interface Arrow {
@@ -174,6 +179,8 @@ export interface Link {
   key: BoxKey | null;
   name: string;
   note: string;
+  /** On a hit that is hidden: the change that shows and selects it. */
+  shownBy: { text: string; undo: Partial<ViewState> } | null;
 }
 
 /** GET details, for `state.selected`. */

@@ -8,7 +8,16 @@ export function box(name: string, fields: Partial<Box> = {}): Box {
   return {
     ...{ key: name, name, label: name.slice(cut + 1), parent: cut < 0 ? null : name.slice(0, cut) },
     ...{ kind: "layer", caption: "", detail: "", badge: null, chips: [], open: null, page: null },
-    ...{ module: null, call: null, repeats: null, frozen: null, optimizers: [], op: null, device: null },
+    ...{
+      module: null,
+      call: null,
+      repeats: null,
+      frozen: null,
+      optimizers: [],
+      twin: null,
+      op: null,
+      device: null,
+    },
     ...{ turnsTo: null, lit: false },
     ...fields,
   } as Box;

@@ -52,7 +52,7 @@ def _sharing(draft: Draft) -> Iterator[tuple[int, str]]:
     call_remarks = {}
     for module in analysis.families:
         why = f" (not folded: {draft.skipped[module]})" if module in draft.skipped else ""
-        name = draft.folded.get(module) or draft.scope_paths[module.home]
+        name = draft.tree.path(draft.tree.of_module.get(module) or int(draft.tree.of_scope[module.home]))
         for number, call in enumerate(module.calls if len(module.calls) > 1 else (), 1):
             call_remarks[call] = f"call {number} of {len(module.calls)} of {name}{why}"
     for usage in analysis.usage.values():

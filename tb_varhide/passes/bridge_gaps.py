@@ -11,35 +11,44 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 
-import networkx as nx
-
 from tb_varhide.model.adjacency import Adjacency
-from tb_varhide.model.graph import Flags, members, spread
+from tb_varhide.model.graph import Flags, Ints, members, spread
 from tb_varhide.model.kinds import Kind
-from tb_varhide.model.names import FreshNames, join, outwards, parent
+from tb_varhide.model.scopes import ROOT
 from tb_varhide.passes.draft import Draft
 
 _MOST_CROSSINGS = 24  # origins times ways on, in one removed node
 
+Bridge = tuple[int, int, int]  # source, port, target
 _Tensors = dict[tuple[int, int], None]  # (node, port), in order
 
 
 def bridge_gaps(draft: Draft) -> None:
-    graph, removed = draft.graph, draft.removed
+    graph = draft.graph
     # A constant belongs to the op that is gone, and is no path through it.
-    carries = graph.is_data & ~draft.hidden & ~draft.of_kind(Kind.CONSTANT)[graph.sources]
-    leaving = carries & removed[graph.sources] & ~removed[graph.targets]
+    paths = graph.is_data & ~draft.hidden & ~draft.of_kind(Kind.CONSTANT)[graph.sources]
+    if draft.removed.any():
+        ends = (graph.sources[paths], graph.ports[paths], graph.targets[paths])
+        draft.bridges, draft.junctions = find_bridges(*ends, draft.removed)
+    if draft.junctions:
+        _place_junctions(draft)
+
+
+def find_bridges(sources: Ints, ports: Ints, targets: Ints, removed: Flags) -> tuple[list[Bridge], list[int]]:
+    """For these edges and removed nodes: the new edges, and the removed nodes that become junctions."""
+    bridges: list[Bridge] = []
+    junctions: list[int] = []
+    leaving = removed[sources] & ~removed[targets]
     if not leaving.any():
-        return
-    within = carries & removed[graph.sources] & removed[graph.targets]
-    backwards = Adjacency(len(graph), graph.targets[within], graph.sources[within])
-    in_gap = spread(graph.sources[leaving].tolist(), backwards)
-    edges = leaving | (carries & in_gap[graph.targets])
-    knot_of, order = _knots(draft, in_gap, within & edges)
+        return bridges, junctions
+    within = removed[sources] & removed[targets]
+    in_gap = spread(sources[leaving].tolist(), Adjacency(len(removed), targets[within], sources[within]))
+    edges = leaving | in_gap[targets]
+    knot_of, order = _knots(members(in_gap), sources[within & edges], targets[within & edges])
 
     inputs: dict[int, _Tensors] = defaultdict(dict)
     takers: dict[int, set[int]] = defaultdict(set)
-    ends = (column[edges].tolist() for column in (graph.sources, graph.ports, graph.targets))
+    ends = (column[edges].tolist() for column in (sources, ports, targets))
     for source, port, target in zip(*ends, strict=True):
         tail, head = knot_of.get(source, source), knot_of.get(target, target)
         if tail != head:
@@ -58,27 +67,27 @@ def bridge_gaps(draft: Draft) -> None:
                 found.update(part)
         return found
 
-    def bridges_to(target: int) -> Iterator[tuple[int, int, int]]:
+    def bridges_to(target: int) -> Iterator[Bridge]:
         return ((source, port, target) for source, port in gather(target) if source != target)
 
     for knot in order:
         found, ways = gather(knot), len(takers[knot])
         if len(found) > 1 and ways > 1 and len(found) * ways > _MOST_CROSSINGS:
-            draft.junctions.append(knot)
-            draft.bridges += [(source, port, knot) for source, port in found]
+            junctions.append(knot)
+            bridges += [(source, port, knot) for source, port in found]
             found = {(knot, 0): None}
         origins[knot] = found
-    for target in dict.fromkeys(graph.targets[leaving].tolist()):
-        draft.bridges += bridges_to(target)
-    _name_junctions(draft)
+    for target in dict.fromkeys(targets[leaving].tolist()):
+        bridges += bridges_to(target)
+    return bridges, junctions
 
 
-def _knots(draft: Draft, in_gap: Flags, edges: Flags) -> tuple[dict[int, int], Iterable[int]]:
+def _knots(nodes: list[int], tails: Ints, heads: Ints) -> tuple[dict[int, int], Iterable[int]]:
     """The nodes of a loop reach each other, so its first stands for all. Also gives those in flow order."""
-    tails, heads = draft.graph.sources[edges], draft.graph.targets[edges]
-    nodes = members(in_gap)
     if (tails < heads).all():  # as most graphs are written
         return {node: node for node in nodes}, nodes
+    import networkx as nx  # it takes a tenth of a second to import
+
     gap: nx.DiGraph[int] = nx.DiGraph()
     gap.add_nodes_from(nodes)
     gap.add_edges_from(zip(tails.tolist(), heads.tolist(), strict=True))
@@ -87,17 +96,14 @@ def _knots(draft: Draft, in_gap: Flags, edges: Flags) -> tuple[dict[int, int], I
     return {node: firsts[vertex] for node, vertex in acyclic.graph["mapping"].items()}, firsts.values()
 
 
-def _name_junctions(draft: Draft) -> None:
-    """Each goes into the innermost of its scopes that also holds a neighbour, so no hidden box comes back."""
-    if not draft.junctions:
-        return
-    names = draft.names = list(draft.names)
-    near: dict[int, set[str]] = {junction: {""} for junction in draft.junctions}
+def _place_junctions(draft: Draft) -> None:
+    """Each goes into the innermost of its boxes that also holds a neighbour, so no hidden box comes back."""
+    tree, around = draft.tree.copy(), draft.tree.around_node.tolist()
+    near: dict[int, set[int]] = {junction: set() for junction in draft.junctions}
     for source, _, target in draft.bridges:
         for junction, neighbour in ((source, target), (target, source)):
             if junction in near and neighbour not in near:
-                near[junction].update(outwards(parent(names[neighbour])))
-    homes = [next(scope for scope in outwards(parent(names[node])) if scope in near[node]) for node in near]
-    fresh = FreshNames([*names, *draft.graph.names, *draft.scope_paths])
-    for junction, name in zip(near, fresh.claim_all([join(home, "junction") for home in homes]), strict=True):
-        names[junction] = name
+                near[junction].update(tree.chain(around[neighbour]))
+    for junction, boxes in near.items():
+        tree.place(junction, next(filter(boxes.__contains__, tree.chain(around[junction])), ROOT), "junction")
+    draft.tree = tree

@@ -27,7 +27,7 @@ def choose_folds(draft: Draft) -> None:
     proven, forced = _with_named_folds(draft, proven)
     if options.fold == "auto":
         draft.skipped = _loops(draft, proven)
-    draft.folded = {module: "" for module in proven + forced if module not in draft.skipped}
+    draft.folded = [module for module in dict.fromkeys(proven + forced) if module not in draft.skipped]
 
 
 def _with_named_folds(draft: Draft, proven: list[Family]) -> tuple[list[Family], list[Family]]:

@@ -1,34 +1,40 @@
-"""Take out whole nodes: training ops, op types and single boxes, with the constants that no other op uses."""
+"""Take out whole nodes: training ops, types and single boxes, with the constants that no other op uses."""
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+
 import numpy as np
 
+from tb_varhide.analysis import Analysis
 from tb_varhide.analysis.flow import taking
 from tb_varhide.analysis.uses import Role
 from tb_varhide.errors import VarhideError
 from tb_varhide.model.adjacency import Adjacency
-from tb_varhide.model.graph import Flags, spread
+from tb_varhide.model.graph import Flags, Graph, spread
 from tb_varhide.model.kinds import Kind
 from tb_varhide.passes.draft import Draft
+from tb_varhide.passes.op_types import of_type
 
 
-def hide_nodes(draft: Draft) -> None:
+def hide_training(draft: Draft) -> None:
+    if not draft.options.hide_training:
+        return
+    training = draft.analysis.roles[: len(draft.graph)] != Role.FORWARD
+    unused = _unused(draft, training)
+    if not (training | unused).all():
+        draft.remove(training, "training ops")
+        draft.remove(unused, "unused ops")
+
+
+def hide_chosen(draft: Draft) -> None:
     analysis, graph, options = draft.analysis, draft.graph, draft.options
-    if options.hide_training:
-        training = analysis.roles[: len(graph)] != Role.FORWARD
-        unused = _unused(draft, training)
-        if not (training | unused).all():
-            draft.remove(training, "training ops")
-            draft.remove(unused, "unused ops")
-    chosen = graph.flags(graph.with_op(options.hide_ops))
-    chosen |= _named(draft)
+    chosen = named_nodes(analysis, options.hide_boxes, options.hide_nodes, graph)
+    for name in options.hide_ops:
+        chosen |= of_type(analysis, name).nodes(analysis)[: len(graph)]
     if chosen.any():
         draft.remove(chosen, "chosen ops")
-        needed = (
-            np.bincount(graph.sources[graph.is_data & ~draft.removed[graph.targets]], minlength=len(graph))
-            > 0
-        )
+        needed = graph.flags(graph.sources[graph.is_data & ~draft.removed[graph.targets]].tolist())
         draft.remove(draft.of_kind(Kind.CONSTANT) & graph.is_consumed & ~needed, "chosen ops")
 
 
@@ -48,12 +54,13 @@ def _unused(draft: Draft, gone: Flags) -> Flags:
     return unused
 
 
-def _named(draft: Draft) -> Flags:
-    graph, options, scopes = draft.graph, draft.options, draft.analysis.scopes
-    nodes = [*options.hide_nodes, *(name for name in options.hide_boxes if not scopes.index.get(name))]
-    if absent := [name for name in nodes if name not in graph.index]:
+def named_nodes(analysis: Analysis, boxes: Sequence[str], nodes: Sequence[str], graph: Graph) -> Flags:
+    """Of `graph`: all in these scopes or nodes, and just these nodes."""
+    scopes = analysis.scopes
+    single = [*nodes, *(name for name in boxes if not scopes.index.get(name))]
+    if absent := [name for name in single if name not in graph.index]:
         raise VarhideError(f"cannot hide {absent[0]!r}: the graph has no such node or scope")
-    named = graph.flags(graph.index[name] for name in nodes)
-    if whole := list(filter(None, map(scopes.index.get, options.hide_boxes))):
+    named = graph.flags(graph.index[name] for name in single)
+    if whole := list(filter(None, map(scopes.index.get, boxes))):
         named |= scopes.nodes_under(whole)[: len(graph)]
     return named

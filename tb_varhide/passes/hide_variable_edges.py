@@ -6,65 +6,48 @@ Both stay inside one box, and without them its nodes would float loose.
 
 from __future__ import annotations
 
-from bisect import bisect_left
+import numpy as np
 
-from tb_varhide.model.graph import members
-from tb_varhide.model.names import parent
-from tb_varhide.model.variables import Variable
+from tb_varhide.model.graph import Flags, Ints
+from tb_varhide.model.scopes import ROOT
 from tb_varhide.passes.draft import Draft
+from tb_varhide.passes.tree import NO_BOX
 
 
 def hide_variable_edges(draft: Draft) -> None:
     if not draft.options.hide_variable_edges:
         return
-    graph, names = draft.graph, draft.names
-    edges = members(graph.is_data & graph.flags(draft.carriers)[graph.sources])
-    computing = sorted(map(names.__getitem__, members(draft.analysis.flow.active[: len(graph)])))
-    calls = {
-        draft.scope_paths[call] for module in draft.folded if len(module.calls) > 1 for call in module.calls
-    }
-    own_nodes = {node for variable in draft.analysis.usage for node in variable.nodes}
-    for edge, source, target in zip(
-        edges, graph.sources[edges].tolist(), graph.targets[edges].tolist(), strict=True
-    ):
-        variable = draft.carriers[source]
-        around, source_box, target_box = _fork(names[source], names[target])
-        own = names[variable.nodes[0]]
-        if source_box is None:
-            continue  # from a node into the scope of its own name
-        leaves_a_box = _holds_any(source_box, computing)
-        is_own = source in own_nodes or names[source].startswith(own + "/")
-        # Where each call fetches the variable anew, each fetch stays with its call.
-        fetch = source if variable.is_handle and source in own_nodes else variable.nodes[0]
-        leaves_layer = is_own and not (around + "/").startswith(_layer_path(draft, variable, fetch))
-        if leaves_a_box or leaves_layer or target_box in calls or (not around and "/" in names[target]):
-            draft.hidden[edge] = True
+    graph, tree = draft.graph, draft.tree
+    edges = np.flatnonzero(graph.is_data & graph.flags(draft.carriers)[graph.sources])
+    sources, targets = graph.sources[edges], graph.targets[edges]
+    around, source_box, target_box = tree.fork(tree.node_scopes[sources], tree.node_scopes[targets])
+
+    active = draft.analysis.flow.active[: len(graph)]
+    computing = tree.count(active) > np.bincount(
+        tree.node_scopes[active & tree.is_namesake], minlength=len(tree)
+    )
+    leaves_a_box = (source_box != NO_BOX) & computing[source_box]
+    calls = [tree.of_scope[call] for module in draft.folded if len(module.calls) > 1 for call in module.calls]
+    enters_a_box = np.isin(target_box, calls) | ((around == ROOT) & (tree.around_node[targets] != ROOT))
+    enters_its_namesake = tree.is_namesake[sources] & (source_box == NO_BOX) & (around != ROOT)
+    leaving = leaves_a_box | enters_a_box | _leaves_its_layer(draft, sources, around)
+    draft.hidden[edges[leaving & ~enters_its_namesake]] = True
     draft.counts["variable edges"] = int(draft.hidden.sum())
 
 
-def _layer_path(draft: Draft, variable: Variable, node: int) -> str:
-    """The layer's new path and a slash; empty for the top level."""
-    if variable.is_handle:
-        path = draft.scope_paths[draft.moved_variables.get(node) or draft.analysis.layers.of(node)]
-    else:
-        path = parent(draft.names[node])
-    return path + "/" if path else ""
+def _leaves_its_layer(draft: Draft, sources: Ints, around: Ints) -> Flags:
+    """Of edges from these carriers, within these boxes. A read elsewhere has left the layer already."""
+    tree = draft.tree
+    variables = [draft.carriers[source] for source in sources.tolist()]
+    firsts = np.array([variable.nodes[0] for variable in variables], np.intp)
+    is_own = draft.graph.flags(n for v in set(variables) for n in v.nodes if n < len(draft.graph))[sources]
+    homes = tree.node_scopes[firsts]
+    is_its_read = tree.is_namesake[firsts] & (tree.fork(homes, tree.node_scopes[sources]).around == homes)
 
-
-def _holds_any(box: str, sorted_names: list[str]) -> bool:
-    place = bisect_left(sorted_names, box + "/")
-    return place < len(sorted_names) and sorted_names[place].startswith(box + "/")
-
-
-def _fork(source: str, target: str) -> tuple[str, str | None, str | None]:
-    """The scope where two names part, and the box within it that holds each."""
-    ours, theirs = source.split("/"), target.split("/")
-    depth = 0
-    for a, b in zip(ours, theirs, strict=False):
-        if a != b:
-            break
-        depth += 1
-    source_box, target_box = (
-        "/".join(parts[: depth + 1]) if depth < len(parts) else None for parts in (ours, theirs)
-    )
-    return "/".join(ours[:depth]), source_box, target_box
+    layers = tree.around_node[firsts]
+    # Where each call fetches the variable anew, each fetch stays with its call.
+    for edge, fetch in enumerate(np.where(is_own, sources, firsts).tolist()):
+        if variables[edge].is_handle:
+            layers[edge] = tree.of_scope[draft.moved_variables.get(fetch) or draft.analysis.layers.of(fetch)]
+    leaves: Flags = (is_own | is_its_read) & (tree.fork(layers, around).around != layers)
+    return leaves

@@ -22,7 +22,7 @@ def place_variables(draft: Draft) -> None:
             else _first_scoped_layer(draft, analysis.finder.taps(variable))
         )
         for node in variable.nodes:
-            is_loose = outside_the_model or (variable.is_handle and "/" not in draft.names[node])
+            is_loose = outside_the_model or (variable.is_handle and "/" not in analysis.program.places[node])
             if is_loose and node < len(draft.graph) and (place := _drawn_scope(draft, first)) != ROOT:
                 draft.moved_variables[node] = place
 

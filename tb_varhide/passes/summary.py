@@ -6,6 +6,7 @@ import numpy as np
 
 from tb_varhide.analysis.uses import Role
 from tb_varhide.passes.draft import Draft
+from tb_varhide.passes.op_types import unknown_types
 from tb_varhide.wording import counted, listed
 
 _MOST_LISTED = 5
@@ -36,7 +37,7 @@ def summarize(draft: Draft) -> list[str]:
     )
     if split := [f"{paths[scope]} ({counted(len(calls), 'call')})" for scope, calls in draft.split.items()]:
         lines.append(f"split {listed(split, _MOST_LISTED)}")
-    return lines + caveats(draft)
+    return lines + unknown_types(draft.analysis, draft.options.hide_ops) + caveats(draft)
 
 
 def hidden_training(draft: Draft) -> str:

@@ -6,41 +6,53 @@ from collections import Counter
 
 import numpy as np
 
-from tb_varhide.model.graph import Flags
+from tb_varhide.model.graph import Flags, Ints
 from tb_varhide.model.tensors import output_shape
+from tb_varhide.view.edges import CONTROL, Edges
 from tb_varhide.view.frame import Frame
 from tb_varhide.view.labels import shape_text
-from tb_varhide.view.model import Arrow, ArrowKind
-from tb_varhide.view.picture import CONTROL, NO_BOX, Picture
+from tb_varhide.view.model import Arrow, ArrowKind, Box
+from tb_varhide.view.picture import NO_BOX, Picture
+from tb_varhide.view.remainder import Remainder
 
 _KINDS: tuple[ArrowKind, ...] = ("data", "variable", "control")
 _HUB_DEGREE = 16
 
 
-def visible_arrows(picture: Picture, frame: Frame, lit_slots: Flags) -> list[Arrow]:
-    boxes = frame.boxes
-    tails, heads = frame.holder_of_slot[picture.tails], frame.holder_of_slot[picture.heads]
-    outside = np.array([box.kind == "outside" for box in boxes] + [True])  # NO_BOX indexes the last
-    edges = np.flatnonzero(
-        (tails != heads) & (tails != NO_BOX) & (heads != NO_BOX) & ~(outside[tails] & outside[heads])
+def visible_arrows(remainder: Remainder, frame: Frame, lit_slots: Flags) -> list[Arrow]:
+    edges = remainder.edges
+    tails, heads = frame.holder_of_slot[edges.tails], frame.holder_of_slot[edges.heads]
+    outside = np.array([box.kind == "outside" for box in frame.boxes] + [True])  # NO_BOX indexes the last
+    drawn = (tails != heads) & (tails != NO_BOX) & (heads != NO_BOX) & ~(outside[tails] & outside[heads])
+    return arrows_between(
+        remainder.picture, frame.boxes, edges.only(drawn), tails[drawn], heads[drawn], lit_slots
     )
-    codes = (tails[edges] * len(boxes) + heads[edges]) * len(_KINDS) + picture.kinds[edges]
+
+
+def arrows_between(
+    picture: Picture, boxes: list[Box], edges: Edges, tails: Ints, heads: Ints, lit_slots: Flags
+) -> list[Arrow]:
+    """Edge i runs from `boxes[tails[i]]` to `boxes[heads[i]]`."""
+    codes = (tails * len(boxes) + heads) * len(_KINDS) + edges.kinds
     codes, samples, arrow_of = np.unique(codes, return_index=True, return_inverse=True)
-    tensors = np.stack([arrow_of, picture.tails[edges], picture.ports[edges]])
+    tensors = np.stack([arrow_of, edges.tails, edges.ports])
     tensors = tensors[:, np.lexsort(tensors)]
-    is_first = np.concatenate([[True], (np.diff(tensors) != 0).any(axis=0)])[: len(edges)]
+    is_first = np.concatenate([[True], (np.diff(tensors) != 0).any(axis=0)])[: len(tails)]
     counts = np.bincount(tensors[0, is_first], minlength=len(codes))
-    direct = np.bincount(arrow_of, ~picture.bridged[edges], len(codes))
-    lit = np.bincount(arrow_of, lit_slots[picture.tails[edges]] & lit_slots[picture.heads[edges]], len(codes))
+    direct = np.bincount(arrow_of, ~edges.bridged, len(codes))
+    lit = np.bincount(arrow_of, lit_slots[edges.tails] & lit_slots[edges.heads], len(codes))
 
     arrows = []
-    for number, edge in enumerate(edges[samples].tolist()):
-        count, kind = int(counts[number]), int(picture.kinds[edge])
-        label = "" if kind == CONTROL else f"{count:,} tensors" if count > 1 else _shape_label(picture, edge)
-        source, target = boxes[tails[edge]].key, boxes[heads[edge]].key
-        label = "" if boxes[tails[edge]].detail.partition(",")[0] == label else label
+    for number, edge in enumerate(samples.tolist()):
+        count, kind = int(counts[number]), int(edges.kinds[edge])
+        source, target = boxes[tails[edge]], boxes[heads[edge]]
+        label = f"{count:,} tensors" if count > 1 else _shape_label(picture, edges, edge)
+        if kind == CONTROL or source.detail.partition(",")[0] == label:
+            label = ""
         arrows.append(
-            Arrow(source, target, _KINDS[kind], label, count, not direct[number], lit=bool(lit[number]))
+            Arrow(
+                source.key, target.key, _KINDS[kind], label, count, not direct[number], lit=bool(lit[number])
+            )
         )
     return arrows
 
@@ -56,10 +68,8 @@ def mark_hubs(arrows: list[Arrow]) -> None:
             degrees.subtract(ends)
 
 
-def _shape_label(picture: Picture, edge: int) -> str:
-    if picture.bridged[edge]:
+def _shape_label(picture: Picture, edges: Edges, edge: int) -> str:
+    if edges.bridged[edge]:
         return ""  # the hidden ops may have changed it
-    shape = output_shape(
-        picture.graph.definition(picture.nodes[picture.tails[edge]]), int(picture.ports[edge])
-    )
-    return shape_text(shape)
+    definition = picture.graph.definition(picture.nodes[edges.tails[edge]])
+    return shape_text(output_shape(definition, int(edges.ports[edge])))

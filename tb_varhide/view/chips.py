@@ -13,14 +13,17 @@ from tb_varhide.model.tensors import format_shape
 from tb_varhide.model.variables import Variable
 from tb_varhide.view.model import Chip
 from tb_varhide.view.picture import Picture
+from tb_varhide.view.remainder import Remainder
 
 MOST_CHIPS = 4
 
 
-def node_chips(picture: Picture, node: int) -> list[Chip]:
+def node_chips(remainder: Remainder, node: int) -> list[Chip]:
+    picture = remainder.picture
     constants = [source for source in picture.graph.inputs[node] if picture.is_constant[source]]
+    constants = [source for source in constants if not remainder.hidden[source]]
     constants = [source for source in constants if picture.analysis.program.constant_text(source) != ""]
-    variables = picture.variables_of(node) if picture.draft.options.hide_variable_edges else []
+    variables = remainder.variables_of(node) if picture.draft.options.hide_variable_edges else []
     chips = variable_chips(picture, variables)
     total = len(chips) + len(constants)
     chips += [_constant_chip(picture, source) for source in constants[: MOST_CHIPS + 1]]

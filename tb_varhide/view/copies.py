@@ -9,10 +9,10 @@ from tb_varhide.analysis.structure import Structure
 from tb_varhide.model.variables import Variable
 from tb_varhide.view.frame import Frame
 from tb_varhide.view.model import Arrow
-from tb_varhide.view.picture import NO_BOX, Picture
+from tb_varhide.view.remainder import Remainder
 
 
-def copy_arrows(picture: Picture, frame: Frame, structure: Structure) -> list[Arrow]:
+def copy_arrows(remainder: Remainder, frame: Frame, structure: Structure) -> list[Arrow]:
     """Between the smallest boxes that hold all uses of each side; where there are none, their first uses."""
     parents = {box.key: box.parent for box in frame.boxes}
 
@@ -20,9 +20,8 @@ def copy_arrows(picture: Picture, frame: Frame, structure: Structure) -> list[Ar
         return [*path_to(parents[key]), key] if key else []
 
     def around(variables: Iterable[Variable], most: int | None) -> list[str]:
-        uses = (use.node for v in variables for use in structure.analysis.usage[v].forward[:most])
-        slots = picture.slot_of_node[[node for node in uses if node < len(picture.slot_of_node)]]
-        holders = set(frame.holder_of_slot[slots[slots != NO_BOX]].tolist()) - {NO_BOX}
+        uses = [use.node for v in variables for use in structure.analysis.usage[v].forward[:most]]
+        holders = frame.holders_of(remainder.slots_of(uses))
         levels = zip(*(path_to(frame.boxes[holder].key) for holder in holders), strict=False)
         return [keys[0] for keys in takewhile(lambda keys: len(set(keys)) == 1, levels)]
 

@@ -10,30 +10,33 @@ from tb_varhide.analysis.uses import Role
 from tb_varhide.model.graph import Flags, members
 from tb_varhide.model.tensors import format_shape, output_shapes
 from tb_varhide.model.variables import Variable
+from tb_varhide.view.drawn_tree import DrawnTree
 from tb_varhide.view.groups import Entry, boxes_of
 from tb_varhide.view.keys import Address, Of
-from tb_varhide.view.labels import Labels, size_text
 from tb_varhide.view.links import MOST_LINKS, Linker, facts_of, links_of
 from tb_varhide.view.model import Details, Link, Links
-from tb_varhide.view.picture import NO_BOX, Picture
+from tb_varhide.view.picture import NO_BOX
+from tb_varhide.view.sizes import size_text
 from tb_varhide.view.variable_details import variable_details
 
 
 class Detailer:
-    def __init__(self, picture: Picture, labels: Labels, structure: Structure) -> None:
-        self._picture, self._labels, self._structure = picture, labels, structure
-        self._graph, self._analysis = picture.graph, picture.analysis
-        self._linker = Linker(picture, structure)
+    def __init__(self, tree: DrawnTree, structure: Structure) -> None:
+        self._tree, self._picture, self._structure = tree, tree.picture, structure
+        self._graph, self._analysis = tree.picture.graph, tree.picture.analysis
+        self._linker = Linker(tree.remainder, structure)
 
     def of_variables(self, key: str) -> Details:
         return variable_details(self._structure, self._linker, key)
 
     def details(self, entry: Entry) -> Details:
-        picture = self._picture
-        box = self._labels.entry(entry)
+        picture, labels = self._picture, self._tree.labels
+        box, part = self._tree.closed(entry), self._tree.groups.part(entry)
         inside = self._graph.flags()
         inside[[picture.nodes[slot] for slot in members(picture.slots_in(boxes_of(entry)))]] = True
-        variables = list(dict.fromkeys(v for b in boxes_of(entry) for v in picture.variables_in(b)))
+        used = [variable for plain in boxes_of(entry) for variable in picture.variables_in(plain)]
+        weights = (weight for weight in labels.weights(part) if isinstance(weight, Variable))
+        variables = list(dict.fromkeys([*used, *weights]))
         original = picture.address(entry).name if isinstance(entry, int) else box.name
         facts = {"Original name": original if original != box.name else None, "Sharing": box.badge}
         node = self._graph.index.get(original)
@@ -44,7 +47,7 @@ class Detailer:
             node = node if node in self._analysis.expansion.calls else None
             facts = {
                 "Class" if node is None else "Op": box.op if node is None else self._graph.ops[node],
-                "Layers" if picture.is_closed_layer[inside].any() else "Ops": f"{int(inside.sum()):,}",
+                "Layers" if picture.is_closed_layer[inside].any() else "Ops": f"{len(labels.ops(part)):,}",
                 "Size": size_text(self._analysis, variables),
                 "Device": box.device,
             } | facts
@@ -67,14 +70,14 @@ class Detailer:
         }
 
     def _neighbours(self, inside: Flags) -> list[Links]:
-        graph, picture = self._graph, self._picture
+        graph, picture, removed = self._graph, self._picture, self._tree.remainder.removed
         known = graph.sources >= 0
         from_inside, to_inside = inside[graph.sources] & known, inside[graph.targets]
         chip = picture.is_carrier & (picture.slot_of_node == NO_BOX)
         if inside.sum() > 1:
             chip |= picture.is_constant
         entering, leaving = to_inside & ~from_inside & known, from_inside & ~to_inside
-        hidden = ~picture.draft.kept_edges | chip[graph.sources] | chip[graph.targets]
+        hidden = ~picture.draft.kept_edges | (chip | removed)[graph.sources] | (chip | removed)[graph.targets]
 
         def sources(edges: Flags) -> list[tuple[int, int]]:
             return list(
@@ -83,7 +86,7 @@ class Detailer:
 
         def targets(edges: Flags) -> list[tuple[int, int]]:
             nodes = dict.fromkeys(graph.targets[edges].tolist())
-            return [(node, 0) for node in sorted(nodes, key=picture.draft.removed.item)]
+            return [(node, 0) for node in sorted(nodes, key=removed.item)]
 
         missing = [text for edge, text in graph.missing.items() if to_inside[edge]]
         return [

@@ -51,7 +51,7 @@ class _Opening:
             is_model = holds_layer and not (self._closed[only] or parts[only].stays_closed)
             if self._has_more(only) or (is_model and not picture.is_library_layer(parts[only].box)):
                 return only
-        lacks_arrows = len(picture.tails) > 0 and not any(part.gives for part in parts.values())
+        lacks_arrows = len(picture.edges.tails) > 0 and not any(part.gives for part in parts.values())
         if scopes and (len(parts) == 1 or lacks_arrows) and self._count < _WIDE_BUDGET:
             return max(scopes, key=picture.size)
         return None
@@ -85,7 +85,7 @@ class _Opening:
             inner, is_row = self._groups.entries(entry), self._part(entry).shows_one_block
             self._count += self._cost(entry)
             self._closed |= dict.fromkeys(inner[:1] if is_row else inner, self._closed.pop(entry) + 1)
-            self.opened.update([entry, *inner] if is_row else [entry])  # a row's pages may be turned
+            self.opened.add(entry)
 
     def _cost(self, entry: Entry) -> int:
         return 2 if self._part(entry).shows_one_block else len(self._groups.entries(entry))

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from dataclasses import replace
 
 import numpy as np
@@ -10,36 +9,35 @@ import numpy as np
 from tb_varhide.analysis.blocks.parts import Part
 from tb_varhide.model.graph import Ints
 from tb_varhide.model.scopes import ROOT
-from tb_varhide.view.groups import Entry, Groups, boxes_of
+from tb_varhide.view.drawn_tree import DrawnTree
+from tb_varhide.view.groups import Entry, boxes_of
 from tb_varhide.view.keys import Of, parse_key
-from tb_varhide.view.labels import Labels
-from tb_varhide.view.model import Box, Crumb, Page
-from tb_varhide.view.picture import NO_BOX, Picture
+from tb_varhide.view.model import Box, Crumb
+from tb_varhide.view.picture import NO_BOX
 from tb_varhide.view.state import ViewState
-
-_PAGE_SIZE = 20
 
 
 class Frame:
-    def __init__(
-        self, picture: Picture, groups: Groups, labels: Labels, first_open: set[Entry], state: ViewState
-    ) -> None:
-        self._picture, self._groups, self._labels, self._depth = picture, groups, labels, state.depth
-        self.boxes: list[Box] = []
-        self._holder = np.full(picture.first_node_box + len(picture.nodes), NO_BOX, np.intp)
+    """What is open, and on which page, is kept by twin: it holds for each block of a row."""
 
-        self._open = first_open | self._located(state.opened)
-        self._closed = self._located(state.closed)
-        self._pages = {entry: page for key, page in state.pages.items() if (entry := groups.locate(key))}
-        self.selected = groups.locate(state.selected) if state.selected else None
+    def __init__(self, tree: DrawnTree, first_open: set[Entry], state: ViewState) -> None:
+        self._tree, self._picture, self._groups, self._depth = tree, tree.picture, tree.groups, state.depth
+        self.boxes: list[Box] = []
+        self._holder = np.full(self._picture.first_node_box + len(self._picture.nodes), NO_BOX, np.intp)
+
+        opened, closed = self._located(state.opened), self._located(state.closed)
+        self._open = first_open | set(map(tree.twin, opened))
+        # An old link may name a box of a later block. What is said of the twin itself is newer.
+        self._closed = closed | (set(map(tree.twin, closed)) - opened)
+        pages = ((self._groups.locate(key), page) for key, page in state.pages.items())
+        self._pages = {tree.twin(entry): page for entry, page in pages if entry}
+        self.selected = self._drawn(state.selected)
         if self.selected is not None:
             self._reveal(self.selected)
 
-        focus = groups.locate(state.focus) if state.focus else None
-        if isinstance(focus, int) and not picture.is_scope(focus):
-            focus = None
+        focus = self._drawn(state.focus)
         self.breadcrumbs: list[Crumb] = []
-        if focus is None:
+        if focus is None or (isinstance(focus, int) and not self._picture.is_scope(focus)):
             self._add_inside(ROOT, None, 1)
         else:
             self._add_focused(focus)
@@ -49,6 +47,14 @@ class Frame:
     def selected_key(self) -> str | None:
         key = None if self.selected is None else self._groups.key(self.selected)
         return key if any(box.key == key for box in self.boxes) else None
+
+    def holders_of(self, slots: list[int]) -> list[int]:
+        """The places in `boxes` of those that hold these slots."""
+        return sorted(set(self.holder_of_slot[slots].tolist()) - {NO_BOX})
+
+    def _drawn(self, key: str | None) -> Entry | None:
+        entry = self._groups.locate(key) if key else None
+        return entry if entry is not None and self._tree.shows(entry) else None
 
     def _located(self, keys: tuple[str, ...]) -> set[Entry]:
         def fits(key: str, entry: Entry) -> bool:
@@ -62,80 +68,64 @@ class Frame:
 
     def _reveal(self, entry: Entry) -> None:
         for outer in self._groups.outwards(entry):
-            self._open.add(outer)
-            self._closed.discard(outer)
-            if size := self._page_size(outer):
-                self._pages[outer] = self._groups.entries(outer).index(entry) // size
+            twin = self._tree.twin(outer)
+            self._open.add(twin)
+            self._closed.discard(twin)
+            if size := self._tree.page_size(outer):
+                self._pages[twin] = self._groups.entries(outer).index(entry) // size
             entry = outer
-
-    def _page_size(self, entry: Entry) -> int:
-        """A row of like blocks shows one at a time, unless whole levels were asked for. 0: no pages."""
-        if isinstance(entry, int) or entry.kind not in ("series", "row"):
-            return 0
-        return 1 if entry.shows_one_block and self._depth is None else _PAGE_SIZE
 
     def _add(self, box: Box, holds: list[int]) -> None:
         self._holder[holds] = len(self.boxes)
         self.boxes.append(box)
 
+    def _add_open(self, entry: Entry, box: Box, depth: int) -> None:
+        box.page = self._tree.page(entry, self._pages.get(self._tree.twin(entry), 0))
+        self._add(self._tree.labels.opened(box), [])
+        self._add_inside(entry, box, depth + 1)
+        if box.page:
+            for stand_in, holds in self._tree.stand_ins(entry, box.page):
+                self._add(stand_in, holds)
+
     def _add_inside(self, outer: Entry, parent: Box | None, depth: int) -> None:
         """Recursion here follows open boxes, whose depth is limited."""
         entries = self._groups.entries(outer)
-        shown = self._page(outer, parent)
         # Opening a box must show more than one closed group.
         is_alone = len(entries) == 1 and isinstance(entries[0], Part)
-        for entry in entries[shown]:
-            box = self._labels.entry(entry)
+        for entry in self._tree.inside(outer, parent.page if parent else None):
+            box = self._tree.closed(entry)
             box.parent = parent.key if parent else None
-            is_series = isinstance(entry, Part) and entry.kind == "series"
-            is_within_depth = self._depth is not None and depth <= self._depth and not is_series
-            is_open = (entry in self._open or is_alone or is_within_depth) and entry not in self._closed
-            if box.open is not None and is_open:
-                self._add(self._labels.opened(box), [])
-                self._add_inside(entry, box, depth + 1)
+            if box.open is not None and self._is_open(entry, depth, by_default=is_alone):
+                self._add_open(entry, box, depth)
             else:
                 self._add(box, boxes_of(entry))
-        if parent and parent.page:
-            self._add_rest(parent, "earlier", entries[: shown.start], parent.page.index - 1)
-            self._add_rest(parent, "more", entries[shown.stop :], parent.page.index + 1)
 
-    def _page(self, outer: Entry, box: Box | None) -> slice:
-        size = self._page_size(outer)
-        if not (size and box):
-            return slice(None)
-        count = math.ceil(len(self._groups.entries(outer)) / size)
-        index = min(max(self._pages.get(outer, 0), 0), count - 1)
-        box.page = Page(index, count)
-        return slice(index * size, (index + 1) * size)
-
-    def _add_rest(self, parent: Box, word: str, rest: list[Entry], page: int) -> None:
-        if rest:
-            name, label = self._labels.span(rest)
-            more = Box(f"{word}:{parent.key}", name, f"{len(rest):,} {word}", label, "more", parent.key)
-            self._add(replace(more, turns_to=page), [box for entry in rest for box in boxes_of(entry)])
+    def _is_open(self, entry: Entry, depth: int, *, by_default: bool) -> bool:
+        is_series, twin = isinstance(entry, Part) and entry.kind == "series", self._tree.twin(entry)
+        is_within_depth = self._depth is not None and depth <= self._depth and not is_series
+        return (twin in self._open or by_default or is_within_depth) and twin not in self._closed
 
     def _add_focused(self, focus: Entry) -> None:
         """The focus fills the picture. What lies outside it is drawn only where an arrow leads there."""
+        tree, picture, edges = self._tree, self._picture, self._tree.remainder.edges
         outwards = [focus, *self._groups.outwards(focus)]
-        around = map(self._labels.entry, reversed(outwards))
-        self.breadcrumbs = [Crumb(box.key, self._labels.title(box), box.module) for box in around]
-        box = self._labels.opened(self._labels.entry(focus)) if self._page_size(focus) else None
-        if box:  # paging needs its box
-            self._add(box, [])
-        self._add_inside(focus, box, len(outwards) + 1)
-        picture = self._picture
+        around = map(tree.closed, reversed(outwards))
+        self.breadcrumbs = [Crumb(box.key, tree.labels.title(box), box.module) for box in around]
+        if tree.page_size(focus):  # paging needs its box
+            self._add_open(focus, tree.closed(focus), len(outwards))
+        else:
+            self._add_inside(focus, None, len(outwards) + 1)
         inside = picture.slots_in(boxes_of(focus))
-        crossing = inside[picture.tails] != inside[picture.heads]
+        crossing = inside[edges.tails] != inside[edges.heads]
         touched = np.zeros(len(inside), bool)
-        touched[picture.tails[crossing]] = touched[picture.heads[crossing]] = True
+        touched[edges.tails[crossing]] = touched[edges.heads[crossing]] = True
         touches = np.concatenate([picture.scopes.count(touched & ~inside) > 0, touched & ~inside])
         for outer in [*outwards[1:], ROOT]:
-            for entry in self._groups.entries(outer):
+            for entry in tree.inside(outer):
                 if entry not in outwards and touches[boxes_of(entry)].any():
-                    box = self._labels.entry(entry)
-                    self._add(
-                        replace(box, kind="outside", label=box.name, open=None, chips=[]), boxes_of(entry)
-                    )
+                    box = tree.closed(entry)
+                    outside = replace(box, kind="outside", label=box.name, open=None, chips=[], twin=None)
+                    self._add(outside, boxes_of(entry))
 
     def _holders(self) -> Ints:
         scopes, first = self._picture.scopes, self._picture.first_node_box

@@ -24,13 +24,14 @@ Entry = int | Part  # a box of the picture, or a group
 class Groups:
     def __init__(self, picture: Picture) -> None:
         self._picture = picture
-        nodes = np.array(picture.nodes, np.intp)
-        wires = np.stack([nodes[picture.tails], picture.ports, nodes[picture.heads]], axis=1)
+        nodes, edges = np.array(picture.nodes, np.intp), picture.edges
+        wires = np.stack([nodes[edges.tails], edges.ports, nodes[edges.heads]], axis=1)
         outputs = picture.analysis.graph.flags(picture.outputs)
         self.levels = Levels(picture.analysis, picture.nodes, picture.scopes, wires, outputs)
         self._entries: dict[Entry, list[Entry]] = {}
         self._parts: dict[int, Part] = {}
         self._outer: dict[Entry, Entry] = {}  # the innermost that is known so far
+        self._twins: dict[Entry, Entry] = {ROOT: ROOT}
         ends = picture.analysis.kinds.nodes(Kind.DATASET)
         self._pipeline = set(members(spread(ends, picture.analysis.graph.inputs))) if ends else set()
 
@@ -66,6 +67,20 @@ class Groups:
             around.append(entry)
         return around
 
+    def twin(self, entry: Entry) -> Entry:
+        """Its like in the first block of each row around it that shows one block at a time; or itself.
+
+        The limit on depth bounds the recursion.
+        """
+        if entry not in self._twins:
+            outer = self.outer(entry)
+            own, likes = self.entries(outer), self.entries(self.twin(outer))
+            if isinstance(outer, Part) and outer.shows_one_block:
+                likes = likes[:1] * len(own)
+            is_alike = list(map(self._has_inside, own)) == list(map(self._has_inside, likes))
+            self._twins |= zip(own, likes if is_alike else own, strict=True)
+        return self._twins[entry]
+
     def key(self, entry: Entry) -> BoxKey:
         if isinstance(entry, int):
             return self._picture.key(entry)
@@ -79,6 +94,9 @@ class Groups:
         box = self._picture.locate(address.name)
         around = [] if box is None else self._groups_around(box)[::-1]
         return around[address.number] if address.number < len(around) else None
+
+    def _has_inside(self, entry: Entry) -> bool:
+        return isinstance(entry, Part) or self._picture.is_scope(entry)
 
     def _groups_around(self, entry: Entry) -> list[Part]:
         around = []

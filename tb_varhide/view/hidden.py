@@ -11,12 +11,10 @@ from dataclasses import astuple, dataclass
 from tb_varhide.analysis import Analysis
 from tb_varhide.errors import VarhideError
 from tb_varhide.model.graph import members
-from tb_varhide.passes.draft import Draft
 from tb_varhide.passes.summary import hidden_training
 from tb_varhide.view.keys import Of, parse_key
 from tb_varhide.view.model import Crumb, Hidden
 from tb_varhide.view.picture import Picture
-from tb_varhide.view.state import ViewState
 from tb_varhide.wording import counted
 
 _PACKED = "h:"
@@ -25,7 +23,7 @@ _MOST_UNPACKED_BYTES = 64 << 20
 
 @dataclass(frozen=True)
 class HiddenBox:
-    """A box as the user saw it. Each change gathers boxes anew, so its own key could come to mean another."""
+    """A box as the user saw it. A switch gathers boxes anew, so its own key could come to mean another."""
 
     name: str
     scopes: tuple[str, ...] = ()  # by their original names
@@ -72,13 +70,11 @@ def drawn_box(picture: Picture, name: str, boxes: list[int]) -> HiddenBox:
     inside = graph.flags(picture.nodes[slot] for slot in members(picture.slots_in(boxes)))
     drawn = graph.flags(picture.nodes) & ~picture.draft.removed
     outside = analysis.scopes.count(drawn & ~inside)
-    folded = {family.calls[0]: family for family in picture.draft.folded if len(family.calls) == 1}
     whole: list[int] = []
     queue = list(boxes)
     for box in queue:
-        scope = picture.original_scope(box)
-        family = picture.module(box) or (None if scope is None else folded.get(scope))
-        own = [family.home, *family.calls, *family.reentries] if family else [scope] if scope else []
+        module = picture.module(box)
+        own = [*([module.home] if module else []), *picture.original_scopes(box)]
         fitting = [scope for scope in own if not outside[scope]]
         whole += fitting
         if picture.is_scope(box) and not (own and fitting == own):
@@ -107,22 +103,8 @@ def hidden_by_switches(picture: Picture) -> list[Hidden]:
     return hidden
 
 
-def hidden_by_choice(draft: Draft, state: ViewState, boxes: Sequence[HiddenBox]) -> list[Hidden]:
-    """One entry for each op type and box, which brings back just that. `boxes` are those of the state."""
-    ops = [op for op in dict.fromkeys(state.hidden_ops) if op in draft.graph.by_op]
-    keys = {box.key: box for box in boxes}
-    return [
-        Hidden(f"{counted(len(draft.graph.by_op[op]), 'op')} of type {op}", {"hiddenOps": _without(op, ops)})
-        for op in ops
-    ] + [Hidden(box.name, {"hiddenBoxes": _without(key, list(keys))}) for key, box in keys.items()]
-
-
 def hidden_by_focus(breadcrumbs: Sequence[Crumb]) -> list[Hidden]:
     return [Hidden(f"what lies outside {crumb.label}", {"focus": None}) for crumb in breadcrumbs[-1:]]
-
-
-def _without(item: str, items: list[str]) -> list[str]:
-    return [other for other in items if other != item]
 
 
 def _unpacked(text: str) -> HiddenBox:

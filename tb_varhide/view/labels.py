@@ -8,22 +8,22 @@ from functools import cached_property
 
 import numpy as np
 
-from tb_varhide.analysis import Analysis
 from tb_varhide.analysis.blocks.naming import GroupNames
 from tb_varhide.analysis.blocks.parts import Part
 from tb_varhide.analysis.structure import Structure
+from tb_varhide.model.graph import Ints
 from tb_varhide.model.kinds import Kind
 from tb_varhide.model.modules import Holding
 from tb_varhide.model.names import bare_op, join, leaf, stem
 from tb_varhide.model.scopes import ROOT
 from tb_varhide.model.tensors import Shape, format_shape, output_shape
-from tb_varhide.model.variables import Variable
-from tb_varhide.view.chips import MOST_CHIPS, node_chips, variable_chips
-from tb_varhide.view.groups import FEW_CALLS, Entry, Groups, boxes_of
+from tb_varhide.view.chips import MOST_CHIPS, variable_chips
+from tb_varhide.view.groups import FEW_CALLS, Entry, Groups
 from tb_varhide.view.marks import HOLDS, SHARES, SHARES_SOME, Marks
 from tb_varhide.view.model import Box, BoxKind
 from tb_varhide.view.picture import Picture
-from tb_varhide.wording import abbreviated, counted
+from tb_varhide.view.sizes import Sizes, size_text, weights_text
+from tb_varhide.wording import counted
 
 _MOST_CLASSES = 4
 _MOST_LISTED_OPS = 2
@@ -38,7 +38,8 @@ _NOUNS = {"input": "input", "output": "output", "scope": "scope", "op group": "g
 
 
 class Labels:
-    def __init__(self, picture: Picture, groups: Groups, structure: Structure) -> None:
+    def __init__(self, picture: Picture, groups: Groups, structure: Structure, sizes: Sizes) -> None:
+        self._sizes = sizes
         self._picture, self._groups, self._structure = picture, groups, structure
         self._analysis, self._graph = picture.analysis, picture.graph
         self._marks, self._names = Marks(structure), GroupNames(groups.levels)
@@ -46,13 +47,18 @@ class Labels:
     def entry(self, entry: Entry) -> Box:
         part = self._groups.part(entry)
         drawn = self._group(entry) if isinstance(entry, Part) else self._plain(entry, part)
-        drawn.frozen, drawn.optimizers = (
-            self._marks.frozen(part.weights),
-            self._marks.optimizers(part.weights),
-        )
+        weights = self.weights(part)
+        drawn.frozen, drawn.optimizers = self._marks.frozen(weights), self._marks.optimizers(weights)
         if drawn.badge or drawn.call:
             drawn.module = self._marks.colour(part.weights)
         return drawn
+
+    def weights(self, part: Part) -> Collection[Holding]:
+        return self._sizes.weights(self._picture, part)
+
+    def ops(self, part: Part) -> Ints:
+        nodes = np.concatenate([self._groups.levels.nodes_in(one.box) for one in part.plain()])
+        return self._sizes.ops_among(self._picture, nodes)
 
     def opened(self, box: Box) -> Box:
         """A header is short, and leaves it to the boxes inside to say which of them share."""
@@ -100,9 +106,9 @@ class Labels:
             return
         elif number := picture.call_number(box):
             outer = picture.parent(box)
-            drawn.call, drawn.label = number, leaf(picture.draft.scope_paths[scope])
+            drawn.call, drawn.label = number, picture.scopes.leaves[picture.draft.tree.of_scope[scope]]
             if picture.holds_calls(outer):
-                drawn.label = leaf(picture.name(outer))
+                drawn.label = picture.scopes.leaves[outer]
                 is_one_of_many = picture.holds_calls(outer) > FEW_CALLS
                 drawn.caption = f"call {number}" if is_one_of_many else drawn.caption
             else:
@@ -126,21 +132,21 @@ class Labels:
             drawn.kind = "layer"
         elif part.kind == "op" and not part.has_weights:
             drawn.kind = "group"
-        size, shape = self._size(part.weights), shape_text(part.shape)
+        size, shape = self._size(part), shape_text(part.shape)
         if stated and stated.class_name:
             drawn.op = drawn.caption = stated.class_name
             drawn.detail = _joined(shape, size or (self._layer_count(part) if part.weights else ""))
             return
         variables = picture.variables_in(box) if part.is_leaf and len(part.weights) <= MOST_CHIPS else []
-        drawn.caption = size or size_text(self._analysis, variables) or self._ops_in(box)
+        drawn.caption = size or size_text(self._analysis, variables) or self._ops_in(part)
         drawn.detail = shape if part.has_weights else ""
         if len(variables) <= MOST_CHIPS and not picture.holds_calls(box):
             drawn.chips = variable_chips(picture, variables)
 
-    def _ops_in(self, box: int) -> str:
-        if (count := self._picture.size(box)) > _MOST_LISTED_OPS:
-            return counted(count, "op")
-        return _tally(Counter(bare_op(self._graph.ops[node]) for node in self._groups.levels.nodes_in(box)))
+    def _ops_in(self, part: Part) -> str:
+        if len(ops := self.ops(part)) > _MOST_LISTED_OPS:
+            return counted(len(ops), "op")
+        return _tally(Counter(bare_op(self._graph.ops[node]) for node in ops))
 
     def _describe_node(self, drawn: Box, node: int, part: Part) -> None:
         graph, picture = self._graph, self._picture
@@ -156,9 +162,7 @@ class Labels:
             drawn.kind, drawn.label, drawn.caption = "output", picture.outputs[node], ""
         elif picture.is_closed_layer[node]:
             drawn.kind, drawn.caption = "layer", drawn.op
-            drawn.detail = _joined(shape_text(part.shape), self._size(part.weights))
-        else:
-            drawn.chips = node_chips(picture, node)
+            drawn.detail = _joined(shape_text(part.shape), self._size(part))
         if self._analysis.kinds.has(node, Kind.INPUT):
             drawn.kind, drawn.detail = "input", ""
             drawn.caption = shape_text(output_shape(definition)) or drawn.caption
@@ -168,7 +172,8 @@ class Labels:
         drawn = Box(
             self._groups.key(group), "", self._names.of(group), self._classes(group), kind, open=False
         )
-        drawn.detail = _joined(shape_text(group.shape), self._size(group.weights)) * group.has_weights
+        if group.has_weights:
+            drawn.detail = _joined(shape_text(group.shape), self._size(group))
         drawn.badge = self._sharing(group)
         if group.kind == "block" and group.name:
             drawn.caption = self._layer_count(group)
@@ -216,7 +221,7 @@ class Labels:
         """What a box without a name of its own is made of."""
         classes = Counter(self._names.class_of(one) for one in part.plain() if one.kind != "variable")
         if len(classes) > _MOST_CLASSES:
-            return self._op_count(part) if part.kind == "op group" else self._layer_count(part)
+            return counted(len(self.ops(part)), "op") if part.kind == "op group" else self._layer_count(part)
         return _tally(classes)
 
     def _layer_count(self, part: Part) -> str:
@@ -224,12 +229,8 @@ class Labels:
             return counted(len(part.weights), "layer") if not part.is_leaf else ""
         return counted(_layers_in(part), "layer")
 
-    def _op_count(self, group: Part) -> str:
-        return counted(sum(map(self._picture.size, boxes_of(group))), "op")
-
-    def _size(self, weights: Collection[Holding]) -> str:
-        variables = [weight for weight in weights if isinstance(weight, Variable)]
-        return size_text(self._analysis, variables) if len(variables) == len(weights) else ""
+    def _size(self, part: Part) -> str:
+        return weights_text(self._analysis, self.weights(part))
 
     @cached_property
     def _devices(self) -> list[str | None]:
@@ -246,14 +247,6 @@ class Labels:
             scopes.pass_up(extreme, combine)
         names = list(numbers)
         return [names[number] or None for number in np.where(low == high, high, 0).tolist()]
-
-
-def size_text(analysis: Analysis, variables: list[Variable]) -> str:
-    sizes = [variable.size for variable in variables if analysis.usage[variable].kind == "weight"]
-    if None in sizes or not sizes:
-        return counted(len(variables), "variable") if variables else ""
-    total = sum(filter(None, sizes))
-    return f"{abbreviated(total)} parameter{'' if total == 1 else 's'}"
 
 
 def shape_text(shape: Shape | None) -> str:

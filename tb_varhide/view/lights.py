@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
+from typing import NamedTuple
 
 import numpy as np
 
@@ -10,21 +11,23 @@ from tb_varhide.analysis.structure import Structure
 from tb_varhide.model.adjacency import Adjacency
 from tb_varhide.model.graph import Flags, members, spread
 from tb_varhide.model.names import leaf
+from tb_varhide.model.variables import Variable
 from tb_varhide.report.highlights import highlighted
 from tb_varhide.view.frame import Frame
 from tb_varhide.view.groups import boxes_of
-from tb_varhide.view.labels import size_text
 from tb_varhide.view.model import Arrow, Box
-from tb_varhide.view.picture import NO_BOX, Picture
+from tb_varhide.view.picture import NO_BOX
+from tb_varhide.view.remainder import Remainder
+from tb_varhide.view.sizes import size_text
+from tb_varhide.view.variable_details import name_of
 from tb_varhide.wording import counted
 
 
-def traced_slots(picture: Picture, frame: Frame, direction: str | None) -> Flags:
+def traced_slots(remainder: Remainder, frame: Frame, direction: str | None) -> Flags:
+    picture, edges = remainder.picture, remainder.edges
     if direction is None or frame.selected is None:
         return np.zeros(len(picture.nodes), bool)
-    starts, ends = (
-        (picture.tails, picture.heads) if direction == "downstream" else (picture.heads, picture.tails)
-    )
+    starts, ends = (edges.tails, edges.heads) if direction == "downstream" else (edges.heads, edges.tails)
     onward = Adjacency(len(picture.nodes), starts, ends)
     return spread(members(picture.slots_in(boxes_of(frame.selected))), onward)
 
@@ -38,38 +41,43 @@ def light_boxes(frame: Frame, holders: list[int]) -> None:
             box = by_key.get(box.parent or "")
 
 
-def highlight(picture: Picture, frame: Frame, structure: Structure, key: str) -> list[Arrow]:
-    """Light up the uses. While variable edges are hidden, draw these variables' again, from one new box."""
-    told = highlighted(structure, key)  # a finding, or a line of what trains
-    variables, usage = told.variables if told else structure.variables_for(key), picture.analysis.usage
-    taken: Counter[int] = Counter()
-    for variable in variables:
-        uses = usage[variable].forward or picture.analysis.uses_of(variable)
-        slots = picture.slot_of_node[
-            [use.node if picture.draft.removed[use.tap] else use.tap for use in uses]
-        ]
-        taken.update(set(frame.holder_of_slot[slots[slots != NO_BOX]].tolist()) - {NO_BOX})
-    light_boxes(frame, list(taken))
-    if told:
-        slots = picture.slot_of_node[told.nodes]
-        light_boxes(frame, frame.holder_of_slot[slots[slots != NO_BOX]].tolist())
+class Lights(NamedTuple):
+    """What a line of the Sharing panel lights up, whatever is open."""
+
+    uses: list[list[int]]  # slots, for each variable
+    others: list[int]  # slots: a finding's cuts, and the calls that are one node each
+    source: Box | None  # while variable edges are hidden, these variables' are drawn again from this
+
+
+def lights_of(remainder: Remainder, structure: Structure, key: str) -> Lights:
+    picture, analysis = remainder.picture, structure.analysis
+
+    def slots_using(variable: Variable) -> list[int]:
+        uses = analysis.usage[variable].forward or analysis.uses_of(variable)
+        return remainder.slots_of([use.node if remainder.removed[use.tap] else use.tap for use in uses])
+
+    if told := highlighted(structure, key):  # a finding, or a line of what trains
+        return Lights(list(map(slots_using, told.variables)), remainder.slots_of(told.nodes), None)
+    variables = structure.variables_for(key)
+    module = structure.modules.get(key[2:]) if key.startswith("M:") else None
+    in_calls = analysis.scopes.nodes_under(module.sites if module else ()) & picture.is_closed_layer
+    source = None
+    if variables and picture.draft.options.hide_variable_edges:
+        label = f"variables of {leaf(module.path) or 'the model'}" if module else name_of(key, variables)
+        source = Box(key, label, label, size_text(analysis, variables), "variable", lit=True)
+    return Lights(list(map(slots_using, variables)), remainder.slots_of(members(in_calls)), source)
+
+
+def highlight(remainder: Remainder, frame: Frame, structure: Structure, key: str) -> list[Arrow]:
+    """Light up the boxes. Gives the arrows of the variables, and adds the box that they come from."""
+    uses, others, source = lights_of(remainder, structure, key)
+    taken = Counter(holder for slots in uses for holder in frame.holders_of(slots))
+    light_boxes(frame, [*taken, *frame.holders_of(others)])
+    if not (taken and source):
         return []
-    if module := structure.modules.get(key[2:]) if key.startswith("M:") else None:
-        calls = picture.analysis.scopes.nodes_under(module.sites) & picture.is_closed_layer
-        light_boxes(frame, frame.holder_of_slot[calls[picture.nodes]].tolist())
-    if not (taken and picture.draft.options.hide_variable_edges):
-        return []
-    name = key[2:] if key.startswith("M:") or len(variables) > 1 else variables[0].name
-    label = f"variables of {leaf(name) or 'the model'}" if key.startswith("M:") else name
-    frame.boxes.append(Box(key, label, label, size_text(picture.analysis, variables), "variable", lit=True))
+    frame.boxes.append(source)
+    labels = {holder: counted(count, "variable") if count > 1 else "" for holder, count in taken.items()}
     return [
-        Arrow(
-            key,
-            frame.boxes[holder].key,
-            "variable",
-            counted(count, "variable") * (count > 1),
-            count,
-            lit=True,
-        )
+        Arrow(key, frame.boxes[holder].key, "variable", labels[holder], count, lit=True)
         for holder, count in taken.items()
     ]

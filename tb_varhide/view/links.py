@@ -14,7 +14,7 @@ from tb_varhide.model.tensors import format_shape, output_shape
 from tb_varhide.model.variables import Variable
 from tb_varhide.view.keys import Address, Of
 from tb_varhide.view.model import Fact, Link, Links
-from tb_varhide.view.picture import Picture
+from tb_varhide.view.remainder import Remainder
 
 MOST_LINKS = 50
 _MOST_ATTRS = 200
@@ -22,12 +22,12 @@ _T = TypeVar("_T")
 
 
 class Linker:
-    def __init__(self, picture: Picture, structure: Structure) -> None:
-        self._picture, self._structure = picture, structure
-        self._graph, self._analysis = picture.graph, picture.analysis
+    def __init__(self, remainder: Remainder, structure: Structure) -> None:
+        self._remainder, self._picture, self._structure = remainder, remainder.picture, structure
+        self._graph, self._analysis = self._picture.graph, self._picture.analysis
 
     def node(self, node: int, note: str = "") -> Link:
-        is_hidden = self._picture.box_of_node(node) is None
+        is_hidden = self._remainder.box_of_node(node) is None
         key = None if is_hidden else Address(Of.NODE, self._graph.names[node]).key
         note = ", ".join(filter(None, [self._graph.ops[node], note, "hidden" * is_hidden]))
         return Link(key, self._picture.draft.names[node], note)

@@ -60,6 +60,7 @@ class Box:
     repeats: int | None = None
     frozen: float | None = None
     optimizers: list[str] = field(default_factory=list)
+    twin: str | None = None
 
 
 @dataclass
@@ -110,6 +111,7 @@ class Link:
     key: str | None
     name: str
     note: str = ""
+    shown_by: Hidden | None = None
 
 
 @dataclass(frozen=True)

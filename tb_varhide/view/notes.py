@@ -8,10 +8,10 @@ from tb_varhide.passes.summary import caveats
 from tb_varhide.wording import counted
 
 
-def notes_on(draft: Draft, structure: Structure) -> list[str]:
+def notes_on(draft: Draft, structure: Structure, unknown_types: list[str]) -> list[str]:
     if not draft.graph.names:
         return ["The graph has no nodes"]
-    notes = [line[0].upper() + line[1:] for line in caveats(draft)]
+    notes = [line[0].upper() + line[1:] for line in unknown_types + caveats(draft)]
     if mode := draft.analysis.program.recording.mode:
         notes.append(f"Traced in {mode} mode")
     if spots := structure.blind_spots.all:

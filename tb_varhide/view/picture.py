@@ -1,6 +1,6 @@
-"""All that can be drawn for one set of switches, before any box is opened or closed.
+"""All that can be drawn for one set of switches, before any box is opened, closed or hidden.
 
-Boxes are numbers, as in `model.boxes`: the scopes of the drawn nodes, then those nodes. Constants, and
+Boxes are numbers, as in `model.boxes`: those of the draft's tree, then the drawn nodes. Constants, and
 variables while their edges are hidden, are no boxes but chips on the ops that take them.
 """
 
@@ -8,30 +8,22 @@ from __future__ import annotations
 
 from collections import defaultdict
 from functools import cached_property
-from typing import NamedTuple
 
 import numpy as np
 
-from tb_varhide import limits
 from tb_varhide.model.graph import Flags, Graph, Ints, members, walk
 from tb_varhide.model.kinds import Kind
 from tb_varhide.model.modules import Family, Holding
 from tb_varhide.model.recording import ModuleFacts
-from tb_varhide.model.scopes import Scopes
+from tb_varhide.model.scopes import ROOT
 from tb_varhide.model.variables import Variable
 from tb_varhide.passes.draft import Draft
+from tb_varhide.passes.tree import NO_BOX, Origin
+from tb_varhide.view.edges import Edges, edges_of
 from tb_varhide.view.keys import Address, BoxKey, Of, parse_key
 from tb_varhide.view.plumbing import find_outputs, find_plumbing
 
-DATA, VARIABLE, CONTROL = range(3)
-NO_BOX = -1
-
-
-class Share(NamedTuple):
-    """What a scope of the analysis holds of one of the calls that were split."""
-
-    scope: int
-    number: int  # of the call, from 1
+__all__ = ["NO_BOX", "Picture"]
 
 
 class Picture:
@@ -57,25 +49,18 @@ class Picture:
         if not drawn.any():
             drawn = ~draft.removed  # constants or variables are all that there is
         self.nodes = members(drawn)
-        # Folding can put a call inside each scope of a name that was within the limit.
-        self.scopes = Scopes([draft.names[node] for node in self.nodes], deepest=2 * limits.MAX_SCOPE_DEPTH)
+        self.scopes = draft.tree.of_only(drawn)
+        self.sizes = self.scopes.count(np.ones(len(self.nodes), bool))  # a scope without nodes is no box
         self.first_node_box = len(self.scopes)
         self.slot_of_node = np.where(drawn, np.cumsum(drawn) - 1, NO_BOX)  # its place in `nodes`
 
         kept = draft.kept_edges & (graph.sources >= 0)
-        bridges = np.array(plumbing.bypasses + draft.bridges, np.intp).reshape(-1, 3)
-        sources = np.concatenate([graph.sources[kept], bridges[:, 0]])
-        targets = np.concatenate([graph.targets[kept], bridges[:, 2]])
-        shown = drawn[sources] & drawn[targets]
-        self.ports = np.concatenate([graph.ports[kept], bridges[:, 1]])[shown]
-        self.bridged = (np.arange(len(sources)) >= kept.sum() + len(plumbing.bypasses))[shown]
-        self.kinds = np.where(
-            self.ports < 0, CONTROL, np.where(self.is_carrier[sources[shown]], VARIABLE, DATA)
-        )
-        self.tails, self.heads = self.slot_of_node[sources[shown]], self.slot_of_node[targets[shown]]
+        wires = np.stack([graph.sources[kept], graph.ports[kept], graph.targets[kept]], axis=1)
+        self.edges = self._drawn_edges(wires, bridged=False)
+        for more, bridged in ((plumbing.bypasses, False), (draft.bridges, True)):
+            wires = np.array(more, np.intp).reshape(-1, 3)
+            self.edges = self.edges.joined(self._drawn_edges(wires, bridged=bridged))
 
-        self.modules = {path: module for module, path in draft.folded.items() if len(module.calls) > 1}
-        self._reentries = {module.calls[0]: module.reentries for module in draft.folded}
         closed = (scope for scope, module in self.analysis.program.calls.items() if module.closed)
         self.is_closed_layer = graph.flags(
             n for n in map(self.analysis.program.namesake, closed) if n is not None
@@ -94,28 +79,35 @@ class Picture:
 
     def children(self, scope: int) -> list[int]:
         return [
-            *self.scopes.children[scope],
+            *filter(self.sizes.item, self.scopes.children[scope]),
             *(self.first_node_box + slot for slot in self.scopes.nodes[scope]),
         ]
 
     def name(self, box: int) -> str:
         if self.is_scope(box):
-            return self.scopes.paths[box]
-        name, scope = self.draft.names[self.node_of(box)], self.parent(box)
-        return f"{name}/({self.scopes.leaves[scope]})" if name == self.scopes.paths[scope] else name
+            return self.draft.tree.path(box)
+        name, scope = self.draft.name(self.node_of(box)), self.parent(box)
+        return f"{name}/({self.scopes.leaves[scope]})" if name == self.draft.tree.path(scope) else name
+
+    def origin(self, box: int) -> Origin:
+        """A layer's call that is one node stands for a scope too."""
+        if self.is_scope(box):
+            return self.draft.tree.origin(box)
+        node = self.node_of(box)
+        return Origin((self.analysis.scopes.of_node[node],)) if self.is_closed_layer[node] else Origin()
 
     def module(self, box: int) -> Family | None:
         """The module whose calls the box holds."""
-        return self.modules.get(self.scopes.paths[box]) if self.is_scope(box) else None
+        return self.origin(box).module
 
     def original_scope(self, box: int) -> int | None:
-        """The analysis's scope that the box stands for. A layer's call is a node, and has one too."""
-        if not self.is_scope(box):
-            node = self.node_of(box)
-            return self.analysis.scopes.of_node[node] if self.is_closed_layer[node] else None
-        if share := self.shares.get(box):
-            return share.scope
-        return None if self.module(box) else self._original_scopes.get(self.scopes.paths[box])
+        """The analysis's scope that the box is known by."""
+        return next(iter(self.origin(box).scopes), None)
+
+    def original_scopes(self, box: int) -> tuple[int, ...]:
+        """All that the box holds."""
+        origin = self.origin(box)
+        return origin.module.calls + origin.module.reentries if origin.module else origin.scopes
 
     def stated(self, box: int) -> ModuleFacts | None:
         """The module of which the box is a stated call, or holds the calls."""
@@ -143,15 +135,15 @@ class Picture:
         """How many calls of one module the box holds, each in a box of its own."""
         if module := self.module(box):
             return len(module.calls)
-        scope = None if box in self.shares else self.original_scope(box)
-        calls = self.draft.split.get(scope or 0, [])
-        return len(calls) if calls and calls[0].startswith(self.name(box) + "/") else 0
+        calls = self.draft.split.get(self.original_scope(box) or ROOT, [])
+        return len(calls) if calls and self.scopes.parents[calls[0]] == box else 0
 
     def call_number(self, box: int) -> int | None:
         """Which call of its module the box is, where the picture made it one."""
-        if share := self.shares.get(box):
-            return share.number if share.scope in self.draft.split else None
-        return self._folded_calls.get(self.original_scope(box) or 0)
+        scope, share = self.original_scope(box) or ROOT, self.origin(box).share
+        if share:
+            return share if scope in self.draft.split else None
+        return self._folded_calls.get(scope)
 
     def variables_in(self, box: int) -> list[Variable]:
         """The variables that the box's forward ops use."""
@@ -159,11 +151,7 @@ class Picture:
 
     def holdings_in(self, box: int) -> list[Holding]:
         """Those variables, and the layers in it whose weights the graph does not list."""
-        if module := self.module(box):
-            scopes = module.calls
-        elif (scope := self.original_scope(box)) is not None:
-            scopes = (scope, *self._reentries.get(scope, ()))
-        else:
+        if not (scopes := self.original_scopes(box)):
             return [] if self.is_scope(box) else list(self.variables_of(self.node_of(box)))
         return list(dict.fromkeys(held for scope in scopes for held in self.analysis.holdings.get(scope, ())))
 
@@ -181,10 +169,10 @@ class Picture:
             return Address(Of.NODE, self.graph.names[self.node_of(box)])
         if module := self.module(box):
             return Address(Of.MODULE, paths[module.home])
-        if share := self.shares.get(box):
-            return Address(Of.CALL, paths[share.scope], share.number)
-        scope = self.original_scope(box)
-        return Address(Of.SCOPE, paths[scope]) if scope else Address(Of.PATH, self.scopes.paths[box])
+        if (scope := self.original_scope(box)) is None:
+            return Address(Of.PATH, self.draft.tree.path(box))
+        share = self.origin(box).share
+        return Address(Of.CALL, paths[scope], share) if share else Address(Of.SCOPE, paths[scope])
 
     def locate(self, key: str) -> int | None:
         """The box that stands for a key now, whichever switches it was made under."""
@@ -192,28 +180,35 @@ class Picture:
             return None
         of, name, number = address
         if of == Of.PATH:
-            return self.scopes.index.get(name) or None
+            return self._if_drawn(self.draft.tree.index.get(name))
         node, scope = self.graph.index.get(name), self.analysis.scopes.index.get(name)
         if of == Of.NODE or not scope:
             return self.box_of_node(node) if of == Of.NODE and node is not None else None
         if of == Of.MODULE:
-            if folded := next((path for f, path in self.draft.folded.items() if f.home == scope), None):
-                return self.scopes.index.get(folded)
+            if folded := next((box for f, box in self.draft.tree.of_module.items() if f.home == scope), None):
+                return self._if_drawn(folded)
             scope = next((f.calls[0] for f in self.analysis.families if f.home == scope), None)
             if scope is None:
                 return None
-        box = self._split_boxes.get(Share(scope, number)) or self.scopes.index.get(
-            self.draft.scope_paths[scope]
-        )
-        box = box or self._split_boxes.get(Share(scope, 1))
-        return box or (None if node is None else self.box_of_node(node))
+        return self.box_of_scope(scope, number) or (None if node is None else self.box_of_node(node))
+
+    def box_of_scope(self, scope: int, share: int = 0) -> int | None:
+        """For a scope of the analysis: that call's share of it, or the whole, or else the first call's."""
+        tree = self.draft.tree
+        boxes = (tree.of_share.get((scope, share)), int(tree.of_scope[scope]), tree.of_share.get((scope, 1)))
+        if box := next(filter(None, map(self._if_drawn, boxes)), None):
+            return box
+        alone = self.analysis.program.namesake(scope) if scope in self.analysis.program.calls else None
+        return None if alone is None or alone >= len(self.graph) else self.box_of_node(alone)
 
     def box_of_node(self, node: int) -> int | None:
         """A chip or plumbing is found on the first op that takes it, and an ending on the op before it."""
         if self.draft.removed[node] and self.slot_of_node[node] == NO_BOX:
             return None
         if node in self.analysis.expansion.calls and self.slot_of_node[node] == NO_BOX:
-            return self.scopes.index.get(self.draft.names[node])
+            return (
+                self._if_drawn(self.draft.tree.of_node[node]) if self.draft.tree.is_namesake[node] else None
+            )
         ways = (
             (self.graph.consumers, self.graph.inputs) if self.is_plumbing[node] else (self.graph.consumers,)
         )
@@ -227,58 +222,36 @@ class Picture:
         return inside
 
     def size(self, box: int) -> int:
-        return int(self._sizes[box]) if self.is_scope(box) else 1
+        return int(self.sizes[box]) if self.is_scope(box) else 1
 
     def _call_node(self, box: int) -> int | None:
         scope = self.original_scope(box) if self.is_scope(box) else None
         node = None if scope is None else self.graph.index.get(self.analysis.scopes.paths[scope])
         return node if node in self.analysis.expansion.calls else None
 
-    @cached_property
-    def shares(self) -> dict[int, Share]:
-        """The boxes of the calls that were split, and the scopes within them."""
-        shares = {}
-        for scope, calls in self.draft.split.items():
-            for number, path in enumerate(calls, 1):
-                top = self.scopes.index.get(path)
-                for box in walk(top, self.scopes.children.__getitem__) if top else ():
-                    former = self.draft.scope_paths[scope] + self.scopes.paths[box][len(path) :]
-                    if original := scope if box == top else self._original_scopes.get(former):
-                        shares[box] = Share(original, number)
-        return shares
+    def _if_drawn(self, box: int | None) -> int | None:
+        return box if box and self.sizes[box] else None
 
-    @cached_property
-    def _split_boxes(self) -> dict[Share, int]:
-        return {share: box for box, share in self.shares.items()}
+    def _drawn_edges(self, wires: Ints, *, bridged: bool) -> Edges:
+        """`wires` has a row of source, port and target for each edge."""
+        wires[:, [0, 2]] = self.slot_of_node[wires[:, [0, 2]]]
+        drawn = (wires[:, 0] != NO_BOX) & (wires[:, 2] != NO_BOX)
+        is_carrier = self.is_carrier[: len(self.graph)][self.slot_of_node != NO_BOX]
+        return edges_of(wires[drawn], is_carrier, bridged=bridged)
 
     @cached_property
     def _folded_calls(self) -> dict[int, int]:
-        return {call: n for module in self.modules.values() for n, call in enumerate(module.calls, 1)}
-
-    @cached_property
-    def _original_scopes(self) -> dict[str, int]:
-        originals = dict(
-            zip(reversed(self.draft.scope_paths), range(len(self.analysis.scopes))[::-1], strict=True)
-        )
-        calls = (module.calls[0] for module in self.draft.folded if len(module.calls) == 1)
-        return originals | {self.draft.scope_paths[call]: call for call in calls}
+        modules = (module for module in self.draft.folded if len(module.calls) > 1)
+        return {call: number for module in modules for number, call in enumerate(module.calls, 1)}
 
     @cached_property
     def _rerouted(self) -> dict[int, list[Variable]]:
-        """Where the op that takes a variable is hidden, or a list, the op that applies it shows the chip."""
+        """Where a list takes a variable, the op that takes the list shows the chip."""
         rerouted = defaultdict(list)
-        for variable, usage in self.analysis.usage.items() if self.draft.counts["chosen ops"] else ():
-            for use in usage.forward:
-                if self.draft.removed[use.tap]:
-                    rerouted[use.node].append(variable)
         for source, _, target in self._bypasses:
             if source in self.analysis.program.carriers:
                 rerouted[target].append(self.analysis.program.carriers[source])
         return rerouted
-
-    @cached_property
-    def _sizes(self) -> Ints:
-        return self.scopes.count(np.ones(len(self.nodes), bool))
 
 
 def _constants(draft: Draft) -> Flags:

@@ -203,7 +203,7 @@ def test_grouping_invents_no_path(steps, times, depth):
     true.add_nodes_from(made)
 
     view = viewer.view(ViewState())
-    scene = viewer._scene(viewer.options(ViewState()))
+    scene = viewer.scene(ViewState())[0]
     held = {
         box.key: {model_name for model_name in made if box.key in holders(scene, model_name)}
         for box in view.boxes

@@ -5,7 +5,7 @@ import { withItem } from "../collections";
 import { ancestors } from "../layout/picture";
 import type { Box, BoxKey, ToHide, View, ViewState } from "../protocol";
 import { update } from "./drawing";
-import { NO_BOXES_CHOSEN, type Settings } from "./settings";
+import { NO_BOXES_CHOSEN, withOpen, withPage, type Settings } from "./settings";
 import { settings, shown, start } from "./store";
 import { startTask } from "./tasks";
 import { doubtContent } from "./views";
@@ -54,17 +54,16 @@ function selectionOutside(key: BoxKey): BoxKey | null {
   return inside ? key : settings.value.selected;
 }
 
-export function toggle({ key, open }: Box): void {
+export function toggle(box: Box): void {
+  const { key, open } = box;
   if (open === null) return;
-  const opened = withItem(settings.value.opened, key, !open);
-  const closed = withItem(settings.value.closed, key, open);
-  update({ opened, closed, selected: selectionOutside(key) }, { to: "box", key });
+  update({ ...withOpen(settings.value, box, !open), selected: selectionOutside(key) }, { to: "box", key });
 }
 
-export function turnPage({ key, page }: Box, index: number): void {
+export function turnPage(box: Box, index: number): void {
+  const { key, page } = box;
   if (!page || index < 0 || index >= page.count) return;
-  const pages = { ...settings.value.pages, [key]: index };
-  update({ pages, selected: selectionOutside(key) }, { to: "box", key });
+  update({ ...withPage(settings.value, box, index), selected: selectionOutside(key) }, { to: "box", key });
 }
 
 /** Does what a box is for: opens or closes it, turns to its page, or goes to it. */

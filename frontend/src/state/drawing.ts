@@ -3,11 +3,10 @@ import { batch } from "@preact/signals";
 import { Unanswered } from "../api";
 import { landmarkToKeep } from "../canvas/place";
 import { wayBack } from "../canvas/trail";
-import { withItem } from "../collections";
 import { ancestors, composePicture, type Picture } from "../layout/picture";
 import { solve } from "../layout/solve";
 import type { Box, BoxKey, View } from "../protocol";
-import { isSameDestination, type Settings } from "./settings";
+import { isSameDestination, openBoxesOf, withOpen, withPage, type Settings } from "./settings";
 import { settings, shown, trouble, viewpoint, type Attention } from "./store";
 import { startTask, tasks, type Task } from "./tasks";
 import { doubtContent, fetchView, isContentVouchedFor } from "./views";
@@ -17,22 +16,24 @@ let drawing: Task | undefined;
 
 /** Records which of `boxes` were opened or turned since `earlier`, so that they stay that way. */
 function keepOpen(wanted: Settings, boxes: Box[], earlier: (key: BoxKey) => Box | undefined): Settings {
-  let { opened, closed, pages } = wanted;
-  for (const { key, page } of boxes) {
-    if (!earlier(key)?.open || closed.includes(key)) {
-      opened = withItem(opened, key, true);
-      closed = withItem(closed, key, false);
-    }
-    if (page && page.index !== earlier(key)?.page?.index) pages = { ...pages, [key]: page.index };
+  let kept = openBoxesOf(wanted);
+  for (const box of boxes) {
+    const { key, twin, page } = box;
+    if (!earlier(key)?.open || kept.closed.includes(twin ?? key)) kept = withOpen(kept, box, true);
+    if (page && page.index !== earlier(key)?.page?.index) kept = withPage(kept, box, page.index);
   }
-  return { ...wanted, opened, closed, pages };
+  return { ...wanted, ...kept };
+}
+
+function presentTypes({ hiddenOps }: Settings, { opTypes }: View): string[] {
+  return hiddenOps.filter((hidden) => opTypes.some(({ op }) => op === hidden));
 }
 
 /** The settings as the picture has made them: what the selection opened stays, and absent op types go. */
 function settled(wanted: Settings, picture: Picture): Settings {
-  const { selected, opTypes } = picture.view;
+  const { selected } = picture.view;
   const earlier = (key: BoxKey) => shown.value?.picture.boxes.get(key)?.box;
-  const hiddenOps = wanted.hiddenOps.filter((hidden) => opTypes.some(({ op }) => op === hidden));
+  const hiddenOps = presentTypes(wanted, picture.view);
   return { ...keepOpen(wanted, ancestors(picture, selected), earlier), hiddenOps };
 }
 
@@ -62,6 +63,12 @@ async function recoverLandmark(wanted: Settings, view: View, signal: AbortSignal
 async function draw(wanted: Settings, attention: Attention, task: Task, isBack = false): Promise<void> {
   const { signal } = task.controller;
   const view = await fetchView(wanted, signal);
+  // A type that came along from another graph is no slip of the user's, and needs no note.
+  const hiddenOps = presentTypes(wanted, view);
+  const cameAlong = wanted.hiddenOps === shown.value?.settings.hiddenOps;
+  if (cameAlong && hiddenOps.length < wanted.hiddenOps.length) {
+    return draw({ ...wanted, hiddenOps }, attention, task);
+  }
   if (attention?.to === "selection" && isOutOfFocus(view, wanted)) {
     return draw({ ...wanted, focus: null }, attention, task);
   }

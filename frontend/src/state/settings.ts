@@ -1,5 +1,6 @@
 /** All that the user has chosen. The URL holds it, and the picture follows from it. */
-import type { ScopeFold, ViewState } from "../protocol";
+import { withItem } from "../collections";
+import type { Box, BoxKey, ScopeFold, ViewState } from "../protocol";
 import { DRAWING_SWITCHES, VIEW_SWITCHES } from "../switches";
 import {
   flag,
@@ -70,8 +71,21 @@ export function isSameDestination(a: Settings, b: Settings): boolean {
   return a.run === b.run && a.graph === b.graph && a.focus === b.focus;
 }
 
-export function openBoxesOf({ opened, closed, pages }: Settings): Partial<Settings> {
+type OpenBoxes = Pick<Settings, "opened" | "closed" | "pages">;
+
+export function openBoxesOf({ opened, closed, pages }: OpenBoxes): OpenBoxes {
   return { opened, closed, pages };
+}
+
+/** It is said of the box's twin, and so of each block of a row. An old link may still name the box itself. */
+export function withOpen({ opened, closed, pages }: OpenBoxes, { key, twin }: Box, open: boolean): OpenBoxes {
+  const saying = (keys: BoxKey[], holds: boolean) => withItem(withItem(keys, key, false), twin ?? key, holds);
+  return { opened: saying(opened, open), closed: saying(closed, !open), pages };
+}
+
+export function withPage(boxes: OpenBoxes, { key, twin }: Box, index: number): OpenBoxes {
+  const others = Object.entries(boxes.pages).filter(([other]) => other !== key && other !== twin);
+  return { ...openBoxesOf(boxes), pages: Object.fromEntries([...others, [twin ?? key, index]]) };
 }
 
 const CHOICES = [...Object.keys(VIEW_SWITCHES), "direction", "hiddenOps", "hiddenBoxes"];

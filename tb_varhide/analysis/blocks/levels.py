@@ -32,8 +32,9 @@ class Levels:
     ) -> None:
         self.analysis, self._scopes, self._outputs = analysis, scopes, outputs
         self._nodes = np.array(nodes, np.intp)
-        self._sizes: list[int] = scopes.count(np.ones(len(nodes), bool)).tolist()
-        self._starts = _starts(scopes, self._sizes)
+        sizes = scopes.count(np.ones(len(nodes), bool))
+        self._sizes: list[int] = sizes.tolist()
+        self._starts = _starts(scopes, sizes)
         self._slots = np.argsort(np.array(self._starts, np.intp)[scopes.node_scopes], kind="stable")
         self._ranked = self._nodes[self._slots]
         self._ranks = np.full(len(analysis.graph), -1, np.intp)
@@ -200,13 +201,15 @@ class Levels:
         return kinds.flags(Kind.APPLY) & ~kinds.flags(Kind.BIAS) & analysis.flow.active & takes_constant
 
 
-def _starts(scopes: Scopes, sizes: list[int]) -> list[int]:
+def _starts(scopes: Scopes, sizes: Ints) -> list[int]:
     """The rank of each scope's first node. Its own nodes come before those of the scopes inside it."""
     starts = [0] * len(scopes)
     free: list[int] = np.bincount(scopes.node_scopes, minlength=len(scopes)).tolist()
-    for scope, parent in enumerate(scopes.parents[1:], 1):
-        starts[scope] = starts[parent] + free[parent]
-        free[parent] += sizes[scope]
+    for level, parents in scopes.levels:
+        held = sizes[level] > 0
+        for scope, parent in zip(level[held].tolist(), parents[held].tolist(), strict=True):
+            starts[scope] = starts[parent] + free[parent]
+            free[parent] += int(sizes[scope])
     return starts
 
 

@@ -1,4 +1,4 @@
-"""Give nodes the names that the chosen folds and the variables' new places call for.
+"""Move the calls of each chosen module into its box, and the loose variables to their places.
 
     m/w, m_1/MatMul              ->  m/w, m/MatMul
     m/w, m_1/MatMul, m_2/MatMul  ->  m/w, m/call_1/MatMul, m/call_2/MatMul
@@ -9,62 +9,56 @@ A module's variables keep their names, since checkpoints know them by those.
 
 from __future__ import annotations
 
+import heapq
 from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
 
 from tb_varhide.analysis.uses import Role
-from tb_varhide.model.graph import Flags, members
-from tb_varhide.model.inputs import parse_input
-from tb_varhide.model.names import FreshNames, join, leaf
-from tb_varhide.model.scopes import ROOT, Scopes
+from tb_varhide.model.graph import Flags, Ints, members
+from tb_varhide.model.names import join, leaf
+from tb_varhide.model.scopes import ROOT
 from tb_varhide.passes.draft import Draft
+from tb_varhide.passes.tree import BoxTree
 
 
 class _Target(NamedTuple):
-    """Where a call goes: to `inner` within the scope `parent`."""
+    """Where a call goes: to the box `module` within the scope `parent`."""
 
     parent: int
-    inner: str  # "m" or "m/call_2"
+    module: str
+    number: int  # of its own box in there; 0 for a module's only call, which has none
     is_home: bool
 
 
-def rename(draft: Draft) -> None:
+def fold_calls(draft: Draft) -> None:
     if not (draft.folded or draft.moved_variables):
         return
-    graph, scopes = draft.graph, draft.analysis.scopes
+    analysis, scopes, tree = draft.analysis, draft.analysis.scopes, draft.tree.copy()
     targets = {
         call: _Target(
             scopes.parents[module.home],
-            scopes.leaves[module.home] + (f"/call_{number}" if len(module.calls) > 1 else ""),
+            scopes.leaves[module.home],
+            number if len(module.calls) > 1 else 0,
             is_home=call == module.home,
         )
         for module in draft.folded
         for number, call in enumerate(module.calls, 1)
     }
     targets |= {s: targets[f.calls[0]]._replace(is_home=False) for f in draft.folded for s in f.reentries}
-    targets |= dict(_mirrored_targets(draft, targets))
-    moving, resting = _new_paths(scopes, targets)
-    draft.scope_paths = moving
-    draft.folded = {m: join(moving[scopes.parents[m.home]], scopes.leaves[m.home]) for m in draft.folded}
-
-    paths = scopes.paths
-    places = zip(draft.names, scopes.of_node, _at_rest(draft).tolist(), strict=False)
-    wanted = [
-        name.replace(paths[scope], (resting if stays else moving)[scope], 1) for name, scope, stays in places
-    ]
+    if targets:
+        targets |= dict(_mirrored_targets(draft, targets))
+        resting = _move_scopes(draft, tree, targets)
+        for module in draft.folded:
+            tree.add_module(module)
+        was, stays = draft.tree.node_scopes, _at_rest(draft)[: len(draft.graph)]
+        tree.node_scopes = np.where(stays, resting[was], tree.of_scope[was])
     for node, scope in draft.moved_variables.items():
-        known = draft.analysis.model.variables.get(graph.names[node])
-        wanted[node] = join(moving[scope], leaf(known.name if known and known.name else draft.names[node]))
-
-    dangling = {parse_input(text, ())[0] for text in graph.missing.values()}
-    before, draft.names = draft.names, wanted
-    if len(dangling.union(wanted)) < len(dangling) + len(wanted):
-        moved = [node for node, name in enumerate(before) if name != wanted[node]]
-        fresh = FreshNames([*dangling, *(name for node, name in enumerate(before) if name == wanted[node])])
-        for node, name in zip(moved, fresh.claim_all([wanted[node] for node in moved]), strict=True):
-            wanted[node] = name
+        known = analysis.model.variables.get(draft.graph.names[node])
+        name = known.name if known and known.name else analysis.program.places[node]
+        tree.place(node, int(tree.of_scope[scope]), leaf(name))
+    draft.tree = tree
 
 
 def _mirrored_targets(draft: Draft, targets: dict[int, _Target]) -> Iterator[tuple[int, _Target]]:
@@ -95,22 +89,43 @@ def _mirrored_targets(draft: Draft, targets: dict[int, _Target]) -> Iterator[tup
                 break
 
 
-def _new_paths(scopes: Scopes, targets: dict[int, _Target]) -> tuple[list[str], list[str]]:
-    """Each scope's new path: for the nodes that go with a call, and for those that stay with the module."""
-    moving, resting = list(scopes.paths), list(scopes.paths)
-    # A fold that the user names can lead into a scope that comes later, whose path must be known first.
+def _move_scopes(draft: Draft, tree: BoxTree, targets: dict[int, _Target]) -> Ints:
+    """Sets each scope's box for the nodes that go with a call, and gives it for those that stay.
+
+    A box moves whole if it can. Only where two merge, or some nodes stay, is each scope within looked at.
+    """
+    scopes = draft.analysis.scopes
+    moving, resting = tree.of_scope.tolist(), tree.of_scope.tolist()
+    filled: set[int] = set()
+
+    def box_in(parent: int, leaf: str) -> int:
+        filled.add(box := tree.child(parent, leaf))
+        return box
+
+    # A fold that the user names can lead into a scope that comes later, whose box must be known first.
     leaves_parent = scopes.under(s for s, target in targets.items() if target.parent != scopes.parents[s])
-    paths, parents = scopes.paths, scopes.parents
-    for scope in members(scopes.under(targets) & ~leaves_parent) + members(leaves_parent):
-        parent = parents[scope]
-        tail = paths[scope][len(paths[parent]) :]
-        moving[scope] = moving[parent] + tail
-        resting[scope] = moving[scope] if resting[parent] is moving[parent] else resting[parent] + tail
-        if target := targets.get(scope):
-            moving[scope] = join(moving[target.parent], target.inner)
-            if not target.is_home:
-                resting[scope] = moving[scope]
-    return moving, resting
+    queue = sorted((bool(leaves_parent[scope]), scope) for scope in targets)
+    while queue:
+        _, scope = heapq.heappop(queue)
+        outer, own, target = scopes.parents[scope], scopes.leaves[scope], targets.get(scope)
+        if target is None:
+            parent, name, is_parted = moving[outer], own, resting[outer] != moving[outer]
+        elif target.number:
+            parent, name = box_in(moving[target.parent], target.module), f"call_{target.number}"
+            is_parted = target.is_home
+        else:
+            parent, name, is_parted = moving[target.parent], target.module, target.is_home
+        if not (is_parted or scope in filled or tree.find(parent, name)):
+            tree.move(scope, parent, name)
+            filled.add(scope)
+            continue
+        moving[scope] = box_in(parent, name)
+        resting[scope] = box_in(resting[outer], own) if is_parted else moving[scope]
+        for inner in scopes.children[scope]:
+            if inner not in targets:
+                heapq.heappush(queue, (bool(leaves_parent[inner]), inner))
+    tree.of_scope = np.array(moving, np.intp)
+    return np.array(resting, np.intp)
 
 
 def _at_rest(draft: Draft) -> Flags:
