@@ -43,8 +43,8 @@ def write_draft(draft: Draft, out: GraphDef) -> None:
     for position in reversed(unused):
         del out.library.function[position]
 
-    if draft.junctions:
-        _add_junctions(draft, out, editor.bridges)
+    _add_junctions(draft, out, editor.bridges)
+    if draft.junctions or not _is_whole_file(draft.analysis.top_level, original_count):
         after = read_columns(out.node)
     if not out.node:
         out.node.add(name="everything_is_hidden", op="NoOp").attr[keys.ADDED].b = True
@@ -67,8 +67,13 @@ def _add_junctions(draft: Draft, out: GraphDef, inputs: dict[int, list[str]]) ->
         out.node.add(name=draft.names[node], op=_JUNCTION_OP, input=inputs[node]).attr[keys.ADDED].b = True
 
 
+def _is_whole_file(top_level: Graph, node_count: int) -> bool:
+    """Whether it has all of the GraphDef's nodes, and in their order."""
+    return top_level.positions == range(node_count)
+
+
 def _original_columns(top_level: Graph) -> Columns:
-    if len(top_level) < len(top_level.graph_def.node):
+    if not _is_whole_file(top_level, len(top_level.graph_def.node)):
         return read_columns(top_level.graph_def.node)
     return Columns(
         top_level.names, top_level.ops, top_level.input_texts(top_level.names), top_level.first_edge

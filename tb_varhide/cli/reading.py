@@ -25,8 +25,11 @@ class Selection:
         return cls(**{name: getattr(args, name) for name in SELECTORS})
 
     def fits(self, entry: GraphEntry) -> bool:
-        pairs = ((self.tag, entry.tag), (self.graph, entry.name), (self.signature, entry.signature))
-        return all(wanted in (None, actual) for wanted, actual in pairs)
+        return (
+            self.tag in (None, entry.tag)
+            and self.graph in (None, entry.name, entry.model_class)
+            and self.signature in (None, entry.signature)
+        )
 
 
 def read_source(path: str, format: str | None, console: Console) -> Source:

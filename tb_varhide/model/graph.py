@@ -192,6 +192,12 @@ def index_graph(graph_def: GraphDef, outputs: Sequence[str] = ()) -> Graph:
     return _index(graph_def, positions, (graph_def.node[position] for position in positions))
 
 
+def reordered(graph: Graph, nodes: Iterable[int]) -> Graph:
+    """The same top-level nodes, numbered in this order. The GraphDef stays as it is."""
+    positions = [graph.positions[node] for node in nodes]
+    return _index(graph.graph_def, positions, (graph.graph_def.node[position] for position in positions))
+
+
 def _index(graph_def: GraphDef, positions: Sequence[int], nodes: Iterable[NodeDef]) -> Graph:
     names, ops, texts, first_edge = read_columns(nodes)
     index = dict(zip(names, range(len(names)), strict=True))

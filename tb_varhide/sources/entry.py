@@ -17,3 +17,4 @@ class GraphEntry:
     load: Callable[[], ModelGraph] = field(compare=False, repr=False)
     tag: str | None = None
     signature: str | None = None
+    model_class: str | None = None  # where the graph's name does not tell which model it is

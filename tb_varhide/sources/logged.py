@@ -12,6 +12,7 @@ from tensorboard.compat.proto.graph_pb2 import GraphDef
 from tensorboard.compat.proto.meta_graph_pb2 import MetaGraphDef
 
 from tb_varhide.errors import VarhideError
+from tb_varhide.frameworks.pytorch.logs.log import logged_class
 from tb_varhide.frameworks.tensorflow.traces import is_eager_stub, takes_variables
 from tb_varhide.model.stored import ATTR_PREFIX
 from tb_varhide.sources.binary import parse_binary
@@ -133,7 +134,7 @@ class _Collector:
     def _add_run_graph(self, graph_def: GraphDef, entry: GraphEntry, *, has_facts: bool) -> _Logging | None:
         if not graph_def.node:
             return None
-        entry = replace(entry, name=GRAPH_NAME)
+        entry = replace(entry, name=GRAPH_NAME, model_class=logged_class(graph_def))
         index = self._run_graphs.index(graph_def, if_new=len(self.entries))
         if index == len(self.entries):
             self.entries.append(entry)

@@ -51,17 +51,17 @@ class Source(ABC):
         owner = "it" if run == ONLY_RUN else f"run {run!r}"
         if not entries:
             raise self._error(f"{owner} holds no graph; tb_varhide.log_model() logs one")
-        for word, field, wanted in (
-            ("tag", "tag", tag),
-            ("signature", "signature", signature),
-            ("graph", "name", graph),
+        for word, fields, wanted in (
+            ("tag", ["tag"], tag),
+            ("signature", ["signature"], signature),
+            ("graph", ["name", "model_class"], graph),
         ):
             if wanted is not None:
-                choices = [getattr(entry, field) for entry in entries]
+                choices = [getattr(entry, field) for field in fields for entry in entries]
                 if wanted not in choices:
                     known = [choice for choice in dict.fromkeys(choices) if choice is not None]
                     raise self._error(f"{owner} has no {word} {wanted!r}; {_advice(word, wanted, known)}")
-                entries = [entry for entry in entries if getattr(entry, field) == wanted]
+                entries = [entry for entry in entries if wanted in (getattr(entry, key) for key in fields)]
         return entries[0]
 
     def runs_in(self, wanted: str | None) -> list[str]:

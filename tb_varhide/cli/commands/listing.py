@@ -22,7 +22,7 @@ EXAMPLES = """\
   tb-varhide list logs
   tb-varhide list saved_model"""
 
-_HEADINGS = ("RUN", "GRAPH", "KIND", "NODES", "TAG", "SIGNATURE")
+_HEADINGS = ("RUN", "GRAPH", "KIND", "NODES", "TAG", "SIGNATURE", "MODEL")
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -54,8 +54,16 @@ def run(args: Namespace, console: Console) -> int:
 
 def _row(entry: GraphEntry, is_default: bool) -> tuple[str, ...]:
     name = f"{entry.name} *" if is_default else entry.name
-    cells = (entry.run, name, entry.kind, f"{entry.node_count:,}", entry.tag or "", entry.signature or "")
-    return tuple(map(printable, cells))
+    cells = (
+        entry.run,
+        name,
+        entry.kind,
+        f"{entry.node_count:,}",
+        entry.tag,
+        entry.signature,
+        entry.model_class,
+    )
+    return tuple(printable(cell or "") for cell in cells)
 
 
 def _table(rows: list[tuple[str, ...]]) -> list[str]:

@@ -1,10 +1,16 @@
 """`add_graph` logs say what the live module says."""
 
+import subprocess
+import sys
+
 import pytest
 import tensorboardX
 import torch
 from torch import nn
+from torch.utils.tensorboard import SummaryWriter
 
+import tb_varhide
+from tb_varhide.sources import open_source
 from tests.stacks.pytorch.nets import ROWS, Net, calls, linear, report, shared
 
 
@@ -39,7 +45,25 @@ def recurrent(self, x):
     return outputs + last
 
 
+def with_a_variable_named_output():
+    def run(self, x):
+        output = self.b(self.a(x).relu())
+        return output + x
+
+    return nn.Sequential(linear(), *(Net(run, a=linear(), b=linear()) for _ in range(2)))
+
+
+def with_a_gru():
+    return Net(lambda self, x: self.out(self.gru(self.fc(x))[0]), fc=linear(), gru=nn.GRU(4, 4), out=linear())
+
+
 MODELS = {
+    "a Python variable named output": with_a_variable_named_output,
+    "the variable output of nn.GRU": lambda: nn.Sequential(linear(), with_a_gru(), with_a_gru()),
+    "a literal": lambda: Net(lambda self, x: self.a(x) * torch.tensor([1.0, 2.0, 3.0, 4.0]), a=linear()),
+    "a layer that its holder's holder calls too": lambda: Net(
+        lambda self, x: self.stem[0](self.stem(x)), stem=nn.Sequential(linear())
+    ),
     "nested calls that follow each other": lambda: twice(nn.Sequential(block(), block())),
     "a loop inside one call": lambda: nn.Sequential(looped()),
     "a loop inside each call": lambda: twice(looped()),
@@ -72,3 +96,41 @@ def test_tensorboardx(add_graph):
 def test_a_parameter_that_became_a_constant_is_a_blind_spot(add_graph):
     model = Net(lambda self, x: self.layers[0](x), layers=[linear().requires_grad_(False)])
     assert [spot["scope"] for spot in report(add_graph(model, ROWS))["blind_spots"]] == ["linear"]
+
+
+def test_a_log_whose_nodes_are_out_of_order_restores(add_graph):
+    graph = open_source(add_graph(with_a_variable_named_output(), ROWS)).select().load().graph_def
+    assert graph.node[1].op == "aten::linear"
+    assert tb_varhide.restore(tb_varhide.rewrite(graph)) == graph
+
+
+def through_data(layer):
+    return layer, Net(lambda self, x: self.own(x) + x @ layer.weight.data, own=linear())
+
+
+def scripted(layer):
+    return torch.jit.script(layer), torch.jit.script(layer)
+
+
+def quantized(layer):
+    packed = torch.ao.quantization.quantize_dynamic(nn.Sequential(layer))[0]
+    return [Net(lambda self, x: self.own(self.packed(x)), packed=packed, own=linear()) for _ in "ab"]
+
+
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.parametrize("hide", [through_data, scripted, quantized])
+def test_two_users_of_a_hidden_weight_are_not_called_separate(hide, add_graph):
+    a, b = hide(linear())
+    log = add_graph(Net(lambda self, x: self.b(self.a(x)), a=a, b=b), ROWS)
+    with pytest.raises(tb_varhide.VarhideError, match="cannot tell: that depends on"):
+        tb_varhide.assert_separate(log, "a", "b")
+
+
+@pytest.mark.filterwarnings("ignore")
+def test_two_models_in_one_run_go_by_their_classes(tmp_path):
+    with SummaryWriter(str(tmp_path)) as writer:
+        writer.add_graph(twice(linear()), ROWS)
+        writer.add_graph(nn.Sequential(linear()), ROWS)
+    listing = subprocess.check_output([sys.executable, "-m", "tb_varhide", "list", tmp_path], text=True)
+    assert [line.split()[-1] for line in listing.splitlines()] == ["MODEL", "Sequential", "Net"]
+    assert calls(tb_varhide.inspect(tmp_path, graph="Net").to_json()) == {"inner": 3}

@@ -3,20 +3,22 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Hashable, Iterator
+from collections.abc import Hashable
 from functools import partial
 
 from tb_varhide.frameworks.pytorch import ops
+from tb_varhide.frameworks.pytorch.logs.blind_spots import find_blind_spots
 from tb_varhide.frameworks.pytorch.logs.calls import split_calls
-from tb_varhide.frameworks.pytorch.logs.log import Log, module_path, read_log
+from tb_varhide.frameworks.pytorch.logs.log import module_path, read_log
 from tb_varhide.frameworks.pytorch.logs.modules import identify_modules, stated_modules
+from tb_varhide.frameworks.pytorch.logs.namesakes import refile
+from tb_varhide.frameworks.pytorch.logs.order import in_running_order
 from tb_varhide.frameworks.pytorch.logs.places import place_nodes
 from tb_varhide.frameworks.pytorch.logs.variables import find_variables
 from tb_varhide.model.expansion import Expansion
 from tb_varhide.model.graph import Graph
-from tb_varhide.model.kinds import Kind
 from tb_varhide.model.program import Program, with_calls
-from tb_varhide.model.recording import BlindSpot, Recording
+from tb_varhide.model.recording import Recording
 from tb_varhide.model.stored import ModelGraph
 from tb_varhide.model.tensors import text_attr
 
@@ -26,13 +28,15 @@ _VALUE = re.compile(
 
 
 def logged_program(source: ModelGraph, graph: Graph) -> Program:
-    log = read_log(graph)
+    graph = in_running_order(graph)
+    log, misfiled = refile(read_log(graph))
     root = split_calls(log)
     identify_modules(log, root)
     modules = stated_modules(log, root)
     places, call_scopes = place_nodes(log, root)
     scopes, calls = with_calls(places, ((scope, modules[module_path(c.module)]) for c, scope in call_scopes))
     variables = find_variables(log)
+    blind_spots = tuple(find_blind_spots(log, places, misfiled))
     return Program(
         source,
         graph,
@@ -42,7 +46,7 @@ def logged_program(source: ModelGraph, graph: Graph) -> Program:
         {node: variable for variable in variables for node in variable.nodes},
         places,
         scopes,
-        Recording(ops.FRAMEWORK, tuple(modules.values()), blind_spots=tuple(_blind_spots(log, places))),
+        Recording(ops.FRAMEWORK, tuple(modules.values()), blind_spots=blind_spots),
         calls,
         bounds=partial(_bounds, graph),
         result_of=log.result_of,
@@ -64,11 +68,3 @@ def _constant_text(graph: Graph, node: int) -> str:
         return ops.short_name(graph.ops[node])
     match = _VALUE.fullmatch(text_attr(graph.definition(node), "attr"))
     return "constant" if match is None else match["number"] or match["text"] or ""
-
-
-def _blind_spots(log: Log, places: list[str]) -> Iterator[BlindSpot]:
-    graph = log.graph
-    for node in log.kinds.nodes(Kind.CONSTANT):
-        if text_attr(graph.definition(node), "attr").startswith("{ value : Parameter"):
-            for user in graph.consumers[node]:
-                yield BlindSpot(places[user], "it uses a parameter that the log holds as a nameless constant")

@@ -89,7 +89,7 @@ class _Splitter:
             yield "module", own.modules[depth], own.fetch
             if len(own.modules) == depth + 1:
                 yield (fetch.owner, fetch.name), own.fetch, own.fetch
-            elif len(own.modules) == depth + 2 and own.modules[-1] == fetch.owner:
+            elif len(own.modules) == depth + 2 and own.modules[-1] == fetch.owner and fetch.holder:
                 yield (fetch.owner, fetch.name, "holder"), fetch.holder, own.fetch
 
     def _cuts_by_clues(self, run: list[int], depth: int) -> list[int]:
@@ -155,14 +155,24 @@ def _cut(run: list[int], cuts: list[int] | range) -> Iterator[list[int]]:
 
 
 def _own_weights(log: Log) -> dict[int, list[_OwnWeight]]:
-    """A call fetches its own weights as it begins. A borrowed one is fetched earlier, by a caller."""
-    found: dict[int, list[_OwnWeight]] = {}
+    found: dict[int, list[_OwnWeight]] = {step: [] for step in log.steps}
+    for step, node in fetched_within(log):
+        if modules := align(log.labels[step], log.fetches[node].owner):
+            found[step].append(_OwnWeight(node, modules))
+    return found
+
+
+def fetched_within(log: Log) -> Iterator[tuple[int, int]]:
+    """Each step, with each weight that it takes from a fetch which its own call may have made.
+
+    A call fetches its own weights as it begins. A borrowed one is fetched earlier, by a caller.
+    """
     last_outside = [-1]  # by depth: the latest step that was not in the current scope of that depth
     last_use: dict[Hashable, tuple[int, int]] = {}  # of each weight: the step, and its fetch
     own_fetches: set[int] = set()
     previous, around = -1, Labels()
     for step in log.steps:
-        scope, found[step] = log.labels[step], []
+        scope = log.labels[step]
         kept = next((n for n, (a, b) in enumerate(zip(scope, around, strict=False)) if a != b), len(around))
         last_outside = last_outside[: min(kept, len(scope)) + 1]
         last_outside += [previous] * (len(scope) + 1 - len(last_outside))
@@ -171,10 +181,10 @@ def _own_weights(log: Log) -> dict[int, list[_OwnWeight]]:
             used_at, used_through = last_use.get((fetch.owner, fetch.name), (-1, -1))
             is_fresh = node > used_at or (node == used_through and node in own_fetches)
             last_use[fetch.owner, fetch.name] = step, node
-            if fetch.holder is None or not (scope and is_fresh and last_outside[-1] < node < step):
-                continue
-            if modules := align(scope, fetch.owner):
+            # Where the fetches start at `self`, one may serve every call of its module.
+            serves_all = log.graph.inputs[node] and scope[-1:] == fetch.owner[-1:]
+            is_made_here = is_fresh and last_outside[-1] < node < step
+            if fetch.holder is not None and scope and (is_made_here or serves_all):
                 own_fetches.add(node)
-                found[step].append(_OwnWeight(node, modules))
+                yield step, node
         previous, around = step, scope
-    return found

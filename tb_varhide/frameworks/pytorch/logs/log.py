@@ -6,16 +6,20 @@ Net/Linear[0]/input.1                             aten::linear     ran in a modu
 
 from __future__ import annotations
 
+import re
 from dataclasses import dataclass
+
+from tensorboard.compat.proto.graph_pb2 import GraphDef
 
 from tb_varhide.frameworks.pytorch import ops
 from tb_varhide.model.graph import Graph
 from tb_varhide.model.kinds import Kind, Kinds
 from tb_varhide.model.names import leaf
-from tb_varhide.model.tensors import output_shape
+from tb_varhide.model.tensors import output_shape, text_attr
 
 Labels = tuple[str, ...]  # the parts of a scope below the model's own, each `Class[attribute]`
 
+_FETCHED = re.compile(r"{ name : +(\S+) ?}")
 _TAKES_A_TEMPLATE = ("aten::type_as", "aten::view_as", "aten::expand_as", "aten::reshape_as")
 
 
@@ -25,9 +29,7 @@ class Fetch:
 
     owner: Labels
     name: str
-    holder: (
-        str | None
-    )  # the unlogged value that stands for the owner, which is new in each call of its caller
+    holder: str | None  # the value that stands for the owner, which is new in each call of its caller
 
 
 @dataclass(frozen=True)
@@ -58,6 +60,13 @@ def module_path(labels: Labels) -> str:
     return "/".join(map(attribute_of, labels))
 
 
+def logged_class(graph_def: GraphDef) -> str | None:
+    """The class of the model, if `add_graph` wrote the graph. Every op's name starts with it."""
+    if not graph_def.node or graph_def.node[0].op != ops.LOGGED_IO:
+        return None
+    return next((node.name.partition("/")[0] for node in graph_def.node if node.op != ops.LOGGED_IO), None)
+
+
 def read_log(graph: Graph) -> Log:
     kinds = Kinds(graph, ops.kind_of)
     labels = [tuple(name.split("/")[1:-1]) for name in graph.names]
@@ -80,9 +89,11 @@ def read_log(graph: Graph) -> Log:
 
 
 def _fetches(graph: Graph, kinds: Kinds, labels: list[Labels]) -> dict[int, Fetch]:
-    fetches = {}
+    fetches = _fetches_from_self(graph, kinds, labels)
+    if "prim::CallMethod" in graph.by_op:  # tensorboardX 2.0 logs modules as parameters, and not their ops
+        kinds.set([n for n in graph.with_op([ops.PARAMETER]) if _is_a_module(graph, n)], Kind.PLUMBING)
     for node in graph.with_op((ops.GET_ATTR, ops.PARAMETER)):
-        if kinds.has(node, Kind.INPUT):
+        if node in fetches or kinds.has(node, Kind.INPUT | Kind.PLUMBING):
             continue
         if graph.ops[node] == ops.PARAMETER:  # up to PyTorch 1.3
             fetches[node] = Fetch(labels[node], leaf(graph.names[node]), None)
@@ -92,6 +103,40 @@ def _fetches(graph: Graph, kinds: Kinds, labels: list[Labels]) -> dict[int, Fetc
             holder = "".join(leaf(graph.missing.get(edge, "")) for edge in graph.edges_into(node))
             fetches[node] = Fetch(labels[node][:-1], labels[node][-1], holder)
     return fetches
+
+
+def _fetches_from_self(graph: Graph, kinds: Kinds, labels: list[Labels]) -> dict[int, Fetch]:
+    """Some writers of 2020 log the model as the input `self`, and each step from there to a weight."""
+    models = [node for node in kinds.nodes(Kind.INPUT) if leaf(graph.names[node]).partition(".")[0] == "self"]
+    paths: dict[int, Labels] = {}
+    for node in graph.with_op([ops.GET_ATTR]) if models else []:
+        for holder in graph.inputs[node][:1]:
+            fetched = _FETCHED.fullmatch(text_attr(graph.definition(node), "attr"))
+            if fetched and (holder in paths or holder in models):
+                paths[node] = (*paths.get(holder, ()), fetched[1])
+    holders = {graph.inputs[node][0] for node in paths}
+    weights = [n for n in paths if n not in holders and graph.consumers[n] and paths[n][-1] != "training"]
+    kinds.set([*holders, *paths.keys() - weights], Kind.PLUMBING)
+
+    known: dict[Labels, str] = {}  # only the scopes of the ops give the modules' classes
+    for node in weights:
+        scope = {attribute_of(label): label for label in labels[graph.consumers[node][0]]}
+        for end, name in enumerate(paths[node][:-1], 1):
+            if name in scope:
+                known.setdefault(paths[node][:end], scope[name])
+    return {
+        node: Fetch(
+            tuple(known.get(paths[node][:end], name) for end, name in enumerate(paths[node][:-1], 1)),
+            paths[node][-1],
+            graph.names[graph.inputs[node][0]],
+        )
+        for node in weights
+    }
+
+
+def _is_a_module(graph: Graph, node: int) -> bool:
+    users = graph.consumers[node]
+    return all(graph.ops[user] == "prim::CallMethod" and graph.inputs[user][0] == node for user in users)
 
 
 def _is_only_a_template(graph: Graph, node: int) -> bool:
