@@ -29,6 +29,7 @@ ROWS: dict[str, Callable[[int], Iterator[Result]]] = {
     "start": command_rows.start_up,
     "keras": live_rows.keras_gpt2,
     "pytorch": live_rows.pytorch_gpt2,
+    "draw": live_rows.drawing_gpt2,
 }
 
 

@@ -5,8 +5,9 @@ from __future__ import annotations
 import json
 import subprocess
 from collections.abc import Iterator
+from statistics import median
 
-from benchmarks.results import Result, bounded, ratio, size
+from benchmarks.results import Result, bounded, ratio, seconds, size
 
 
 def keras_gpt2(repeats: int) -> Iterator[Result]:
@@ -31,8 +32,19 @@ def pytorch_gpt2(repeats: int) -> Iterator[Result]:
     yield ratio(what, times["inspect"], times["add_graph"], of="`add_graph`", at_most=1)
 
 
-def _probe(stack: str, module: str, repeats: int) -> dict[str, float]:
+def drawing_gpt2(repeats: int) -> Iterator[Result]:
+    def cost(task: str) -> dict[str, float]:
+        return _probe("pytorch", "benchmarks.drawing_probe", task)
+
+    rounds = [(cost("inspect")["seconds"], cost("svg")["seconds"]) for _ in range(repeats)]
+    inspecting, drawing = map(median, zip(*rounds, strict=True))
+    what = "What `draw` of GPT-2 small to SVG adds to `inspect`, in a new process"
+    yield bounded(what, drawing - inspecting, under=1, baseline=f"{seconds(inspecting)}, `inspect`")
+    yield bounded("Its HTML file", cost("html")["bytes"], under=2e6, unit=size)
+
+
+def _probe(stack: str, module: str, argument: object) -> dict[str, float]:
     from tests.stacks.__main__ import prepare
 
-    command = [str(prepare(stack)), "-m", module, str(repeats)]
+    command = [str(prepare(stack)), "-m", module, str(argument)]
     return dict(json.loads(subprocess.run(command, stdout=subprocess.PIPE, check=True).stdout))

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import atexit
+import html
 import logging
 import os
 import sys
@@ -12,14 +13,15 @@ from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, get_args
+from typing import Any
 from urllib.parse import quote
 
 from tb_varhide import drawing, limits
 from tb_varhide.api import as_names, load_graph
 from tb_varhide.drawing import ColourBy, Direction
 from tb_varhide.errors import VarhideError
-from tb_varhide.passes.options import ControlHiding, Folding, Options, require_choice
+from tb_varhide.passes.op_types import unknown_types
+from tb_varhide.passes.options import ControlHiding, Folding, Options
 from tb_varhide.plugin import Start
 from tb_varhide.plugin.server import PortError, Server
 from tb_varhide.rewriting import analyze_original
@@ -39,12 +41,19 @@ class Picture:
     """What `draw` gives without a path. Left last in a notebook cell, it displays itself."""
 
     svg: str = field(repr=False)
+    html: str | None = field(default=None, repr=False)  # the page, if the picture is interactive
 
     def _repr_svg_(self) -> str:
         return self.svg
 
     def _repr_html_(self) -> str:
-        """A notebook cuts a wide SVG off, but scales this to fit."""
+        if self.html:
+            # All of the page is in the cell's output, so it is saved with the notebook.
+            return (
+                f'<iframe srcdoc="{html.escape(self.html)}" sandbox="allow-scripts allow-downloads" '
+                'title="The model" style="width: 100%; height: 640px; border: 1px solid #8884"></iframe>'
+            )
+        # A notebook cuts a wide SVG off, but scales this to fit.
         return f'<img src="data:image/svg+xml,{quote(self.svg)}" alt="The model" style="max-width: 100%">'
 
 
@@ -56,6 +65,7 @@ def draw(
     depth: int | None = None,
     direction: Direction = "down",
     colour_by: ColourBy = "module",
+    interactive: bool = False,
     hide_variable_edges: bool = True,
     hide_control: ControlHiding | None = None,
     fold: Folding = "auto",
@@ -68,9 +78,8 @@ def draw(
     graph: str | None = None,
     signature: str | None = None,
 ) -> Picture | None:
-    """The tab's picture of what `inspect` takes: written to a .svg, .png, .pdf or .dot file, or returned."""
-    require_choice("direction", direction, get_args(Direction))
-    require_choice("colour_by", colour_by, get_args(ColourBy))
+    """The tab's picture of what `inspect` takes: as a .svg, .png, .pdf, .html or .dot file, or returned."""
+    style = drawing.style_of(direction, colour_by)
     if depth is not None and depth not in range(limits.MAX_SCOPE_DEPTH + 1):
         raise VarhideError(f"depth must be a whole number from 0 to {limits.MAX_SCOPE_DEPTH}, not {depth!r}")
     if not isinstance(path, str | os.PathLike | None):
@@ -85,16 +94,23 @@ def draw(
         hide_boxes=as_names(hide_boxes),
     )
     format = "svg" if path is None else drawing.format_of(os.fspath(path))
+    if interactive and path is not None and format != "html":
+        raise VarhideError(f"{os.fspath(path)}: the name of an interactive picture must end in .html")
     analysis = analyze_original(
         load_graph(source, example_inputs, run=run, tag=tag, graph=graph, signature=signature)
     )
-    view = Viewer(analysis).view(drawing.state_for(options, depth, analysis))
-    troubles: list[str] = []
-    picture = drawing.render(view, format, direction, colour_by, troubles.append)
+    viewer, state = Viewer(analysis), drawing.state_for(options, depth, analysis)
+    name = drawing.name_of(source)
+    troubles = unknown_types(analysis, options.hide_ops)
+    if format == "html":
+        picture = drawing.write_page(viewer, state, name, style)
+    else:
+        picture = drawing.render(viewer.view(state), format, style, troubles.append)
     for trouble in troubles:
         warnings.warn(trouble, stacklevel=2)
     if path is None:
-        return Picture(picture.decode())
+        page = drawing.write_page(viewer, state, name, style).decode() if interactive else None
+        return Picture(picture.decode(), page)
     with errors_at(os.fspath(path)):
         replace_file(Path(os.path.realpath(path)), picture)
     return None
@@ -156,14 +172,13 @@ def _offer(
     """All the graphs that the tab offers, and the one that it opens on."""
     if isinstance(source, str | os.PathLike):
         opened = open_source(source)
-        label = os.path.basename(os.path.abspath(opened.name))
+        label = drawing.name_of(opened.name)
         if len(opened.runs()) > 1 and not (folds or any(choice)):
             return {label: opened}, None
         entry = opened.select(*choice)
     else:
         model = load_graph(source, example_inputs)
-        name = getattr(source, "name", None)
-        label = name if name and isinstance(name, str) else type(source).__name__
+        label = drawing.name_of(source)
         entry = GraphEntry(ONLY_RUN, "graph", model.kind, len(model.graph_def.node), lambda: model)
         opened = FileSource(label, [entry])
     return {label: opened}, Start(

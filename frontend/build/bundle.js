@@ -10,6 +10,7 @@ import { thirdPartyNotices } from "./notices.js";
 const root = path.dirname(path.dirname(fileURLToPath(import.meta.url)));
 const outdir = path.join(root, "..", "tb_varhide", "plugin", "static");
 
+const NO_URL = { "import.meta.url": '""' };
 const common = {
   absWorkingDir: root,
   outdir,
@@ -27,16 +28,25 @@ const builds = await Promise.all([
     entryPoints: [
       { in: "src/index.tsx", out: "index" },
       { in: "src/styles/index.css", out: "index" },
-      { in: "src/layout/worker.ts", out: "worker" },
     ],
     format: "esm",
+  }),
+  // An HTML file holds these two, and can run them only as plain scripts.
+  build({
+    ...common,
+    entryPoints: [
+      { in: "src/layout/worker.ts", out: "worker" },
+      { in: "src/offline/page.tsx", out: "page" },
+    ],
+    format: "iife",
+    define: NO_URL,
   }),
   build({
     ...common,
     entryPoints: [{ in: "src/files/engine.ts", out: "engine" }],
     format: "iife",
     globalName: "engine",
-    define: { LETTER_WIDTHS: JSON.stringify(await letterWidths()), "import.meta.url": '""' },
+    define: { LETTER_WIDTHS: JSON.stringify(await letterWidths()), ...NO_URL },
   }),
 ]);
 const outputFiles = builds.flatMap((built) => built.outputFiles);

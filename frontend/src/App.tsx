@@ -1,4 +1,5 @@
 import { Stage } from "./canvas/Stage";
+import { host } from "./host";
 import { Breadcrumbs } from "./panels/Breadcrumbs";
 import { DetailsPanel } from "./panels/DetailsPanel";
 import { DropZone } from "./panels/DropZone";
@@ -28,7 +29,7 @@ export function App() {
         </Stage>
         <StatusLine />
       </main>
-      <DropZone />
+      {!host.isFile && <DropZone />}
     </div>
   );
 }

@@ -1,5 +1,6 @@
 /** Requests to the plugin's routes. */
 import { signal } from "@preact/signals";
+import { host } from "./host";
 import type { Failure } from "./protocol";
 import { changedViewState, type Settings } from "./state/settings";
 import type { Shown } from "./state/store";
@@ -19,7 +20,7 @@ export class Outdated extends Error {}
 export const silences = signal(0);
 
 export function routeUrl(route: string, query: Query = {}): string {
-  const url = new URL(`../${route}`, import.meta.url);
+  const url = new URL(`../${route}`, host.bundleUrl);
   for (const [name, value] of Object.entries(query)) {
     if (value !== null) url.searchParams.set(name, value);
   }
@@ -44,9 +45,9 @@ async function causeOf(response: Response): Promise<string> {
 }
 
 function send(url: string, init: RequestInit): Promise<Response> {
-  if (url.length <= LONGEST_URL || init.body) return fetch(url, init);
-  const { origin, pathname, searchParams } = new URL(url);
-  return fetch(origin + pathname, { ...init, method: "POST", body: searchParams });
+  if (url.length <= LONGEST_URL || init.body) return host.fetch(url, init);
+  const [route = url] = url.split("?", 1);
+  return host.fetch(route, { ...init, method: "POST", body: new URL(url).searchParams });
 }
 
 export async function request(url: string, init: RequestInit = {}): Promise<Response> {

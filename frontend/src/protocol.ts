@@ -242,3 +242,4 @@ export interface Sharing {
 }
 
 // GET download?format=pbtxt|pb gives the graph as `tb-varhide rewrite` writes it for the state's switches.
+// With format=html, and optionally direction= and colourBy=, it gives the page that `tb-varhide draw` writes.

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from tb_varhide.drawing.bundle import bundled
-from tb_varhide.drawing.style import ColourBy, Direction
+from tb_varhide.drawing.style import Style
 from tb_varhide.errors import VarhideError
 from tb_varhide.view.model import View, to_json
 
@@ -19,10 +19,8 @@ _LAYOUT_SECONDS = 30
 _CHILD = Path(__file__).with_name("child.py")
 
 
-def render(
-    view: View, format: str, direction: Direction, colour_by: ColourBy, warn: Callable[[str], None]
-) -> bytes:
-    job = {"view": to_json(view), "direction": direction, "colourBy": colour_by}
+def render(view: View, format: str, style: Style, warn: Callable[[str], None]) -> bytes:
+    job = {"view": to_json(view), "style": to_json(style)}
     drawn = _draw(job, None) if format == "dot" else _draw_laid_out(job, warn)
     text: bytes = drawn["text"].encode()
     return text if format in ("svg", "dot") else _run_child([format, str(drawn["pngScale"])], text)

@@ -2,7 +2,22 @@
 
 from __future__ import annotations
 
-from typing import Literal
+from dataclasses import dataclass
+from typing import Any, Literal, get_args
+
+from tb_varhide.passes.options import require_choice
 
 Direction = Literal["down", "right"]
 ColourBy = Literal["module", "optimizer", "trainable", "device", "op"]
+
+
+@dataclass(frozen=True)
+class Style:
+    direction: Direction = "down"
+    colour_by: ColourBy = "module"
+
+
+def style_of(direction: Any, colour_by: Any) -> Style:
+    require_choice("direction", direction, get_args(Direction))
+    require_choice("colour_by", colour_by, get_args(ColourBy))
+    return Style(direction, colour_by)

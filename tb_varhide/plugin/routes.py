@@ -10,7 +10,7 @@ from typing import Any, TypeVar
 from tensorboard import plugin_util
 from werkzeug import Request, Response
 
-from tb_varhide import limits
+from tb_varhide import drawing, limits
 from tb_varhide.errors import OutdatedError, VarhideError
 from tb_varhide.model.binary_form import graph_bytes
 from tb_varhide.plugin import Start
@@ -83,10 +83,17 @@ class Routes:
 
     def download(self, request: Request) -> Response:
         extension, state = request.values.get("format", "pbtxt"), _state(request)
-        if extension not in ("pb", "pbtxt"):
-            raise VarhideError(f"the format is pb or pbtxt, not {extension!r}")
+        if extension not in ("pb", "pbtxt", "html"):
+            raise VarhideError(f"the format is html, pb or pbtxt, not {extension!r}")
+
+        style = drawing.style_of(
+            request.values.get("direction", "down"), request.values.get("colourBy", "module")
+        )
+        name = _required(request, "run")
 
         def write(graph: AnalysedGraph) -> bytes:
+            if extension == "html":
+                return drawing.write_page(graph.viewer, state, name, style)
             graph_def = rewrite_analyzed(graph.viewer.analysis, graph.viewer.options(state)).graph_def
             return graph_bytes(graph_def) if extension == "pb" else graph_text(graph_def)
 

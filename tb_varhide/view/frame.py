@@ -12,7 +12,7 @@ from tb_varhide.model.scopes import ROOT
 from tb_varhide.view.drawn_tree import DrawnTree
 from tb_varhide.view.groups import Entry, boxes_of
 from tb_varhide.view.keys import Of, parse_key
-from tb_varhide.view.model import Box, Crumb
+from tb_varhide.view.model import Box, Crumb, Page
 from tb_varhide.view.picture import NO_BOX
 from tb_varhide.view.state import ViewState
 
@@ -25,7 +25,7 @@ class Frame:
         self.boxes: list[Box] = []
         self._holder = np.full(self._picture.first_node_box + len(self._picture.nodes), NO_BOX, np.intp)
 
-        opened, closed = self._located(state.opened), self._located(state.closed)
+        opened, closed = self.located(state.opened), self.located(state.closed)
         self._open = first_open | set(map(tree.twin, opened))
         # An old link may name a box of a later block. What is said of the twin itself is newer.
         self._closed = closed | (set(map(tree.twin, closed)) - opened)
@@ -52,11 +52,22 @@ class Frame:
         """The places in `boxes` of those that hold these slots."""
         return sorted(set(self.holder_of_slot[slots].tolist()) - {NO_BOX})
 
+    def is_open(self, entry: Entry, outer: Entry, depth: int) -> bool:
+        """Whether it is open once it comes into view."""
+        # Opening a box must show more than one closed group.
+        is_alone = isinstance(entry, Part) and len(self._groups.entries(outer)) == 1
+        is_series, twin = isinstance(entry, Part) and entry.kind == "series", self._tree.twin(entry)
+        is_within_depth = self._depth is not None and depth <= self._depth and not is_series
+        return (twin in self._open or is_alone or is_within_depth) and twin not in self._closed
+
+    def page_of(self, entry: Entry) -> Page | None:
+        return self._tree.page(entry, self._pages.get(self._tree.twin(entry), 0))
+
     def _drawn(self, key: str | None) -> Entry | None:
         entry = self._groups.locate(key) if key else None
         return entry if entry is not None and self._tree.shows(entry) else None
 
-    def _located(self, keys: tuple[str, ...]) -> set[Entry]:
+    def located(self, keys: tuple[str, ...]) -> set[Entry]:
         def fits(key: str, entry: Entry) -> bool:
             """An unfolded module is no box, and what was said of it does not go for its first call."""
             address = parse_key(key)
@@ -80,7 +91,7 @@ class Frame:
         self.boxes.append(box)
 
     def _add_open(self, entry: Entry, box: Box, depth: int) -> None:
-        box.page = self._tree.page(entry, self._pages.get(self._tree.twin(entry), 0))
+        box.page = self.page_of(entry)
         self._add(self._tree.labels.opened(box), [])
         self._add_inside(entry, box, depth + 1)
         if box.page:
@@ -89,21 +100,13 @@ class Frame:
 
     def _add_inside(self, outer: Entry, parent: Box | None, depth: int) -> None:
         """Recursion here follows open boxes, whose depth is limited."""
-        entries = self._groups.entries(outer)
-        # Opening a box must show more than one closed group.
-        is_alone = len(entries) == 1 and isinstance(entries[0], Part)
         for entry in self._tree.inside(outer, parent.page if parent else None):
             box = self._tree.closed(entry)
             box.parent = parent.key if parent else None
-            if box.open is not None and self._is_open(entry, depth, by_default=is_alone):
+            if box.open is not None and self.is_open(entry, outer, depth):
                 self._add_open(entry, box, depth)
             else:
                 self._add(box, boxes_of(entry))
-
-    def _is_open(self, entry: Entry, depth: int, *, by_default: bool) -> bool:
-        is_series, twin = isinstance(entry, Part) and entry.kind == "series", self._tree.twin(entry)
-        is_within_depth = self._depth is not None and depth <= self._depth and not is_series
-        return (twin in self._open or by_default or is_within_depth) and twin not in self._closed
 
     def _add_focused(self, focus: Entry) -> None:
         """The focus fills the picture. What lies outside it is drawn only where an arrow leads there."""

@@ -76,8 +76,8 @@ def highlight(remainder: Remainder, frame: Frame, structure: Structure, key: str
     if not (taken and source):
         return []
     frame.boxes.append(source)
-    labels = {holder: counted(count, "variable") if count > 1 else "" for holder, count in taken.items()}
-    return [
-        Arrow(key, frame.boxes[holder].key, "variable", labels[holder], count, lit=True)
-        for holder, count in taken.items()
-    ]
+    return [lit_arrow(key, frame.boxes[holder].key, count) for holder, count in sorted(taken.items())]
+
+
+def lit_arrow(source: str, target: str, count: int) -> Arrow:
+    return Arrow(source, target, "variable", counted(count, "variable") if count > 1 else "", count, lit=True)

@@ -37,7 +37,8 @@ def draw(cli, model):
 
 
 @pytest.mark.parametrize(
-    ("name", "start"), [("m.png", b"\x89PNG"), ("m.PDF", b"%PDF"), ("m.dot", b"digraph")]
+    ("name", "start"),
+    [("m.png", b"\x89PNG"), ("m.PDF", b"%PDF"), ("m.html", b"<!doctype html>"), ("m.dot", b"digraph")],
 )
 def test_the_extension_picks_the_format_and_none_needs_a_program(cli, model, name, start):
     cli.ok("draw", model, "-o", name, env={"PATH": "."})

@@ -5,7 +5,7 @@ from xml.etree import ElementTree
 
 import pytest
 
-from tb_varhide.drawing import render
+from tb_varhide.drawing import Style, render
 from tb_varhide.view.model import Arrow, Box, View
 
 
@@ -26,7 +26,7 @@ def view_of(boxes, arrows=(), hidden=()):
 
 
 def drawn(view, format, colour_by="module", warn=pytest.fail):
-    return render(view, format, "down", colour_by, warn)
+    return render(view, format, Style(colour_by=colour_by), warn)
 
 
 class Svg:

@@ -35,6 +35,11 @@ def test_the_options_are_those_of_the_command():
     assert ">right<" not in drawn(depth=0, fold_scopes={"right": "left"})
 
 
+def test_a_type_that_matches_nothing_is_warned_of():
+    with pytest.warns(UserWarning, match="Casst"):
+        tb_varhide.draw(sketch(GRAPH), hide_ops=["Casst"])
+
+
 @pytest.mark.filterwarnings("error")
 def test_what_a_reader_should_know_is_in_the_picture():
     assert "No variables found" in tb_varhide.draw(sketch(GRAPH)).svg
@@ -46,6 +51,7 @@ def test_what_a_reader_should_know_is_in_the_picture():
         ({"path": "model.jpg"}, "must end in .svg"),
         ({"path": "nowhere/model.svg"}, "nowhere/model.svg: "),
         ({"path": [[1.0]]}, "example_inputs="),
+        ({"path": "model.svg", "interactive": True}, "must end in .html"),
         ({"direction": "up"}, "direction must be one of down, right"),
         ({"colour_by": "size"}, "colour_by must be one of module"),
         ({"depth": -1}, "depth must be a whole number"),

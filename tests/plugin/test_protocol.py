@@ -10,12 +10,14 @@ from typing import Any, Literal, Union, get_args, get_origin, get_type_hints
 
 from tb_varhide.plugin.sharing import SharingReport
 from tb_varhide.view import model
+from tb_varhide.view.portable.model import SceneParts
 from tb_varhide.view.state import ViewState
 from tests.browser.bundle import FRONTEND
 from tests.support.graphs import logged
 from tests.support.views import viewer_of
 
 PRELUDE = """
+import type * as parts from %s;
 import type * as protocol from %s;
 
 /** Without the brand of a key, which JSON does not have. */
@@ -49,7 +51,10 @@ def fits(name, given, wanted):
 
 def complaints(lines, folder):
     checks = folder / "checks.ts"
-    checks.write_text(PRELUDE % json.dumps(str(FRONTEND / "src/protocol")) + "\n".join(lines))
+    checks.write_text(
+        PRELUDE % tuple(json.dumps(str(FRONTEND / "src" / name)) for name in ("offline/parts", "protocol"))
+        + "\n".join(lines)
+    )
     compiler = [shutil.which("node") or "node", FRONTEND / "node_modules/typescript/bin/tsc"]
     flags = "--noEmit --strict --skipLibCheck --lib es2023,dom --module esnext --moduleResolution bundler"
     done = subprocess.run([*compiler, *flags.split(), checks], cwd=folder, capture_output=True, text=True)
@@ -63,6 +68,9 @@ def test_both_sides_have_the_same_fields_and_types(tmp_path):
     for name in ("View", "Details", "Hits"):
         ours, theirs = typescript(getattr(model, name)), f"Plain<{answers.get(name, f'protocol.{name}')}>"
         lines += [fits(f"sent{name}", ours, theirs), fits(f"expected{name}", theirs, ours)]
+
+    ours, theirs = typescript(SceneParts), "Plain<parts.SceneParts>"
+    lines += [fits("written", ours, theirs), fits("read", theirs, ours)]
 
     # The server takes more than the tab sends.
     read = " | ".join(json.dumps(model.camel_case(field.name)) for field in fields(ViewState))

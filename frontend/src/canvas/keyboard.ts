@@ -4,19 +4,20 @@ import { centre, distance, type Point } from "../geometry";
 import { ancestors, type Picture } from "../layout/picture";
 import { faceRect, type PlacedBox } from "../layout/placedBox";
 import { activate, focusOn, hideBox, select, toggleTrace, turnPage } from "../state/actions";
+import type { Settings } from "../state/settings";
 import { selectedBox, settings, shown } from "../state/store";
 import { fit, isAllInSight, panBy, visibleRect, zoomBy, ZOOM_STEP } from "./camera";
 import { boxOf, centralBox } from "./place";
 import { keepInView } from "./viewpoint";
 
-export const KEY_HELP: [keys: string, effect: string][] = [
+export const KEY_HELP: [keys: string, effect: string, changes?: keyof Settings][] = [
   ["Arrows", "Select a neighbour"],
   ["N, P", "Select the next, previous box"],
   ["Enter", "Open or close"],
   ["PgUp, PgDn", "Turn a stack's page"],
-  ["U, D", "Trace upstream, downstream"],
-  ["F, Backspace", "Focus, and step back out"],
-  ["H", "Hide the box"],
+  ["U, D", "Trace upstream, downstream", "trace"],
+  ["F, Backspace", "Focus, and step back out", "focus"],
+  ["H", "Hide the box", "hiddenBoxes"],
   ["Esc", "Select nothing"],
   ["Shift+Arrows", "Pan"],
   ["+, −, 0", "Zoom in, out, to fit"],

@@ -3,13 +3,13 @@ import "./globals";
 import { filePalette } from "../canvas/palette";
 import { layOut } from "../layout/nested";
 import { composePicture } from "../layout/picture";
-import type { Direction, Problem } from "../layout/problem";
+import type { Problem } from "../layout/problem";
 import { layOutInRows } from "../layout/rows";
 import type { Solved } from "../layout/solve";
 import { measureWith, type Font } from "../layout/text";
-import type { ColourBy } from "../look";
 import type { View } from "../protocol";
 import { dotFile } from "./dotFile";
+import type { Style } from "./style";
 import { pngScale, svgFile } from "./svg";
 
 /** By weight and letter, in ems. build/letters.js reads them from a font with Arial's widths. */
@@ -18,8 +18,7 @@ declare const LETTER_WIDTHS: Record<number, Record<string, number>>;
 /** From tb_varhide/drawing/still.py. */
 interface Job {
   view: View;
-  direction: Direction;
-  colourBy: ColourBy;
+  style: Style;
   /** null: DOT, which needs no layout. */
   effort: Solved["effort"] | null;
 }
@@ -38,7 +37,8 @@ async function solve(problem: Problem, effort: Solved["effort"]): Promise<Solved
 
 /** From JSON to JSON. */
 export async function draw(job: string): Promise<string> {
-  const { view, direction, colourBy, effort } = JSON.parse(job) as Job;
+  const { view, style, effort } = JSON.parse(job) as Job;
+  const { direction, colourBy } = style;
   measureWith(measure);
   if (effort === null) return JSON.stringify({ text: dotFile(view, direction, colourBy) });
   const picture = await composePicture(view, direction, (problem) => solve(problem, effort));

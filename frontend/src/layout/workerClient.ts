@@ -1,4 +1,5 @@
 /** The page's end of the Graphviz worker. Graphviz cannot be interrupted, so stopping it means a new worker. */
+import { host } from "../host";
 import type { Solution } from "./problem";
 import type { Job, Reply } from "./worker";
 
@@ -7,7 +8,7 @@ const LOAD_LIMIT_MS = 20_000;
 let idle: Worker | undefined;
 
 function spawn(): Worker {
-  const worker = new Worker(new URL("worker.js", import.meta.url), { type: "module" });
+  const worker = host.layoutWorker();
   worker.onerror = () => {
     if (idle === worker) idle = undefined;
   };

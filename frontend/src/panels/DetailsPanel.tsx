@@ -1,6 +1,7 @@
 import { useState } from "preact/hooks";
 import { pictureUrl } from "../api";
 import { classNames } from "../classNames";
+import { host } from "../host";
 import type { Box, BoxKey, Details } from "../protocol";
 import {
   focusOn,
@@ -23,15 +24,20 @@ function Actions({ box }: { box: Box }) {
   const { op, open, key } = box;
   return (
     <div class="actions">
-      {(["upstream", "downstream"] as const).map((way) => (
-        <button aria-pressed={settings.value.trace === way} onClick={() => toggleTrace(way)}>
-          Trace {way}
-        </button>
-      ))}
+      {host.canChange("trace") &&
+        (["upstream", "downstream"] as const).map((way) => (
+          <button aria-pressed={settings.value.trace === way} onClick={() => toggleTrace(way)}>
+            Trace {way}
+          </button>
+        ))}
       {open !== null && <button onClick={() => toggle(box)}>{open ? "Close" : "Open"}</button>}
-      {open !== null && <button onClick={() => focusOn(key)}>Focus</button>}
-      {box.kind !== "junction" && <button onClick={() => hideBox(box)}>Hide</button>}
-      {op !== null && <button onClick={() => setOpHidden(op, true)}>Hide every {op}</button>}
+      {open !== null && host.canChange("focus") && <button onClick={() => focusOn(key)}>Focus</button>}
+      {box.kind !== "junction" && host.canChange("hiddenBoxes") && (
+        <button onClick={() => hideBox(box)}>Hide</button>
+      )}
+      {op !== null && host.canChange("hiddenOps") && (
+        <button onClick={() => setOpHidden(op, true)}>Hide every {op}</button>
+      )}
     </div>
   );
 }

@@ -1,4 +1,5 @@
 import { useRef } from "preact/hooks";
+import { host } from "../host";
 import { chosenFiles, nameOf } from "../state/dropped";
 import { download, openFiles, type Format } from "../state/files";
 import { shown } from "../state/store";
@@ -6,19 +7,19 @@ import { shown } from "../state/store";
 const FORMATS: [Format, text: string, label: string][] = [
   ["svg", "SVG", "Download SVG"],
   ["png", "PNG", "Download PNG"],
+  ["html", "HTML", "Download an HTML file that works offline"],
   ["pbtxt", ".pbtxt", "Download the rewritten graph as .pbtxt"],
   ["pb", ".pb", "Download the rewritten graph as .pb"],
 ];
 
-export function Files() {
+function Openers() {
   const picker = useRef<HTMLInputElement>(null);
-  const current = shown.value;
   const pick = (folder: boolean) => {
     picker.current?.toggleAttribute("webkitdirectory", folder);
     picker.current?.click();
   };
   return (
-    <section>
+    <>
       <div class="openers">
         <button onClick={() => pick(false)}>Open file</button>
         <button onClick={() => pick(true)}>Open folder</button>
@@ -35,9 +36,19 @@ export function Files() {
           currentTarget.value = "";
         }}
       />
+    </>
+  );
+}
+
+export function Files() {
+  const current = shown.value;
+  const formats = FORMATS.filter(([format]) => !host.isFile || format === "svg" || format === "png");
+  return (
+    <section>
+      {!host.isFile && <Openers />}
       <div class="downloads">
         <span class="muted">Download</span>
-        {FORMATS.map(([format, text, label]) => (
+        {formats.map(([format, text, label]) => (
           <button
             aria-label={label}
             title={label}

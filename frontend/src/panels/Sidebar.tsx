@@ -1,6 +1,7 @@
 import { useState } from "preact/hooks";
 import { KEY_HELP } from "../canvas/keyboard";
 import { classNames } from "../classNames";
+import { host } from "../host";
 import { update } from "../state/drawing";
 import type { Control } from "../state/fieldKinds";
 import { FIELDS, type Settings } from "../state/settings";
@@ -16,20 +17,22 @@ const CONTROLS = Object.entries(FIELDS).flatMap(([name, { control }]) =>
 );
 
 function Controls({ kind }: { kind: Control["kind"] }) {
-  return CONTROLS.filter(({ control }) => control.kind === kind).map(({ name, control }) => {
-    const value = settings.value[name];
-    const change = (chosen: boolean | string) => update({ [name]: chosen });
-    return control.kind === "checkbox" ? (
-      <Checkbox label={control.label} hint={control.hint} checked={value === true} onChange={change} />
-    ) : (
-      <Choice
-        label={control.label}
-        value={value as string}
-        options={Object.entries(control.options)}
-        onChange={change}
-      />
-    );
-  });
+  return CONTROLS.filter(({ name, control }) => control.kind === kind && host.canChange(name)).map(
+    ({ name, control }) => {
+      const value = settings.value[name];
+      const change = (chosen: boolean | string) => update({ [name]: chosen });
+      return control.kind === "checkbox" ? (
+        <Checkbox label={control.label} hint={control.hint} checked={value === true} onChange={change} />
+      ) : (
+        <Choice
+          label={control.label}
+          value={value as string}
+          options={Object.entries(control.options)}
+          onChange={change}
+        />
+      );
+    },
+  );
 }
 
 function Keys() {
@@ -37,7 +40,7 @@ function Keys() {
     <details>
       <summary>Keyboard</summary>
       <dl class="facts">
-        {KEY_HELP.map(([keys, effect]) => (
+        {KEY_HELP.filter(([, , setting]) => !setting || host.canChange(setting)).map(([keys, effect]) => (
           <>
             <dt>{keys}</dt>
             <dd>{effect}</dd>
@@ -53,7 +56,7 @@ export function Sidebar() {
   const [unfolded, setUnfolded] = useState(false);
   return (
     <aside class="sidebar" aria-label="Options">
-      <Pickers />
+      {host.isFile ? <h1 class="file-name">{settings.value.run}</h1> : <Pickers />}
       <section class="switches">
         <Controls kind="checkbox" />
         <button class="more-options" aria-expanded={unfolded} onClick={() => setUnfolded(!unfolded)}>
@@ -64,7 +67,7 @@ export function Sidebar() {
         <section>
           <Controls kind="choice" />
         </section>
-        <OpTypes />
+        {host.canChange("hiddenOps") && <OpTypes />}
         <Files />
         <Legend />
         <Keys />

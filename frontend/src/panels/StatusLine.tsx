@@ -1,3 +1,4 @@
+import { canApply } from "../host";
 import { update } from "../state/drawing";
 import { offline, shown, trouble } from "../state/store";
 
@@ -37,11 +38,15 @@ export function StatusLine() {
     <section class="status" aria-label="What is hidden">
       <div class="hidden-items" aria-live="polite">
         <span class="muted">{view.hidden.length > 0 ? "Hidden:" : "Nothing is hidden."}</span>
-        {view.hidden.map(({ text, undo }) => (
-          <button title="Bring back" onClick={() => update(undo)}>
-            {text} <span class="undo">Show</span>
-          </button>
-        ))}
+        {view.hidden.map(({ text, undo }) =>
+          !canApply(undo) ? (
+            <span class="muted">{text}</span>
+          ) : (
+            <button title="Bring back" onClick={() => update(undo)}>
+              {text} <span class="undo">Show</span>
+            </button>
+          ),
+        )}
       </div>
       {offline.value && !trouble.value && (
         <p class="notes">TensorBoard does not answer, so this picture may be out of date.</p>

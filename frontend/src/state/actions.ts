@@ -2,6 +2,7 @@
 import { batch } from "@preact/signals";
 import { pictureUrl, requestJson } from "../api";
 import { withItem } from "../collections";
+import { host } from "../host";
 import { ancestors } from "../layout/picture";
 import type { Box, BoxKey, ToHide, View, ViewState } from "../protocol";
 import { update } from "./drawing";
@@ -77,7 +78,7 @@ export function activate(box: Box): void {
 /** A selection within the new focus stays. Stepping back out with none selects the box that is left. */
 export function focusOn(key: BoxKey | null): void {
   const picture = shown.value?.picture;
-  if (!picture) return;
+  if (!picture || !host.canChange("focus")) return;
   const { breadcrumbs, selected } = picture.view;
   const isOutwards = key === null || breadcrumbs.some((crumb) => crumb.key === key);
   const isInside = isOutwards
@@ -91,7 +92,7 @@ export function focusOn(key: BoxKey | null): void {
 /** Boxes are gathered anew after each change, so the server first pins down what this one holds. */
 export function hideBox({ key, name, kind }: Box): void {
   const current = shown.value;
-  if (!current || kind === "more" || kind === "junction") return;
+  if (!current || kind === "more" || kind === "junction" || !host.canChange("hiddenBoxes")) return;
   const url = pictureUrl("hide", { ...current, settings: { ...current.settings, selected: key } });
   startTask(`Hiding ${name}`, { title: `Cannot hide ${name}`, retry: false }, async ({ controller }) => {
     const hidden = await requestJson<ToHide>(url, { signal: controller.signal });
@@ -106,6 +107,7 @@ export function setOpHidden(op: string, hidden: boolean): void {
 }
 
 export function toggleTrace(trace: NonNullable<ViewState["trace"]>): void {
+  if (!host.canChange("trace")) return;
   update({ trace: settings.value.trace === trace ? null : trace, highlight: null });
 }
 

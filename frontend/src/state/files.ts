@@ -8,7 +8,7 @@ import { refreshRuns } from "./runs";
 import { trouble, type Shown } from "./store";
 import { startTask } from "./tasks";
 
-export type Format = "svg" | "png" | "pbtxt" | "pb";
+export type Format = "svg" | "png" | "html" | "pbtxt" | "pb";
 
 const DOWNLOAD_START_MS = 60_000;
 
@@ -36,7 +36,8 @@ export function openFiles(name: string, files: NamedFile[] | Promise<NamedFile[]
 async function contents(format: Format, current: Shown, signal: AbortSignal): Promise<Blob> {
   if (format === "svg") return pictureAsSvg(current);
   if (format === "png") return pictureAsPng(current);
-  return (await request(pictureUrl("download", current, { format }), { signal })).blob();
+  const { direction, colourBy } = current.settings;
+  return (await request(pictureUrl("download", current, { format, direction, colourBy }), { signal })).blob();
 }
 
 export function download(format: Format, current: Shown): void {

@@ -9,9 +9,10 @@ from tb_varhide.cli import arguments, status
 from tb_varhide.cli.console import Console
 
 SUMMARY = "draw the tab's picture to a file"
-DESCRIPTION = "Draw the tab's picture as SVG, PNG, PDF or DOT."
+DESCRIPTION = "Draw the tab's picture as SVG, PNG, PDF or DOT, or write the tab as one HTML file."
 EXAMPLES = """\
   tb-varhide draw model.keras -o model.svg
+  tb-varhide draw model.keras -o model.html
   tb-varhide draw logs --run train -o model.png --depth 2 --direction right
   tb-varhide draw graph.pb -o before.pdf --keep-variable-edges --fold never"""
 
@@ -24,7 +25,7 @@ def add_arguments(parser: ArgumentParser) -> None:
         "--output",
         metavar="OUT",
         required=True,
-        help="a .svg, .png, .pdf or .dot file; - is DOT on standard output",
+        help="a .svg, .png, .pdf, .html or .dot file; - is DOT on standard output",
     )
     group = parser.add_argument_group("what to draw")
     group.add_argument(
@@ -61,9 +62,13 @@ def run(args: Namespace, console: Console) -> int:
     analysis = analyze_entry(choose(source, Selection.of(args), console), console)
     console.progress.start_step("drawing", 0.7, 1.0)
     with console.naming_subject():
-        view = Viewer(analysis).view(drawing.state_for(options, args.depth, analysis))
+        viewer, state = Viewer(analysis), drawing.state_for(options, args.depth, analysis)
+        view, style = viewer.view(state), drawing.Style(args.direction, args.colour_by)
         for note in view.notes:
             console.note(note)
-        picture = drawing.render(view, format, args.direction, args.colour_by, console.warn)
+        if format == "html":
+            picture = drawing.write_page(viewer, state, drawing.name_of(args.source), style)
+        else:
+            picture = drawing.render(view, format, style, console.warn)
     destination.write(picture, console)
     return status.SUCCESS

@@ -8,7 +8,7 @@ from tests.stacks.environments import run
 
 BUNDLE = {
     f"tb_varhide/plugin/static/{name}"
-    for name in ("index.js", "index.css", "worker.js", "engine.js", "THIRD_PARTY_NOTICES.txt")
+    for name in ("index.js", "index.css", "worker.js", "engine.js", "page.js", "THIRD_PARTY_NOTICES.txt")
 }
 
 

@@ -40,7 +40,12 @@ def check_rewrite(environment: Environment) -> None:
 
 def check_draw(environment: Environment) -> None:
     example = environment.package_folder() / "examples" / RUN
-    for name, start in {"a.svg": b"<svg", "a.png": b"\x89PNG", "a.pdf": b"%PDF"}.items():
+    for name, start in {
+        "a.svg": b"<svg",
+        "a.png": b"\x89PNG",
+        "a.pdf": b"%PDF",
+        "a.html": b"<!doctype",
+    }.items():
         command = environment.folder / "bin/tb-varhide", "draw", example, "-o", name
         run(*command, cwd=environment.folder, PATH=str(environment.python.parent))
         assert (environment.folder / name).read_bytes().startswith(start)

@@ -22,6 +22,7 @@ CELLS = [
     "tb_varhide.inspect(gan)",
     "tb_varhide.show(gan, port=0, height=600)",
     "tb_varhide.show(siamese, port=0, height=600)",
+    "tb_varhide.draw(siamese, interactive=True)",
     "print('finished')",
 ]
 # JupyterLab otherwise draws only the cells that are in sight, and asks the internet for news.
@@ -77,7 +78,7 @@ def _announcement(folder, process):
 def outputs(notebook_url):
     """What stands under each cell."""
     with chromium() as browser:
-        page = browser.new_page(viewport={"width": 1300, "height": 2800})
+        page = browser.new_page(viewport={"width": 1300, "height": 3600})
         page.set_default_timeout(WAIT_SECONDS * 1000)
         page.goto(notebook_url)
         page.get_by_text("| Idle").wait_for()

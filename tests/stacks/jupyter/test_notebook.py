@@ -39,3 +39,14 @@ def test_each_cell_shows_the_tab_on_its_own_model(outputs):
         assert output.inner_text().strip() == ""
     # What a thread prints lands under the last cell.
     assert outputs[-1].inner_text().strip() == "finished"
+
+
+def test_an_interactive_picture_works_after_the_kernel_is_gone(outputs):
+    """It comes last, since it stops the servers of the other cells."""
+    page, picture = outputs[5].page, outputs[5].frame_locator("iframe")
+    picture.locator("[data-name=sequential]").wait_for()
+    page.get_by_role("menuitem", name="Kernel", exact=True).click()
+    page.locator(".lm-Menu").get_by_text("Shut Down Kernel", exact=True).click()
+    page.get_by_text("No Kernel").first.wait_for()
+    picture.get_by_role("checkbox", name="Fold reused scopes").uncheck()
+    picture.locator("[data-name=sequential_1]").wait_for()

@@ -1,0 +1,8 @@
+import type { Direction } from "../layout/problem";
+import type { ColourBy } from "../look";
+
+/** As in tb_varhide/drawing/style.py. */
+export interface Style {
+  direction: Direction;
+  colourBy: ColourBy;
+}

@@ -1,0 +1,20 @@
+import base64
+import gzip
+import re
+
+import torch
+import transformers
+
+import tb_varhide
+
+
+def test_the_page_of_a_transformer_is_whole_and_holds_no_weight(tmp_path):
+    config = transformers.GPT2Config(n_layer=3, n_embd=4, n_head=2, vocab_size=7, n_positions=4)
+    model = transformers.GPT2LMHeadModel(config).eval()
+    for weight in model.parameters():
+        torch.nn.init.constant_(weight, 0.8125)
+    tb_varhide.draw(model, tmp_path / "model.html", torch.zeros(1, 4, dtype=torch.long))
+    packed = re.search(r'id="parts">([^<]*)', (tmp_path / "model.html").read_text(encoding="utf-8"))[1]
+    parts = gzip.decompress(base64.b64decode(packed)).decode()
+    assert all(name in parts for name in model.state_dict())
+    assert "8125" not in parts and "too large" not in parts
