@@ -64,6 +64,16 @@ def test_a_cell_is_called_once_in_a_loop_that_is_differentiated():
     assert len(Stated(model_graph(gradient, sequence)).calls["lstm/lstm_cell"]) == 1
 
 
+def test_the_second_call_of_a_layer_takes_its_state_from_the_variables():
+    noisy = keras.Sequential(
+        [keras.Input([4]), layers.BatchNormalization(), layers.Dropout(0.5)], name="noisy"
+    )
+    facts = Stated(model_graph(lambda a, b: (noisy(a, training=True), noisy(b, training=True)), (X, X)))
+    assert facts.reads("noisy_1") == facts.reads("noisy") == {variable.path for variable in noisy.variables}
+    second = [node for name, node in facts.nodes.items() if name.startswith("noisy_1/")]
+    assert not [source for node in second for source in node.input if source.startswith("noisy/")]
+
+
 def test_code_that_needs_every_size_gets_stand_ins_and_a_note():
     class Unstacked(layers.Layer):
         def call(self, x):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
@@ -17,6 +18,7 @@ from tb_varhide.model.kinds import Kind
 from tb_varhide.model.recording import Cut
 
 RESULT = "varhide_result"  # the name under which a call's results pass through the `name` primitive
+STORED = "varhide_stored_"  # likewise for what a layer stores in a variable, before that variable's number
 
 _BODY_PARAMETERS = ("jaxpr", "call_jaxpr", "fun_jaxpr")
 _STOP_GRADIENT = "stop_gradient"
@@ -46,10 +48,18 @@ class Handle:
 
     name: str
     aval: Any
+    is_trainable: bool
     tensor: Tensor | None = None
 
 
-Value = Tensor | _Constant | Handle
+@dataclass(frozen=True)
+class _Stored:
+    """What has been put in a variable. What takes it afterwards reads the variable, as on other back ends."""
+
+    handle: Handle
+
+
+Value = Tensor | _Constant | Handle | _Stored
 
 
 @dataclass(frozen=True)
@@ -74,14 +84,25 @@ class Converter:
         self._sites: dict[tuple[Scope, CallMarker, object], Scope] = {}
         self._markers: dict[Scope, CallMarker] = {}
         self._mirrors: dict[Scope, Scope] = {}
+        self._handles: Sequence[Handle] = ()
+        self._new_weights: dict[int, Handle] = {}  # by the id of the jaxpr's variable for the last value
+        self._stores: dict[Handle, list[Value]] = defaultdict(list)
 
     def convert(self, closed: Any, inputs: Sequence[Tensor], handles: Sequence[Handle]) -> list[Tensor]:
         """`closed` takes the inputs and the variables, and gives their new values and its results."""
         top = _Place(self._builder.root)
+        self._handles = handles
+        last_values = [
+            pair for pair in zip(closed.jaxpr.outvars, handles, strict=False) if pair[1].is_trainable
+        ]
+        takers = Counter(id(atom) for atom, _ in last_values)
+        self._new_weights = {id(atom): handle for atom, handle in last_values if takers[id(atom)] == 1}
         self._count_loops(closed, 0)
         results = self._body(closed, [*inputs, *handles], top)
-        for handle, value in zip(handles, results, strict=False):
-            if value is not handle:
+        for handle, last in zip(handles, results, strict=False):
+            if last is handle:  # a step may also drop what its layers stored
+                continue
+            for value in self._stores[handle] + ([] if last == _Stored(handle) else [last]):
                 operands = [self._tensor(handle, top), self._tensor(value, top)]
                 scope = operands[1].node.scope  # that of the optimizer or the layer that worked the value out
                 add_node(self._builder, scope, ops.ASSIGN, operands, [])
@@ -100,8 +121,14 @@ class Converter:
             results = self._equation(
                 equation, list(map(value_of, equation.invars)), self._place(equation, around)
             )
-            values.update(zip(equation.outvars, results, strict=True))
+            for variable, value in zip(equation.outvars, results, strict=True):
+                handle = self._new_weights.get(id(variable))
+                values[variable] = value if handle is None or value is handle else self._store(handle, value)
         return list(map(value_of, jaxpr.outvars))
+
+    def _store(self, handle: Handle, value: Value) -> _Stored:
+        self._stores[handle].append(value)
+        return _Stored(handle)
 
     def _place(self, equation: Any, around: _Place) -> _Place:
         stack, calls = equation.source_info.name_stack.stack, self._calls_around(equation)
@@ -148,6 +175,9 @@ class Converter:
         if op == "name" and parameters["name"] == RESULT:
             is_own = isinstance(inputs[0], Tensor) and place.scope in inputs[0].node.scope.lineage()
             return inputs if is_own or place.is_backward else self._add(equation, ops.IDENTITY, inputs, place)
+        if op == "name" and parameters["name"].startswith(STORED):
+            handle = self._handles[int(parameters["name"].removeprefix(STORED))]
+            return [_Stored(handle) if place.is_backward else self._store(handle, inputs[0])]
         if op in _LOOPS:
             return self._loop(equation, inputs, place)
         if op == "cond":
@@ -240,6 +270,8 @@ class Converter:
     def _tensor(self, value: Value, place: _Place) -> Tensor:
         if isinstance(value, Tensor):
             return value
+        if isinstance(value, _Stored):
+            return self._tensor(value.handle, place)
         if isinstance(value, Handle):
             if value.tensor is None:
                 root = self._builder.root

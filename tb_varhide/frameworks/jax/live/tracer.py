@@ -10,12 +10,14 @@ import jax
 import keras
 from jax import export
 from jax.ad_checkpoint import checkpoint_name
+from keras.src.backend.common.global_state import get_global_attribute
 
 from tb_varhide.errors import VarhideError
 from tb_varhide.frameworks.builder import GraphBuilder
 from tb_varhide.frameworks.jax import ops
-from tb_varhide.frameworks.jax.live.jaxprs import RESULT, CallMarker, Converter, Handle
+from tb_varhide.frameworks.jax.live.jaxprs import RESULT, STORED, CallMarker, Converter, Handle
 from tb_varhide.frameworks.jax.live.nodes import add_node
+from tb_varhide.frameworks.live.patching import replaced_on_class
 from tb_varhide.frameworks.live.tracer import Input, Trace, Tracer
 
 _MOST_ROUNDS = 3  # one may build the model, and one find the variables that no attribute leads to
@@ -40,7 +42,7 @@ class JaxTracer(Tracer):
         types, variables = [_input_type(given, free) for given in inputs], list(variables)
         for _ in range(_MOST_ROUNDS):
             # The exit of a `_State` gives new variables their values, which must not be traced.
-            with _State() as state, _OWN_CACHE(object()):
+            with _State() as state, _OWN_CACHE(object()), self._marking_stores(variables):
                 closed = state.jaxpr_of(run, types, variables)
                 self.made_variables |= any(variable._value is None for variable in state.others.values())
             if not state.others:
@@ -64,12 +66,30 @@ class JaxTracer(Tracer):
         """Only the jaxpr shows where a tensor was made, so the converter drops the needless copies."""
         return checkpoint_name(tensor, RESULT)
 
+    @contextmanager
+    def _marking_stores(self, variables: list[Any]) -> Iterator[None]:
+        """Those of layers, as to a batch norm's statistics or a seed. A jaxpr alone shows only their flow."""
+        numbers = {
+            id(variable): number for number, variable in enumerate(variables) if not variable.trainable
+        }
+        add_update = keras.StatelessScope.add_update
+
+        def marked(scope: Any, update: tuple[Any, Any]) -> None:
+            variable, value = update
+            is_in_layer = get_global_attribute("current_call_ctx") is not None
+            if self.is_tracing() and is_in_layer and id(variable) in numbers and self.is_tensor(value):
+                value = checkpoint_name(value, f"{STORED}{numbers[id(variable)]}")
+            add_update(scope, (variable, value))
+
+        with replaced_on_class(keras.StatelessScope, "add_update", marked):
+            yield
+
     def _converted(self, closed: Any, inputs: Sequence[Input], variables: list[Any]) -> Trace:
         builder, types = GraphBuilder(), iter(closed.in_avals)
         tensors = [
             add_node(builder, builder.root, ops.INPUT, [], [next(types)], own.name)[0] for own in inputs
         ]
-        handles = [Handle(variable.path, next(types)) for variable in variables]
+        handles = [Handle(variable.path, next(types), variable.trainable) for variable in variables]
         pairs = list(zip(variables, handles, strict=True))
         # Code that opens a stateless scope of its own gets the real values, which are then constants.
         by_value = {id(variable._value): handle for variable, handle in pairs}
