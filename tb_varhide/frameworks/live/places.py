@@ -28,7 +28,7 @@ def first_place(lines: Iterable[tuple[str, int]]) -> str | None:
 
 
 def name_in_running_code(matches: Callable[[Any], bool]) -> str | None:
-    """A variable that holds the object, or an attribute of a `self`.
+    """An attribute of a `self` that holds the object, or else a variable, which may be just that of a loop.
 
     The user's code counts before a library's, and a caller before what it calls: in `update(d_optimizer)`,
     that name says more than the parameter's.
@@ -36,7 +36,7 @@ def name_in_running_code(matches: Callable[[Any], bool]) -> str | None:
     outermost_first = [f for f in frames() if _origin(f.f_code.co_filename) != _PLUMBING][::-1]
     for frame in sorted(outermost_first, key=lambda frame: _origin(frame.f_code.co_filename)):
         attributes = getattr(frame.f_locals.get("self"), "__dict__", {})
-        for names in (frame.f_locals, attributes, frame.f_globals):
+        for names in (attributes, frame.f_locals, frame.f_globals):
             for name, value in list(names.items()):
                 if matches(value) and name.isidentifier() and name != "self" and not name.startswith("_"):
                     return name
