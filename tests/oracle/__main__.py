@@ -6,8 +6,10 @@ import time
 from argparse import ArgumentParser
 from collections import Counter
 
+from tests.oracle.failures import account_of
 from tests.oracle.shrinking import shrunk
-from tests.oracle.trials import BUILDERS, account_of, examine, trial
+from tests.oracle.training import trials as training
+from tests.oracle.trials import BUILDERS, examine, trial
 
 
 def seed_range(text):
@@ -17,6 +19,8 @@ def seed_range(text):
 
 def reduced(builder, seed, failures):
     """Those of the smallest program that fails the first one's check."""
+    if builder in training.BUILDERS:
+        return training.reduced(builder, failures)
 
     def alike(program):
         return [
@@ -28,7 +32,7 @@ def reduced(builder, seed, failures):
 
 def main():
     parser = ArgumentParser(prog="python -m tests.oracle", description=__doc__)
-    parser.add_argument("builders", nargs="+", choices=BUILDERS)
+    parser.add_argument("builders", nargs="+", choices=[*BUILDERS, *training.BUILDERS])
     parser.add_argument("--seeds", type=seed_range, default=range(100), metavar="START[:STOP]")
     parser.add_argument(
         "--shrink", action="store_true", help="reduce each failing program, which takes a while"

@@ -8,13 +8,13 @@ import tempfile
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from pathlib import Path
-from typing import NamedTuple
 
 from tests.oracle.description import Program, Slope
+from tests.oracle.failures import Failure, account_of
 from tests.oracle.generator import generate
 from tests.oracle.graph_edits import shuffled, with_scope_renamed
 from tests.oracle.judge import Judge
-from tests.oracle.shrinking import written
+from tests.oracle.training import trials as training
 from tests.oracle.variants import grown, renamed
 from tests.oracle.views import View
 
@@ -38,14 +38,9 @@ _RENAMED_EVERY, _GROWN_EVERY = 8, 24
 _MORE_LAYERS = 9
 
 
-class Failure(NamedTuple):
-    program: Program
-    view: str
-    check: str
-    account: str
-
-
 def trial(builder: str, seed: int) -> list[Failure]:
+    if builder in training.BUILDERS:
+        return training.trial(builder, seed)
     program = generate(seed)
     failures, verdicts = examine(builder, program, seed)
     variants = {}
@@ -104,13 +99,6 @@ def _changes(before: dict, after: dict) -> Iterator[str]:
     for var in sorted(before.keys() & after.keys()):
         if before[var] != after[var]:
             yield f"{'.'.join(var)} was {before[var]}, and is now {after[var]}"
-
-
-def account_of(builder: str, seed: int, failures: list[Failure]) -> str:
-    """The first failure of each kind, and the program of the first."""
-    firsts = {(failure.view, failure.check): failure for failure in reversed(failures)}
-    lines = [f"  {failure.view}: {failure.check}: {failure.account}" for failure in reversed(firsts.values())]
-    return "\n".join([f"{builder}, seed {seed}", *lines, f"  {written(failures[0].program)}"])
 
 
 def assert_true_answers(builder: str, seeds: Iterable[int]) -> None:
