@@ -29,6 +29,8 @@ ROWS: dict[str, Callable[[int], Iterator[Result]]] = {
     "start": command_rows.start_up,
     "keras": live_rows.keras_gpt2,
     "pytorch": live_rows.pytorch_gpt2,
+    "watch": live_rows.watched_step,
+    "loose-layers": live_rows.layers_made_in_forward,
     "draw": live_rows.drawing_gpt2,
 }
 

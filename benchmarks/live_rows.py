@@ -7,6 +7,7 @@ import subprocess
 from collections.abc import Iterator
 from statistics import median
 
+from benchmarks.processes import Command, side_by_side
 from benchmarks.results import Result, bounded, ratio, seconds, size
 
 
@@ -43,8 +44,30 @@ def drawing_gpt2(repeats: int) -> Iterator[Result]:
     yield bounded("Its HTML file", cost("html")["bytes"], under=2e6, unit=size)
 
 
-def _probe(stack: str, module: str, argument: object) -> dict[str, float]:
+def watched_step(repeats: int) -> Iterator[Result]:
+    python, module = _python_of("pytorch"), "benchmarks.watch_probe"
+    times = _probe("pytorch", module, repeats)
+    what = "A watched training step of GPT-2 small"
+    yield ratio(what, times["watched"], times["plain"], of="a plain step", at_most=2)
+    probe: Command = [python, "-m", module, "1"]
+    watched, plain = side_by_side(1, [*probe, "watched"], [*probe, "plain"])
+    yield ratio(
+        "Its peak memory", watched.peak_bytes, plain.peak_bytes, of="a plain step", at_most=1.25, unit=size
+    )
+
+
+def layers_made_in_forward(repeats: int) -> Iterator[Result]:
+    times = _probe("pytorch", "benchmarks.loose_layers_probe", repeats)
+    what = "`inspect` of 2,000 layers that `forward` makes"
+    yield ratio(what, times["2000"], times["200"], of="200 of them", at_most=15)
+
+
+def _python_of(stack: str) -> str:
     from tests.stacks.__main__ import prepare
 
-    command = [str(prepare(stack)), "-m", module, str(argument)]
+    return str(prepare(stack))
+
+
+def _probe(stack: str, module: str, argument: object) -> dict[str, float]:
+    command = [_python_of(stack), "-m", module, str(argument)]
     return dict(json.loads(subprocess.run(command, stdout=subprocess.PIPE, check=True).stdout))

@@ -7,11 +7,12 @@ imports TensorFlow.
 from __future__ import annotations
 
 import os
+import posixpath
 import struct
 import time
 import uuid
 from collections.abc import Callable, Iterable
-from functools import partial
+from pathlib import Path
 
 import google_crc32c
 from tensorboard.compat import tf
@@ -22,6 +23,7 @@ from tensorboard.compat.proto.types_pb2 import DT_STRING
 
 from tb_varhide.errors import VarhideError
 from tb_varhide.model.binary_form import graph_bytes, serialized
+from tb_varhide.whole_files import replace_file
 
 Write = Callable[[list[Event]], None]
 
@@ -66,14 +68,22 @@ def write_events(logdir: str | os.PathLike[str], events: Iterable[Event]) -> Non
     # TensorBoard reads a run's files in the order of their names.
     seconds, nanoseconds = divmod(time.time_ns(), 10**9)
     name = f"events.out.tfevents.{seconds:010d}.{nanoseconds:09d}.{uuid.uuid4().hex[:8]}"
-    # TensorBoard's gfile imports TensorFlow wherever that is installed, so it serves only URLs.
-    is_url = "://" in folder
+    folder = folder.removeprefix("file://")
     try:
-        (tf.io.gfile.makedirs if is_url else partial(os.makedirs, exist_ok=True))(folder)
-        with (tf.io.gfile.GFile if is_url else open)(os.path.join(folder, name), "wb") as file:
-            file.write(data)
+        # TensorBoard's gfile imports TensorFlow wherever that is installed, so it serves only URLs.
+        if is_url(folder):
+            tf.io.gfile.makedirs(folder)
+            with tf.io.gfile.GFile(posixpath.join(folder, name), "wb") as file:
+                file.write(data)
+        else:
+            os.makedirs(folder, exist_ok=True)
+            replace_file(Path(folder, name), data)
     except Exception as error:  # each file system has errors of its own
         raise VarhideError(f"cannot write to {folder}: {' '.join(str(error).split())}") from error
+
+
+def is_url(path: str) -> bool:
+    return "://" in path
 
 
 def framed(data: bytes) -> bytes:

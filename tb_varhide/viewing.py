@@ -28,8 +28,8 @@ from tb_varhide.rewriting import analyze_original
 from tb_varhide.sources import GraphEntry, Source, open_source
 from tb_varhide.sources.messages import errors_at
 from tb_varhide.sources.source import ONLY_RUN, FileSource
-from tb_varhide.sources.writing import replace_file
 from tb_varhide.view import Viewer
+from tb_varhide.whole_files import replace_file
 
 # Each holds its model, and a cell may be run many times.
 _MOST_SERVERS = 8

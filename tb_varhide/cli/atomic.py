@@ -8,7 +8,7 @@ from pathlib import Path
 
 from tb_varhide.errors import VarhideError
 from tb_varhide.sources.messages import errors_at
-from tb_varhide.sources.writing import replace_file
+from tb_varhide.whole_files import replace_file
 
 _STANDARD_OUTPUTS = (1, 2)
 

@@ -20,7 +20,7 @@ from tb_varhide.errors import VarhideError
 from tb_varhide.event_files import event_file, op_graph_event
 from tb_varhide.sources import Source
 from tb_varhide.sources.messages import errors_at
-from tb_varhide.sources.writing import replace_file, scratch_folder
+from tb_varhide.whole_files import replace_file, scratch_folder
 
 # How the names of our files start, so that they can be told from others and replaced.
 _EVENT_FILE = "events.out.tfevents.varhide"

@@ -83,6 +83,11 @@ def _walk(root: Path) -> Iterator[tuple[Path, list[str]]]:
 
 
 def _event_files(folder: Path, names: list[str]) -> list[Path]:
-    """Oldest first: a name starts with the time of writing. `._` marks the metadata that macOS adds."""
-    files = [folder / name for name in sorted(names) if "tfevents" in name.lower() and name[:2] != "._"]
+    """Oldest first: a name starts with the time of writing."""
+    files = [folder / name for name in sorted(names) if is_event_file(name)]
     return [file for file in files if file.is_file()]
+
+
+def is_event_file(name: str) -> bool:
+    """`._` marks the metadata that macOS adds."""
+    return "tfevents" in name.lower() and not name.startswith("._")

@@ -10,12 +10,14 @@ from pathlib import Path
 from typing import IO
 
 from tb_varhide.errors import VarhideError
+from tb_varhide.event_files import is_url
 from tb_varhide.sources import foreign
 from tb_varhide.sources.entries import keras_reader, layer_entry, uniquely_named
 from tb_varhide.sources.entry import GraphEntry
 from tb_varhide.sources.formats import FileReader
 from tb_varhide.sources.logdir import LogdirSource
 from tb_varhide.sources.messages import Progress, Warn, errors_at, quoted
+from tb_varhide.sources.remote import copied_logdir
 from tb_varhide.sources.source import FileSource, Source
 from tb_varhide.sources.streams import spooled
 
@@ -39,7 +41,9 @@ def open_source(
     if os.fspath(path) == "-":
         reader = FileReader("standard input", format, warn, progress)
         return FileSource(reader.name, _read_standard_input(reader))
-    path = Path(path)
+    if is_url(os.fspath(path).removeprefix("file://")):
+        return copied_logdir(os.fspath(path), warn)
+    path = Path(os.fspath(path).removeprefix("file://"))
     if os.path.isdir(path):
         return _open_folder(path, format, warn, progress)
     return FileSource(str(path), _read_file(FileReader(str(path), format, warn, progress)), [path])

@@ -1,14 +1,9 @@
-"""A graph as text that can be read again, and putting a file in place."""
+"""A graph as text that can be read again."""
 
 from __future__ import annotations
 
-import os
-import shutil
-import tempfile
 import warnings
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
-from pathlib import Path
 
 from google.protobuf import text_format
 from tensorboard.compat.proto.graph_pb2 import GraphDef
@@ -40,26 +35,6 @@ def graph_text(graph_def: GraphDef, *, warn: Warn = warnings.warn) -> bytes:
     if ": nan\n" in printed and serialized(text.parse(printed, GraphDef, warn)) != serialized(known):
         warn("text cannot hold the sign or payload of a NaN; write a binary file to keep it")
     return printed.encode("ascii")
-
-
-def replace_file(path: Path, data: bytes) -> None:
-    """The name holds the old file or the whole new one, which keeps the old one's permissions."""
-    with scratch_folder(path.parent) as scratch:
-        temporary = scratch / "new"
-        with temporary.open("wb") as stream:
-            stream.write(data)
-            stream.flush()
-            os.fsync(stream.fileno())
-        with suppress(FileNotFoundError):
-            shutil.copymode(path, temporary)
-        os.replace(temporary, path)
-
-
-@contextmanager
-def scratch_folder(parent: Path) -> Iterator[Path]:
-    """Unlike a temporary file, a file made in here gets the permissions that the umask gives."""
-    with tempfile.TemporaryDirectory(prefix=".varhide-", suffix=".tmp", dir=parent) as name:
-        yield Path(name)
 
 
 def _check_text_size(size: int) -> None:

@@ -52,7 +52,15 @@ STACKS = {
     ),
     "pytorch": Stack(
         tests=("tests/stacks/pytorch", "tests/capture/any_backend"),
-        packages=("keras==3.16.*", "transformers==5.27.*", "tensorboardX==2.6.*", "torchview==0.2.7"),
+        packages=(
+            "keras==3.16.*",
+            "transformers==5.27.*",
+            "tensorboardX==2.6.*",
+            "torchview==0.2.7",
+            "accelerate==1.16.*",
+            "lightning==2.6.*",
+            "peft==0.22.*",
+        ),
         pip_packages=("torch==2.13.0",),
         variables={"KERAS_BACKEND": "torch"},
     ),

@@ -39,3 +39,36 @@ def findings(facts):
 
 def calls(facts):
     return {module["name"]: module["calls"] for module in facts["modules"]}
+
+
+def chain(**layers):
+    model = nn.Sequential()
+    for name, layer in layers.items():
+        model.add_module(name, layer)
+    return model
+
+
+def training(facts):
+    return {v["name"]: v["training"] for v in facts["variables"] if v["kind"] == "weight"}
+
+
+def stepper(model, optimizer, scheduler=None):
+    def step(x):
+        optimizer.zero_grad()
+        loss = model(x).square().mean()
+        loss.backward()
+        optimizer.step()
+        if scheduler:
+            scheduler.step()
+        return loss.item()
+
+    return step
+
+
+def numbers(*models):
+    """All that the models hold, to the bit."""
+    return [
+        getattr(tensor, "_local_tensor", tensor).to_dense().tolist()
+        for model in models
+        for tensor in (*model.parameters(), *model.buffers())
+    ]

@@ -5,8 +5,8 @@ from __future__ import annotations
 import functools
 import inspect
 import sys
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from collections.abc import Callable, Mapping
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import replace
 from typing import Any
 
@@ -34,7 +34,7 @@ def step_subject(
     model: Any, batch: Any, around: Callable[[], AbstractContextManager[None]] = nullcontext
 ) -> Subject:
     def train_step(data: Any) -> Any:
-        with _attributes_kept(model), _loss_in_one_scope(model), around():
+        with _loss_in_one_scope(model), around():
             if len(inspect.signature(model.train_step).parameters) == 1:
                 return model.train_step(data)
             return _stateless_step(model, data)
@@ -81,23 +81,6 @@ def _loss_in_one_scope(model: Any) -> AbstractContextManager[None]:
             return compute_loss(*args, **kwargs)
 
     return replaced(model, "compute_loss", scoped)
-
-
-@contextmanager
-def _attributes_kept(model: Any) -> Iterator[None]:
-    """A step may count in Python, as one that trains its generator every fifth time does."""
-    layers = [layer for layer in model._flatten_layers() if layer.built or layer is model]
-    numbers = [
-        (vars(layer), name, value)
-        for layer in layers
-        for name, value in vars(layer).items()
-        if isinstance(value, int | float) and name != "built"
-    ]
-    try:
-        yield
-    finally:
-        for attributes, name, value in numbers:
-            attributes[name] = value
 
 
 def _input_names(model: Any, batch: Any) -> list[str]:

@@ -15,7 +15,7 @@ from tb_varhide.frameworks.live.stack import Stack
 from tb_varhide.frameworks.live.subjects import Recorded, Subject
 from tb_varhide.frameworks.pytorch.live.examples import examples_to_try
 from tb_varhide.frameworks.pytorch.live.library import ModuleLibrary
-from tb_varhide.frameworks.pytorch.live.look import NEST, LookTracer, Refusal
+from tb_varhide.frameworks.pytorch.live.look import NEST, LookTracer, Refusal, refuse_what_cannot_be_put_back
 from tb_varhide.frameworks.pytorch.live.optimizers import OptimizerLibrary
 from tb_varhide.frameworks.pytorch.live.tracer import reporting
 
@@ -23,7 +23,7 @@ from tb_varhide.frameworks.pytorch.live.tracer import reporting
 def record(subjects: Sequence[Subject]) -> Recorded:
     failures = []
     for attempt, mode in _attempts(subjects):
-        library = ModuleLibrary()
+        library = ModuleLibrary(refuse_what_cannot_be_put_back)
         stack = Stack(
             partial(LookTracer, library), NEST, [library, OptimizerLibrary()], [reporting], builds=False
         )

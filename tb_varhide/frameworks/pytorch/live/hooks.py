@@ -37,7 +37,7 @@ class Listener(Protocol):
 
     def after_step(self, optimizer: Any) -> None: ...
 
-    def has_torch_function(self, ask: Callable[[], bool]) -> bool: ...
+    def layer_sees_mode(self, ask: Callable[[], bool]) -> bool: ...
 
 
 class _Innermost(threading.local):
@@ -106,8 +106,9 @@ class _Hooks:
                 innermost.listener.after_step(optimizer)
 
         def asked(values: Any) -> bool:
-            ask = partial(has_torch_function, values)
-            return innermost.listener.has_torch_function(ask) if innermost.listener else bool(ask())
+            ask, listener = partial(has_torch_function, values), innermost.listener
+            is_layer = sys._getframe(1).f_globals.get("__name__", "").startswith("torch.nn.modules.")
+            return listener.layer_sees_mode(ask) if listener and is_layer else bool(ask())
 
         undo.enter_context(replaced_on_class(nn.Module, "__call__", called))
         # Below `Function`, so that it also holds for a `reverse = Reverse.apply` of long ago.

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from itertools import chain
 from typing import Any
 
@@ -10,7 +10,7 @@ import torch
 from torch import nn
 
 from tb_varhide.frameworks.live.library import Inventory, Library, Role, Signature
-from tb_varhide.frameworks.live.members import PLAIN, Member, members_among
+from tb_varhide.frameworks.live.members import Member, members_among
 from tb_varhide.frameworks.live.subjects import derives_from
 from tb_varhide.frameworks.pytorch.live.memory import is_parameter
 from tb_varhide.frameworks.pytorch.live.packed import (
@@ -27,12 +27,13 @@ PARALLEL = (nn.DataParallel, nn.parallel.DistributedDataParallel)
 
 
 class ModuleLibrary(Library):
-    """Serves one recording."""
+    """Serves one recording. `check` is shown each module before anything of it is read."""
 
     packages = ("torch", "builtins")
     goes_by_attribute = True
 
-    def __init__(self) -> None:
+    def __init__(self, check: Callable[[nn.Module], None] = lambda module: None) -> None:
+        self._check = check
         self.packed = PackedWeights()
         self.casts: set[int] = set()  # of the plain tensors that a cast made of a parameter
         self._buffers: set[int] = set()
@@ -52,7 +53,8 @@ class ModuleLibrary(Library):
         return self._registered[id(module)]
 
     def parts(self, module: Any) -> list[Member]:
-        own = {k: v for k, v in vars(module).items() if type(v) not in PLAIN and k not in _OF_EVERY_MODULE}
+        known = _OF_EVERY_MODULE | packed.keys() if (packed := self.packed.of(module)) else _OF_EVERY_MODULE
+        own = {name: value for name, value in vars(module).items() if name not in known}
         return [member for member in members_among(own) if self._is_loose_part(member.value, module)]
 
     def class_name(self, module: Any) -> str:
@@ -93,6 +95,7 @@ class ModuleLibrary(Library):
         return Signature(forward_of(model), prefers_keywords=True)
 
     def _register(self, module: nn.Module) -> Iterator[Member]:
+        self._check(module)
         packed = self.packed.of(module)
         yield from (Member(weight, name) for name, weight in packed.items())
         self._buffers.update(id(own) for own in module._buffers.values() if not isinstance(own, nn.Parameter))
@@ -100,6 +103,7 @@ class ModuleLibrary(Library):
             if value is not None and name not in packed and not self.packed.within(value):
                 yield Member(value, name)
         for name, child in module._modules.items():
+            self._check(child)
             if child is not None and not is_pack_holder(child):
                 yield Member(child.module if derives_from(child, FLAT_WRAPPER) else child, name)
 

@@ -69,7 +69,6 @@ class LookTracer(ModuleTracer):
     def take_stock(self) -> None:
         holders = self.calls.holders
         for holder in holders.since(self._checked):
-            _refuse_what_cannot_be_put_back(holder.value, holder.path)
             self.guard.objects.keep(holder.value)
             self._checked += 1
         for variable in self.variables.take_stock(holders):
@@ -85,7 +84,7 @@ class LookTracer(ModuleTracer):
 
     def holder_for(self, module: nn.Module) -> Holder | None:
         if self.calls.holders.get(module) is None:
-            _refuse_what_cannot_be_put_back(module, "")
+            refuse_what_cannot_be_put_back(module)
             self.guard.objects.keep(module)
         return super().holder_for(module)
 
@@ -106,11 +105,10 @@ class LookTracer(ModuleTracer):
         }
 
 
-def _refuse_what_cannot_be_put_back(module: Any, path: str) -> None:
-    name = repr(path.replace("/", ".")) if path else f"this {type(module).__name__}"
+def refuse_what_cannot_be_put_back(module: nn.Module) -> None:
     if derives_from(module, *SHARDED):
         raise Refusal(
-            f"{name} is sharded by FSDP, whose run cannot be undone; inspect it before sharding, {_WATCH}"
+            f"a model that FSDP has sharded cannot be run and put back; inspect it unsharded, {_WATCH}"
         )
     if derives_from(module, "keras.Layer") and not module.built:
-        raise Refusal(f"{name} is a Keras layer that is not built yet; call the model once, {_WATCH}")
+        raise Refusal(f"the Keras layer {module.name!r} is not built yet; call the model once, {_WATCH}")

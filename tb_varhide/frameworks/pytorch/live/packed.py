@@ -89,5 +89,9 @@ def _unpacked(state: Any) -> list[torch.Tensor]:
     if isinstance(state, torch.ScriptObject):
         return _unpacked(state.unpack() if state._has_method("unpack") else state.__getstate__())
     if isinstance(state, list | tuple):
-        return [tensor for item in state for tensor in _unpacked(item)]
+        # A recurrent cell lists its biases, and then the packs that hold them too.
+        packs = [
+            item for item in state if isinstance(item, list) and item and type(item[0]) is torch.ScriptObject
+        ]
+        return [tensor for item in packs or state for tensor in _unpacked(item)]
     return [state] if isinstance(state, torch.Tensor) else []

@@ -10,7 +10,7 @@ way of a choice, so that the counts of calls and uses remain those of a single p
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Container, Iterable, Sequence
 from dataclasses import dataclass, field
 
 from tb_varhide.frameworks.builder import Node, Value
@@ -34,8 +34,14 @@ class _Kind:
 
 class Selection:
     def __init__(
-        self, tape: Tape, values: Values, calls: Sequence[OuterCall], passes: Sequence[Node]
+        self,
+        tape: Tape,
+        values: Values,
+        calls: Sequence[OuterCall],
+        passes: Sequence[Node],
+        strays: Container[Node],
     ) -> None:
+        """`strays` are the variables that no module is known to hold."""
         self._tape, self._values, self._variables = tape, values, values.variables
         self._call_of = {node: call for call in calls for node in self._nodes_in(call)}
         self._carriers = self._find_carriers()
@@ -48,7 +54,7 @@ class Selection:
         read = {variable for kind in self._kinds.values() for variable in kind.reads}
         for call in (call for call in calls if call not in self._calls):
             self._consider_evaluation(call, read if passes else set())
-        self._keep_writes()
+        self._keep_writes(strays)
         self.calls = [call for call in calls if call in self._calls]
         self.passes_left_out = len(self._stand_ins)
 
@@ -117,7 +123,7 @@ class Selection:
             self._add_way(kind, nodes)
         self._kept.update(nodes)
 
-    def _keep_writes(self) -> None:
+    def _keep_writes(self, strays: Container[Node]) -> None:
         """The first of each kind that brings in a gradient or another variable, as an average does."""
         seen = set()
         for write in self._tape.nodes:
@@ -127,7 +133,8 @@ class Selection:
             if (key := (target, write.op, write.scope.module)) in seen:
                 continue
             nodes = self._outside_calls(write)
-            if self._reads(nodes) - {target} or any(node.op in (ops.GRADIENT, "grad") for node in nodes):
+            is_copy = target not in strays and self._reads(nodes) - {target}
+            if is_copy or any(node.op in (ops.GRADIENT, "grad") for node in nodes):
                 seen.add(key)
                 self._kept.update(nodes)
 

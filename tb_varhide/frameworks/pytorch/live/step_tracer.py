@@ -66,13 +66,14 @@ class StepTracer(ModuleTracer):
 
     def recorded(self) -> Recorded:
         holders = self.calls.holders
-        selection = Selection(self.tape, self.values, self.outer_calls, self.dataflow.gradients.passes)
+        backward, strays = self.dataflow.gradients.passes, self.variables.loose
+        selection = Selection(self.tape, self.values, self.outer_calls, backward, strays)
         given = {holders.get(subject.model) for subject in self._subjects} | {
             c.holder for c in selection.calls
         }
         roots = {list(holder.lineage())[-1] for holder in given if holder}
         self.variables.keep_only(selection.apply(self.variables.within(roots)))
-        passes, left_out = len(self.dataflow.gradients.passes), selection.passes_left_out
+        passes, left_out = len(backward), selection.passes_left_out
         note = (
             f"The block ran {passes:,} backward passes. Not shown: {left_out:,} that repeated an earlier one."
         )
@@ -122,7 +123,7 @@ class StepTracer(ModuleTracer):
     def ignores(self, call: OpCall) -> bool:
         """What prepares the data, and what FSDP and DDP do with the weights."""
         known = [value for value in map(self.values.known, call.taken) if value]
-        if self._is_sharded and _is_within_distributed_code():
+        if is_distributed() and _is_within_distributed_code():
             return all(value.node in self.values.variables for value in known)
         return not (known or self.is_in_call or any(map(is_parameter, call.taken)))
 
@@ -150,12 +151,16 @@ class StepTracer(ModuleTracer):
             self.note_closed(call, result)
         return result
 
-    def has_torch_function(self, ask: Callable[[], bool]) -> bool:
+    def layer_sees_mode(self, ask: Callable[[], bool]) -> bool:
         """Attention layers that evaluate ask this, and would leave their fused kernel for other roundings."""
         if self.dataflow.interceptor.is_busy:
             return ask()
         with self.dataflow.interceptor.absent():
             return ask()
+
+
+def is_distributed() -> bool:
+    return bool(torch.distributed.is_available() and torch.distributed.is_initialized())
 
 
 def _is_within_distributed_code() -> bool:

@@ -179,7 +179,7 @@ class TorchTracer(Tracer):
         with self.dataflow.own_work, self.dataflow.interceptor.paused():
             self.steps.end(optimizer, self.calls)
 
-    def has_torch_function(self, ask: Callable[[], bool]) -> bool:
+    def layer_sees_mode(self, ask: Callable[[], bool]) -> bool:
         return ask()
 
 

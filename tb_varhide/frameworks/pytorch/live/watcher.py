@@ -14,7 +14,7 @@ from tb_varhide import limits
 from tb_varhide.errors import VarhideError
 from tb_varhide.frameworks.live.subjects import Recorded, Subject
 from tb_varhide.frameworks.pytorch.live.modes import Arguments, Keywords
-from tb_varhide.frameworks.pytorch.live.step_tracer import StepTracer
+from tb_varhide.frameworks.pytorch.live.step_tracer import StepTracer, is_distributed
 
 _COMPILED = "compiled code ran eagerly while it was recorded, so its roundings and random draws may differ"
 
@@ -107,5 +107,4 @@ class _OwnWork:
 
 
 def is_first_process() -> bool:
-    distributed = torch.distributed
-    return not (distributed.is_available() and distributed.is_initialized()) or distributed.get_rank() == 0
+    return not is_distributed() or torch.distributed.get_rank() == 0
