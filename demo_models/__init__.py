@@ -16,6 +16,7 @@ MODELS: dict[str, DemoModel] = {
         keras_models.tied_embeddings,
         keras_models.unrolled_rnn,
         keras_models.forgotten_reuse,
+        keras_models.does_not_train,
         keras_models.mlp,
         keras_models.round_trip,
         graph_mode.main_module,

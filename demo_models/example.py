@@ -11,7 +11,7 @@ from tensorboard.compat.proto.graph_pb2 import GraphDef
 
 from tb_varhide.model.stored import ModelGraph
 
-Finding = Literal["look-alike", "partly-shared"]
+Finding = Literal["look-alike", "partly-shared", "does-not-train"]
 
 
 @dataclass(frozen=True)

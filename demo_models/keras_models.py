@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import warnings
 from collections.abc import Callable, Mapping
 from dataclasses import replace
 from typing import Any
@@ -135,6 +136,28 @@ def forgotten_reuse() -> Example:
     distance = layers.Subtract(name="distance")([encoders[0](a), encoders[1](b)])
     modules = {f"model/{encoder.name}": encoder for encoder in encoders}
     return _functional([a, b], distance, modules, finding="look-alike")
+
+
+def does_not_train() -> Example:
+    """Two bugs in a step: a stray cut behind the encoder, and an adapter that the optimizer never got."""
+    encoder, head = _dense_stack("encoder", 4, [8, 8]), _dense_stack("head", 8, [1])
+    adapter, optimizer = _dense_stack("adapter", 8, [2, 8]), keras.optimizers.SGD(name="sgd")
+
+    def train_step(features: Any, labels: Any) -> Any:
+        with tf.GradientTape() as tape:
+            encoded = tf.stop_gradient(encoder(features))
+            prediction = head(encoded + adapter(encoded))
+            with tf.name_scope("loss"):
+                loss = tf.reduce_mean((prediction - labels) ** 2)
+        weights = encoder.trainable_weights + head.trainable_weights
+        optimizer.apply_gradients(zip(tape.gradient(loss, weights), weights, strict=True))
+        return loss
+
+    batch = (tf.ones((4, 4)), tf.ones((4, 1)))
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Gradients do not exist")
+        sharing = _observe({"encoder": encoder, "adapter": adapter, "head": head}, lambda: train_step(*batch))
+        return Example(model_graph(train_step, batch), replace(sharing, finding="does-not-train"))
 
 
 def mlp() -> Example:

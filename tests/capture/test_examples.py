@@ -1,5 +1,6 @@
 """The logs that `tb-varhide demo` serves, and the command that writes them."""
 
+import re
 from pathlib import Path
 
 import pytest
@@ -34,4 +35,4 @@ def test_the_examples_are_what_the_models_give(tmp_path):
 def test_the_examples_are_small_and_hold_no_paths():
     data = b"".join(file.read_bytes() for file in EXAMPLES.glob("*/*"))
     assert 0 < len(data) < 2**20
-    assert b".py" not in data
+    assert not re.search(rb"[/\\]\w+\.py\b", data)  # a cut has its file's name, without the folder

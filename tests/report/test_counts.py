@@ -34,6 +34,7 @@ def test_demo_models(name):
     assert report["totals"]["shared_variables"] == demo.sharing.shared_variables
     assert calls_by_module(report).items() >= demo.sharing.calls.items()
     kinds = {"look-alike": ["look_alikes"], "partly-shared": ["partial_sharing"], None: []}
+    kinds["does-not-train"] = ["never_updated"] * 2
     assert [finding["kind"] for finding in report["findings"]] == kinds[demo.sharing.finding]
 
 
