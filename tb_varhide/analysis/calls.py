@@ -6,7 +6,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable
 
 from tb_varhide.analysis import Analysis
-from tb_varhide.analysis.counting import grouped, manner, per_run, repeats
+from tb_varhide.analysis.counting import computations, grouped, manner, per_run, repeats
 from tb_varhide.analysis.paths import Paths
 from tb_varhide.analysis.usage import weights_among
 from tb_varhide.analysis.uses import Use
@@ -92,7 +92,7 @@ class Calls:
                 by_site[site][variable] = uses
         for site, used in sorted(by_site.items()):
             if counts := [repeats(self._program, used[variable]) for variable in weights.intersection(used)]:
-                module.sites[site] = 0 if site in self._reentries else min(counts)
+                module.sites[site] = 0 if site in self._reentries else self._with_inner(site, min(counts))
         only_lends = module.facts is not None and not by_site
         module.calls = 0 if only_lends else self._bounded(sum(module.sites.values()), weights)
 
@@ -174,7 +174,7 @@ class Calls:
         """A scope was entered n times if everything in it happens n times over."""
         analysis, scopes = self._analysis, self._scopes
         if own := self._weights_in(scope):
-            return min(repeats(self._program, self._uses_in[scope][variable]) for variable in own)
+            return self._with_inner(scope, min(repeats(self._program, self._uses_in[scope][v]) for v in own))
 
         def through_ops(inner: int) -> tuple[int, ...]:
             return scopes.children[inner] if inner == scope or analysis.layers.is_op_scope(inner) else ()
@@ -194,6 +194,20 @@ class Calls:
             if analysis.computes[node]
         )
         return 1 if any(count % times for count in (*called.values(), *ops.values())) else times
+
+    def _with_inner(self, scope: int, times: int) -> int:
+        """A scope that applies its own weights so many times was called no more often than a layer in it.
+
+        With `h = x @ w`, `h = inner(h)` and `y = h @ w`, it is called once, and uses `w` twice in that call.
+        """
+        if times < 2 or scope == ROOT:
+            return times
+        inner: dict[Variable, list[Use]] = defaultdict(list)
+        for layer in walk(scope, self._scopes.children.__getitem__):
+            for variable, uses in self._uses_in.get(layer, {}).items():
+                inner[variable] += uses
+        weights = weights_among(inner, self._usage)
+        return min([times, *(computations(self._program, inner[variable]) for variable in weights)])
 
     def _weights_in(self, layer: int) -> frozenset[Variable]:
         """What the layer's own ops use."""

@@ -51,7 +51,7 @@ def repeats(program: Program, uses: Sequence[Use]) -> int:
 
 def manner(program: Program, use: Use) -> Hashable:
     """Equal for two uses that do the same with a variable."""
-    return program.graph.ops[use.node], program.settings(use.node), use.way, use.part
+    return program.graph.ops[use.node], program.settings(use.node), use.route, use.part
 
 
 def grouped(uses: Iterable[Use], key: Callable[[Use], _K]) -> dict[_K, list[Use]]:

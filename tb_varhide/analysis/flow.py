@@ -30,6 +30,7 @@ class Flow:
 
 
 def trace_flow(program: Program) -> Flow:
+    """Each rule adds nodes to a class of values, and none takes any away."""
     graph, kinds = program.graph, program.kinds
     inputs, carriers = kinds.nodes(Kind.INPUT), list(program.carriers)
     # Nothing of an input survives in its shape, nor of a seed in its draw; a variable is read afresh.
@@ -39,26 +40,19 @@ def trace_flow(program: Program) -> Flow:
     walls = fresh | gradient
     weighted = spread(carriers, graph.consumers, walls)
     data = spread(members(graph.flags(inputs) & ~walls), graph.consumers, walls)
-    layers = members(_applications(program, weighted) & ~walls)
-    layered = spread(layers, graph.consumers, walls)
-    if given := _given_by_layers(program, weighted & ~(data | layered), data | layered):
-        layers += given
-        layered = spread(layers, graph.consumers, walls)
+    layers = _applications(program, weighted) & ~walls
+    layered = spread(members(layers), graph.consumers, walls)
+    given = _given_by_layers(program, weighted & ~(data | layered), data | layered)
+    layered |= spread(given, graph.consumers, walls | layered)
     active = data | layered
 
     writes = kinds.flags(Kind.WRITE)
-    ends = graph.flags(program.results) if program.results is not None else ~graph.is_consumed
-    ends |= gradient | kinds.flags(Kind.SUMMARY | Kind.OUTPUT) | graph.flags(program.backward.differentiated)
-    if gradient.any():  # a step need not return its loss: the end of a path on which all is summed up
-        ends |= (
-            layered & ~graph.is_consumed & ~spread(layers, graph.consumers, walls | kinds.flags(Kind.REDUCE))
-        )
+    ends = _stated_ends(program) | gradient
+    if gradient.any():
+        ends |= _unreturned_losses(program, layers | graph.flags(given), layered, walls)
     serves = feeding(graph, ends & ~writes & ~fresh, fresh | writes)
-    if gradient.any():  # a gradient needs the last layer's weight, but not its result
-        needed = weighted & ~active & giving(graph, gradient) & ~giving(graph, active & serves)
-        if last := members(taking(graph, needed) & active & ~serves & ~writes):
-            results = spread(last, graph.consumers, fresh | writes | serves)
-            serves |= feeding(graph, results, fresh | writes | serves)
+    if gradient.any():
+        serves |= _linear_tails(graph, gradient, weighted & ~active, active, serves, fresh | writes)
     live = serves | feeding(graph, writes, fresh | serves)
     applied = serves | feeding(graph, layered & live & ~serves & ~writes, fresh | serves | writes)
     return Flow(gradient, weighted, active, layered, after_gradient, live, serves, applied)
@@ -96,6 +90,8 @@ def _applications(program: Program, weighted: Flags) -> Flags:
 def _given_by_layers(program: Program, made: Flags, active: Flags) -> list[int]:
     """What a stated call makes of weights alone and hands on as data, as a position embedding does.
 
+        x + positions()        # `positions` returns `table[:length]`: that is a call of it
+
     A penalty is reduced, and a weight that a module only prepares is applied elsewhere.
     """
     graph, kinds, scopes = program.graph, program.kinds, program.scopes
@@ -114,11 +110,44 @@ def _given_by_layers(program: Program, made: Flags, active: Flags) -> list[int]:
     return given
 
 
+def _stated_ends(program: Program) -> Flags:
+    """Results, summaries and what is differentiated. A graph that names no result may be run for any end."""
+    graph = program.graph
+    ends = graph.flags(program.results) if program.results is not None else ~graph.is_consumed
+    return (
+        ends | program.kinds.flags(Kind.SUMMARY | Kind.OUTPUT) | graph.flags(program.backward.differentiated)
+    )
+
+
+def _unreturned_losses(program: Program, layers: Flags, layered: Flags, walls: Flags) -> Flags:
+    """A step need not return its loss. It is an end to which every path from a layer leads through a reduction.
+
+    tape.gradient(reduce_mean(dense(x) + b), ...)        # no gradient takes the sum, yet `b` is used
+    """
+    graph = program.graph
+    unreduced = spread(members(layers), graph.consumers, walls | program.kinds.flags(Kind.REDUCE))
+    return layered & ~graph.is_consumed & ~unreduced
+
+
+def _linear_tails(
+    graph: Graph, gradient: Flags, weight_made: Flags, active: Flags, serves: Flags, walls: Flags
+) -> Flags:
+    """The layers whose weight a gradient takes, where nothing takes their result; and all that goes with them.
+
+    tape.gradient(last(first(x)), first.weights)        # takes the kernel of `last`, and not its result
+    """
+    needed = weight_made & giving(graph, gradient) & ~giving(graph, active & serves)
+    last = members(taking(graph, needed) & active & ~serves & ~walls)
+    return feeding(graph, spread(last, graph.consumers, walls | serves), walls | serves) if last else serves
+
+
 def _gradients(program: Program, origins: Sequence[int], fresh: Flags) -> tuple[Flags, Flags]:
     """All that a gradient went into, and the gradients themselves.
 
     A backward pass adds gradients only to gradients. So where one is added to a weight, to data or to a loss,
     the result is again a weight, data or a loss.
+
+        model(x + 0.1 * sign(gradient))        # a call, on an adversarial example
     """
     graph, kinds, backward = program.graph, program.kinds, program.backward
     if not (backward.seeds or backward.nodes):

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
+from functools import cache
 
 from tb_varhide.analysis.flow import Flow, feeding, giving
 from tb_varhide.analysis.layers import Layers
@@ -32,6 +33,7 @@ class _Traits:
     is_scalar: bool  # or of unknown shape
     written_in_layer: bool  # by a layer that has weights, or by the one that reads it
     alone: bool  # no variable of the graph meets data
+    copied_kinds: frozenset[VariableKind]  # of its sources by their own traits, if it is only a copy of them
 
     @property
     def counts(self) -> bool:
@@ -42,30 +44,66 @@ class _Traits:
         return not (own.steps or own.from_data or own.sources) and (self.is_scalar or self.is_integer)
 
 
-# The first row that fits decides.
-_TABLE: tuple[tuple[VariableKind, Callable[[_Traits], object]], ...] = (
-    ("weight", lambda v: v.writes.steps and (v.meets_data or v.is_declared_weight)),
-    ("optimizer", lambda v: v.writes.steps and v.feeds_step),
-    ("weight", lambda v: v.writes.optimized),
-    ("optimizer", lambda v: v.writes.steps and v.feeds_training and not v.alone),
-    ("weight", lambda v: v.writes.steps and (v.alone or v.is_trainable)),
-    ("optimizer", lambda v: v.is_scheduled),
-    ("weight", lambda v: v.is_trainable and v.feeds_model and not (v.counts or v.writes.from_data)),
-    ("state", lambda v: v.writes.updates and (v.seeds_noise or v.writes.from_product)),
-    ("state", lambda v: v.writes.from_data and (v.feeds_model or v.written_in_layer)),
-    ("metric", lambda v: v.writes.from_data or v.writes.steps),
-    ("state", lambda v: v.counts and v.written_in_layer),
-    (
+@dataclass(frozen=True)
+class Rule:
+    name: str
+    kind: VariableKind
+    fits: Callable[[_Traits], object]
+
+
+def _copy_of(kind: VariableKind) -> Rule:
+    return Rule(f"copy of {kind}", kind, lambda v: kind in v.copied_kinds and "weight" not in v.copied_kinds)
+
+
+# The first rule that fits decides. tests/report/test_rules.py has, for each, a graph that needs it.
+RULES = (
+    # backup.assign(moving_mean)
+    _copy_of("state"),
+    # last_total.assign(total)
+    _copy_of("metric"),
+    # temperature.assign(1 / step), though it then scales data
+    _copy_of("optimizer"),
+    # w -= gradient, with x @ w
+    Rule("trained", "weight", lambda v: v.writes.steps and (v.meets_data or v.is_declared_weight)),
+    # master -= gradient; w = half(master)
+    Rule("slot", "optimizer", lambda v: v.writes.steps and v.feeds_step),
+    # optimizer.minimize(square(log_alpha - 1)), beside a model
+    Rule("optimized", "weight", lambda v: v.writes.optimized),
+    # s = 0.9 * s + square(gradient); w -= gradient / s, from the value and not from a new read
+    Rule("accumulator", "optimizer", lambda v: v.writes.steps and v.feeds_training and not v.alone),
+    # p -= gradient(square(p)), in a graph with no data
+    Rule("trained without data", "weight", lambda v: v.writes.steps and (v.alone or v.is_trainable)),
+    # limit.assign(placeholder), with clip(y, limit)
+    Rule("schedule", "optimizer", lambda v: v.is_scheduled),
+    # w = 1.5 * w - 0.5 * w @ w.T @ w, which keeps a trainable w orthogonal
+    Rule(
+        "trainable",
+        "weight",
+        lambda v: v.is_trainable and v.feeds_model and not (v.counts or v.writes.from_data),
+    ),
+    # seed += 1, with dropout(x, seed); or u = u @ w, a power iteration
+    Rule("seed", "state", lambda v: v.writes.updates and (v.seeds_noise or v.writes.from_product)),
+    # mean = 0.9 * mean + 0.1 * mean(h), with h - mean
+    Rule("statistic", "state", lambda v: v.writes.from_data and (v.feeds_model or v.written_in_layer)),
+    # total += loss
+    Rule("total", "metric", lambda v: v.writes.from_data or v.writes.steps),
+    # batches += 1, in a layer with weights
+    Rule("layer's counter", "state", lambda v: v.counts and v.written_in_layer),
+    # step += 1
+    Rule(
+        "step counter",
         "optimizer",
         lambda v: v.counts and (v.feeds_training or v.meets_data or (v.is_integer and v.writes.updates)),
     ),
-    ("metric", lambda v: v.counts and v.writes.updates),
-    ("weight", lambda v: v.meets_data),
-    ("optimizer", lambda v: v.feeds_training or v.writes.sources),
-    ("weight", lambda v: not v.counts and (v.is_declared_weight or v.alone)),
+    # count += 1.0, to divide a total by
+    Rule("tally", "metric", lambda v: v.counts and v.writes.updates),
+    # x @ w
+    Rule("applied", "weight", lambda v: v.meets_data),
+    # w -= rate * gradient; or average = 0.9 * average + 0.1 * w, which no call reads
+    Rule("rate or average", "optimizer", lambda v: v.feeds_training or v.writes.sources),
+    # a layer's kernel that nothing reads, or any variable of a graph with no data
+    Rule("idle", "weight", lambda v: not v.counts and (v.is_declared_weight or v.alone)),
 )
-# A variable that is only copied from others which are no weights is what they are: the first of these.
-_INHERITED: tuple[VariableKind, ...] = ("state", "metric", "optimizer")
 
 
 def _feeding_steps(graph: Graph, flow: Flow, writes: Mapping[Variable, Writes]) -> set[Variable]:
@@ -105,7 +143,7 @@ def classify(
     alone = not any(meetings.values())
     feeds_training = fed | {v for node, v in carriers.items() if trains[node]}
 
-    def traits(variable: Variable) -> _Traits:
+    def traits(variable: Variable, copied_kinds: Iterable[VariableKind]) -> _Traits:
         own, facts, uses = writes[variable], variable.facts, meetings[variable]
         writers = {layers.of(node) for node in own.updates} - {ROOT}
         around = (writers | set(map(layers.outside, writers))) - {ROOT}
@@ -132,17 +170,16 @@ def classify(
                 or (feeds_model and any(use.layer in writers for use in uses))
             ),
             alone=alone,
+            copied_kinds=frozenset(copied_kinds),
         )
 
-    def looked_up(variable: Variable) -> VariableKind:
-        own = traits(variable)
-        return next((kind for kind, fits in _TABLE if fits(own)), "other")
+    def looked_up(variable: Variable, copied_kinds: Iterable[VariableKind] = ()) -> VariableKind:
+        if variable.facts.kind:
+            return variable.facts.kind
+        own = traits(variable, copied_kinds)
+        return next((rule.kind for rule in RULES if rule.fits(own)), "other")
 
-    table = {variable: variable.facts.kind or looked_up(variable) for variable in writes}
-    kinds = dict(table)
-    for variable, own in writes.items():
-        sources = {table[source] for source in own.sources}
-        is_copy = sources and not (own.steps or own.from_data or own.from_product or variable.facts.kind)
-        if is_copy and "weight" not in sources:
-            kinds[variable] = next((kind for kind in _INHERITED if kind in sources), table[variable])
-    return kinds
+    as_source = cache(looked_up)
+    return {
+        v: looked_up(v, map(as_source, own.sources) if own.only_copies else ()) for v, own in writes.items()
+    }

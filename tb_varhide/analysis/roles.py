@@ -33,6 +33,10 @@ class _Table:
         self._program, self._flow, self._layers, self._usage = program, flow, layers, usage
         self._graph, self._kinds, self._scopes = program.graph, program.kinds, program.scopes
         self.roles: Roles = np.full(len(self._graph), _UNDECIDED, np.uint8)
+        # A plain call only stands for its body, so it waits for the row that asks the body.
+        self.waiting = self._graph.flags(
+            n for n, call in program.expansion.calls.items() if call.kind == "call"
+        )
 
     def rows(self) -> Iterator[tuple[Role | Roles, Flags]]:
         graph, roles = self._graph, self.roles
@@ -41,6 +45,7 @@ class _Table:
         yield Role.GRADIENT, graph.flags(self._program.backward.nodes) & ~self._program.is_carrier
         for job in _JOBS:  # what only a job needs
             yield job, feeding(graph, roles == job, ~self._open)
+        yield self._jobs_of_bodies()
         yield self._awaited_jobs()
         yield self._jobs_of_scopes()
 
@@ -104,6 +109,24 @@ class _Table:
         top_level = np.flatnonzero((scopes.count(core) > 0) & (np.array(scopes.depths) == 1))
         return core | ((ends | (computed & scopes.nodes_under(top_level.tolist()))) & ~backward)
 
+    def _jobs_of_bodies(self) -> tuple[Roles, Flags]:
+        """A plain call is part of the model if its body computes any of it, else of its body's main job."""
+        graph, expansion, roles = self._graph, self._program.expansion, self.roles.copy()
+        bodies: dict[int, Counter[int]] = defaultdict(Counter)
+        is_plain, self.waiting = self.waiting, graph.flags()
+
+        def settle(call: int) -> None:
+            if is_plain[call] and (body := bodies.get(call)):
+                roles[call] = Role.FORWARD if body[Role.FORWARD] else body.most_common(1)[0][0]
+
+        for node, call in reversed(expansion.caller.items()):  # inner calls come first
+            settle(node)
+            if roles[node] != _UNDECIDED and (roles[node] or graph.inputs[node] or node in expansion.calls):
+                bodies[call][int(roles[node])] += 1
+        for call in bodies.keys() - expansion.caller.keys():
+            settle(call)
+        return roles, is_plain & (roles != _UNDECIDED)
+
     def _awaited_jobs(self) -> tuple[Roles, Flags]:
         """Nodes that only wait for a job, or hand its result on."""
         graph, roles, candidates = self._graph, self.roles.copy(), self._open
@@ -144,23 +167,5 @@ def assign_roles(program: Program, flow: Flow, layers: Layers, usage: Mapping[Va
     table = _Table(program, flow, layers, usage)
     roles = table.roles
     for role, nodes in table.rows():
-        np.copyto(roles, role, casting="unsafe", where=nodes & (roles == _UNDECIDED))
-    _give_calls_their_bodies_roles(program, roles)
+        np.copyto(roles, role, casting="unsafe", where=nodes & (roles == _UNDECIDED) & ~table.waiting)
     return roles
-
-
-def _give_calls_their_bodies_roles(program: Program, roles: Roles) -> None:
-    """A plain call is part of the model if its body computes any of it, else of its body's main job."""
-    graph, expansion = program.graph, program.expansion
-    bodies: dict[int, Counter[int]] = defaultdict(Counter)
-
-    def settle(call: int) -> None:
-        if (body := bodies.get(call)) and expansion.calls[call].kind == "call":
-            roles[call] = Role.FORWARD if body[Role.FORWARD] else body.most_common(1)[0][0]
-
-    for node, call in reversed(expansion.caller.items()):  # inner calls come first
-        settle(node)
-        if roles[node] or graph.inputs[node] or node in expansion.calls:
-            bodies[call][int(roles[node])] += 1
-    for call in bodies.keys() - expansion.caller.keys():
-        settle(call)

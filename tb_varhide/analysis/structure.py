@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections import defaultdict
 from functools import cached_property
 
@@ -15,8 +14,6 @@ from tb_varhide.analysis.verdicts import Verdicts
 from tb_varhide.model.modules import Holding, Module
 from tb_varhide.model.names import is_within, leaf, outwards, parent
 from tb_varhide.model.variables import Variable
-
-_SHARD = re.compile(r"(.+)/part_[0-9]+", re.DOTALL)
 
 
 class Structure:
@@ -126,8 +123,13 @@ class Structure:
         facts, usage = variable.facts, self.analysis.usage[variable]
         if usage.kind != "weight":
             return False
-        is_stated = facts.kind == "weight" and not facts.read_elsewhere
-        return facts.trainable is not False or is_stated or usage.trained or self.is_frozen(variable)
+        if facts.trainable is not False or usage.trained:
+            return True
+        if any(
+            other.facts.kind == "weight" for other in self.owner_of[variable].own
+        ):  # stated, and so is this
+            return facts.kind == "weight" and not facts.read_elsewhere
+        return self.is_frozen(variable)
 
     def is_spare(self, variable: Variable) -> bool:
         """Whether it lies in a copy that is kept aside on purpose."""
@@ -145,11 +147,7 @@ class Structure:
     def key_of(self, part: Module | Variable) -> str:
         if isinstance(part, Module):
             return "M:" + part.path
-        return "V:" + (self.shard_of(part) or self.analysis.graph.names[part.nodes[0]])
-
-    def shard_of(self, variable: Variable) -> str | None:
-        match = _SHARD.fullmatch(variable.name)
-        return variable.facts.shard_of or (match[1] if match else None)
+        return "V:" + (part.facts.shard_of or self.analysis.graph.names[part.nodes[0]])
 
     def _first_use(self, variable: Variable) -> int:
         forward = self.analysis.usage[variable].forward
@@ -161,7 +159,7 @@ class Structure:
             return variable.facts.module
         analysis = self.analysis
         uses = analysis.usage[variable].forward
-        declared = parent(self.shard_of(variable) or variable.name)
+        declared = parent(variable.facts.shard_of or variable.name)
         users = {use.layer: self.paths.module(use.layer) for use in uses}
         if not (variable.is_handle or analysis.expansion.only_wraps):
             if declared or len(set(users.values())) != 1:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections import deque
 from collections.abc import Hashable, Iterator
 from dataclasses import dataclass, replace
 from enum import IntEnum
@@ -12,13 +11,13 @@ from tb_varhide import limits
 from tb_varhide.analysis.flow import Flow, feeding
 from tb_varhide.analysis.layers import Layers
 from tb_varhide.model.expansion import Branch
-from tb_varhide.model.graph import Flags, walk
+from tb_varhide.model.graph import Flags
 from tb_varhide.model.kinds import Kind
 from tb_varhide.model.program import Program
 from tb_varhide.model.scopes import ROOT
 from tb_varhide.model.variables import Variable
 
-_LONGEST_TOLD_WAY = 12
+_LONGEST_TOLD_WAY = 12  # only for showing: uses are compared by their whole route
 
 
 class Role(IntEnum):
@@ -38,7 +37,8 @@ class Use:
     node: int  # where the variable meets the model's data; for the other roles, the op that takes it
     tap: int  # the first op that takes it
     layer: int = ROOT
-    way: tuple[str, ...] = ()  # the op types from the tap up to the node
+    way: tuple[str, ...] = ()  # the first op types from the tap up to the node
+    route: int = 0  # a digest of all of them
     part: Hashable = None  # which slice of the variable
     branches: tuple[Branch, ...] = ()
     is_product: bool = False  # a product or a lookup applied it, at the node or on the way
@@ -48,6 +48,7 @@ class _Step(NamedTuple):
     node: int
     tap: int
     way: tuple[str, ...] = ()
+    route: int = 0
     part: Hashable = None
     branches: tuple[Branch, ...] = ()
     is_product: bool = False
@@ -92,38 +93,7 @@ class UseFinder:
         return [step for step in steps if not self._kinds.has(step.node, Kind.JUNCTION)]
 
     def _in_its_branch(self, use: Use) -> Use:
-        """A result that only one branch takes belongs to that branch, though it is computed before it.
-
-        So old Keras writes batch norm: the way of training outside the conditional, that of inference inside.
-        """
-        graph, flow, scopes = self._graph, self._flow, self._program.scopes
-        expansion = self._program.expansion
-        reached: set[tuple[Branch, ...]] = set()
-
-        def onward(node: int) -> Iterator[int]:
-            inside = expansion.branches.get(node, ())
-            for consumer in graph.consumers[node]:
-                is_for_gradient = flow.gradient[consumer] or self._kinds.has(consumer, Kind.STORE)
-                if is_for_gradient or not flow.applied[consumer]:
-                    continue
-                if consumer in expansion.calls:  # a branch may return what it was given
-                    ways = enumerate(expansion.ways.get(consumer, ()))
-                    returning = {(consumer, way) for way, results in ways if node in results}
-                    reached.update((branch,) for branch in returning.difference(inside))
-                else:
-                    entered = self._entered(
-                        expansion.branches.get(consumer, ())[len(inside) :], node, consumer
-                    )
-                    goes_on = scopes.contains(use.layer, scopes.of_node[consumer]) and not (
-                        entered or self._kinds.has(consumer, Kind.APPLY | Kind.JUNCTION)
-                    )
-                    if goes_on:
-                        yield consumer
-                    else:
-                        reached.add(entered[:1])
-
-        deque(walk(use.node, onward), maxlen=0)
-        return replace(use, branches=use.branches + reached.pop()) if len(reached) == 1 else use
+        return replace(use, branches=(*use.branches, *self._program.hoisted_from(use.node, use.layer)))
 
     def _find_taps(self, variable: Variable) -> Iterator[_Step]:
         carriers, kinds = self._program.carriers, self._kinds
@@ -149,14 +119,16 @@ class UseFinder:
             if self._meets[node]:
                 met.append(step)
                 continue
-            way = step.way if kinds.has(node, Kind.PASS) else (*step.way, graph.ops[node])[:_LONGEST_TOLD_WAY]
+            way, route = step.way, step.route
+            if not kinds.has(node, Kind.PASS):
+                way, route = (*way, graph.ops[node])[:_LONGEST_TOLD_WAY], hash((route, graph.ops[node]))
             is_product = step.is_product or kinds.has(node, Kind.APPLY)
             for consumer in graph.consumers[node]:
                 if passable[consumer] and consumer not in seen:
                     seen.add(consumer)
                     part = self._part_taken(step.part, node, consumer)
                     branches = self._entered(step.branches, node, consumer)
-                    queue.append(_Step(consumer, step.tap, way, part, branches, is_product))
+                    queue.append(_Step(consumer, step.tap, way, route, part, branches, is_product))
         return met
 
     def _part_taken(self, part: Hashable, node: int, consumer: int) -> Hashable:
@@ -179,4 +151,6 @@ class UseFinder:
             layer = self._layers.of(step.tap)
         branches = (*self._program.expansion.branches.get(step.node, ()), *step.branches)
         is_product = step.is_product or self._kinds.has(step.node, Kind.APPLY)
-        return Use(Role.FORWARD, step.node, step.tap, layer, step.way, step.part, branches, is_product)
+        return Use(
+            Role.FORWARD, step.node, step.tap, layer, step.way, step.route, step.part, branches, is_product
+        )

@@ -29,6 +29,10 @@ class Writes:
     from_product: bool = False  # of weights, as in a power iteration
     from_itself: bool = False
 
+    @property
+    def only_copies(self) -> bool:
+        return bool(self.sources) and not (self.steps or self.from_data or self.from_product)
+
 
 def trace_writes(
     program: Program, flow: Flow, is_applied: Callable[[Variable], bool]

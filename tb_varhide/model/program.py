@@ -6,7 +6,7 @@ from collections.abc import Callable, Container, Hashable, Iterable, Mapping, Se
 from dataclasses import dataclass, field
 from functools import cached_property
 
-from tb_varhide.model.expansion import Expansion
+from tb_varhide.model.expansion import Branch, Expansion
 from tb_varhide.model.graph import Flags, Graph
 from tb_varhide.model.kinds import Kinds
 from tb_varhide.model.recording import Cut, ModuleFacts, Recording
@@ -56,6 +56,8 @@ class Program:
     settings: Callable[[int], tuple[str, ...]] = lambda node: ()
     # Equal for two ops of the kind SLICE that take the same part.
     bounds: Callable[[int], Hashable] = lambda node: node
+    # For a node and its layer: the branch that alone takes its result, though it lies before the conditional.
+    hoisted_from: Callable[[int, int], Sequence[Branch]] = lambda node, layer: ()
     # Nodes that are only a result of another: where a log repeats an op for each result, or unpacks a tuple.
     result_of: Mapping[int, int] = field(default_factory=dict)
     # A constant's value, where no `value` attr holds it. Empty for one that is not worth showing.

@@ -75,7 +75,7 @@ def _variable(contents: Contents, variable: Variable) -> dict[str, Any]:
         "synchronization": facts.synchronization,
         "aggregation": facts.aggregation,
         "device": variable.device,
-        "shard_of": structure.shard_of(variable),
+        "shard_of": facts.shard_of,
         "updated_by": structure.training.optimizers.get(variable, []),
         "updated_by_holders": structure.training.optimizers_of([variable]),
         "training": structure.verdicts.of(variable),

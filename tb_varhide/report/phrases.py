@@ -93,7 +93,7 @@ def variable_rows(contents: Contents, owner: Module) -> Iterator[tuple[Variable,
     analysis = contents.analysis
     wholes: dict[str | Variable, list[Variable]] = defaultdict(list)
     for variable in owner.own:
-        wholes[contents.structure.shard_of(variable) or variable].append(variable)
+        wholes[variable.facts.shard_of or variable].append(variable)
     for whole, (first, *others) in wholes.items():
         note = variable_note(first, analysis.usage[first])
         if verdict := _VERDICT_NOTES.get(contents.structure.verdicts.of(first)):

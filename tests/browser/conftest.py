@@ -33,6 +33,7 @@ def address(tmp_path_factory):
     logs.write_run(logdir / "crossing", logs.crossing())
     logs.write_run(logdir / "compiled", logs.compiled())
     logs.write_run(logdir / "twins", logs.twins())
+    logs.write_run(logdir / "cut", logs.cut())
     logs.write_run(logdir / "hub", logs.hub())
     logs.write_run(logdir / "awkward", logs.chain(f"{name}/{name}" for name in logs.AWKWARD_NAMES))
     logs.write_run(logdir / "corrupt", logs.pipeline().SerializeToString()[:-3])

@@ -96,6 +96,16 @@ def twins() -> GraphDef:
     return graph
 
 
+def cut() -> GraphDef:
+    """A step that trains `head`, and whose gradient is stopped before it gets to `body`."""
+    graph = GraphDef(node=[node("x", "Placeholder"), node("stop", "StopGradient", "body/MatMul")])
+    for name, x in [("body", "x"), ("head", "stop")]:
+        graph.node.extend([node(f"{name}/w", "VariableV2"), node(f"{name}/MatMul", "MatMul", x, f"{name}/w")])
+    slope = node("gradients/head/MatMul_grad/MatMul", "MatMul", "stop", "head/MatMul")
+    graph.node.extend([slope, node("SGD/update", "ApplyGradientDescent", "head/w", slope.name)])
+    return graph
+
+
 def hub() -> GraphDef:
     """A long chain in which every step also takes one mask."""
     graph = tall()

@@ -63,3 +63,23 @@ def test_a_blind_spot_is_the_first_thing_that_the_panel_says(tab):
     expect(spots).to_contain_text("XlaCallModule")
     expect(tab.sharing.locator(".panel-body > *").first).to_contain_text("Cannot tell")
     assert tab.serious_accessibility_findings() == []
+
+
+def test_a_layer_that_only_borrows_lights_both_sides(tab):
+    tab.open("tf1.15/tied_weights").press("Sharing")
+    expect(tab.sharing.get_by_title("softmax", exact=True)).to_contain_text("shares")
+    choose_row(tab, "softmax")
+    assert {"softmax", "embed"} <= tab.names(".lit")
+
+
+def test_the_panel_lights_what_trains_and_what_does_not(tab):
+    tab.open("cut").press("Sharing")
+    tab.sharing.get_by_role("region", name="What trains").get_by_role("button", name="head").click()
+    tab.settle()
+    assert {"head", "body", "stop"} & tab.names(".lit") == {"head"}
+
+    expect(tab.sharing.get_by_title("body", exact=True)).to_contain_text("does not train")
+    tab.sharing.get_by_text("no gradient reaches body").click()
+    expect(tab.page.locator('.lit[data-name="stop"]')).to_have_count(1)
+    assert {"head", "body", "stop"} & tab.names(".lit") == {"body", "stop"}
+    assert tab.serious_accessibility_findings() == []

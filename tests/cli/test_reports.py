@@ -40,6 +40,10 @@ def test_inspect_survives_a_narrow_encoding(cli, model):
         ),
         ("--separate discriminator discriminator_1", 1, "discriminator/fc0/kernel"),
         ("--shared generater discriminator --separate discriminator discriminator_1", 2, "'generator'"),
+        ("--trains discriminator --by Adam", 0, "just discriminator trains"),
+        ("--trains", 1, "generator does not train"),
+        ("--trains discriminator --by SGD", 2, "it has Adam"),
+        ("--by Adam", 2, "one --by for each --trains"),
         ("", 2, "nothing to check"),
     ],
 )

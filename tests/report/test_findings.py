@@ -122,7 +122,7 @@ def test_towers_are_told_by_their_form_and_not_their_names():
 def test_towers_of_loose_layers_are_one_finding_with_all_their_weights():
     def build(v1):
         sides = [layer(layer(data(v1), 4, f"conv_{s}"), 3, f"fc_{s}") for s in ("input", "validation")]
-        layer(v1.subtract(*sides), 1, "head")
+        layer(v1.concat(sides, 1), 1, "head")
 
     (finding,) = inspect(built(build)).to_json()["findings"]
     assert finding["scopes"] == ["conv_input", "conv_validation"]

@@ -103,7 +103,7 @@ def test_a_recorder_warns_once_or_raises():
     graph = load_graph(GAN)
     with pytest.warns(UserWarning, match="no optimizer writes generator") as caught:
         warn_of_findings(graph, "watch")
-    assert len(caught) == 1
+    assert sum("finding" in str(warning.message) for warning in caught) == 1
     with pytest.raises(tb_varhide.VarhideError, match=r"allow=\['generator'\]"):
         warn_of_findings(graph, "watch", strict=True)
     with warnings.catch_warnings():

@@ -11,6 +11,7 @@ from tb_varhide.frameworks.tensorflow.blind_spots import closed_ops
 from tb_varhide.frameworks.tensorflow.cuts import find_cuts
 from tb_varhide.frameworks.tensorflow.expand import expand
 from tb_varhide.frameworks.tensorflow.gradients import find_backward
+from tb_varhide.frameworks.tensorflow.hoisted import Hoisted
 from tb_varhide.frameworks.tensorflow.op_scopes import OpScopes
 from tb_varhide.frameworks.tensorflow.results import find_results
 from tb_varhide.frameworks.tensorflow.variables import find_variables, is_resource, relays_of
@@ -64,6 +65,7 @@ def read(source: ModelGraph, top_level: Graph, recording: Recording | None) -> P
         _initializers(graph, kinds, carriers),
         partial(_settings, graph),
         partial(_bounds, graph),
+        Hoisted(expansion, kinds, scopes, backward).branches,
     )
 
 

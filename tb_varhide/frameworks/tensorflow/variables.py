@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 
@@ -16,6 +17,7 @@ from tb_varhide.model.variables import Variable
 
 # Every eagerly made variable has this shared name, which therefore shares nothing.
 _ANONYMOUS = "cd2c89b7-88b7-44c8-ad83-06c2a9158347"
+_SHARD = re.compile(r"(.+)/part_[0-9]+", re.DOTALL)  # of a partitioned variable
 
 
 def find_variables(graph: Graph, facts: Mapping[str, VariableFacts]) -> list[Variable]:
@@ -108,4 +110,10 @@ def _completed(stated: VariableFacts, graph: Graph, node: int) -> VariableFacts:
         dtype = dtype_of(typed[0]) if typed else None
     else:
         shape, dtype = declared_shape(definition), dtype_of(definition)
-    return replace(stated, shape=shape if stated.shape is None else stated.shape, dtype=stated.dtype or dtype)
+    shard = _SHARD.fullmatch(stated.name or graph.names[node])
+    return replace(
+        stated,
+        shape=shape if stated.shape is None else stated.shape,
+        dtype=stated.dtype or dtype,
+        shard_of=stated.shard_of or (shard[1] if shard else None),
+    )

@@ -41,16 +41,15 @@ def look_alikes(structure: Structure) -> Iterator[Finding]:
             if (inputs := towers.fresh_inputs(scope)) and towers.stands_alone(scope, own):
                 by_form[towers.form(scope, own, inputs)][scope] = inputs
         for twins in map(towers.with_own_input, by_form.values()):
-            if len(twins) < 2 or all(map(towers.is_reused, twins)):
-                continue
-            if towers.are_brought_together(twins[0], twins[1], weights[twins[0]]):
-                yield from _findings(structure, {twin: weights[twin] for twin in twins}, towers.onward(twins))
+            if len(twins) > 1:
+                yield from _findings(structure, towers, {twin: weights[twin] for twin in twins})
 
 
 def _findings(
-    structure: Structure, twins: dict[int, frozenset[Holding]], onward: dict[int, set[Holding]]
+    structure: Structure, towers: _Towers, twins: dict[int, frozenset[Holding]]
 ) -> Iterator[Finding]:
     """Twins belong together if they go on alike, or if their names say that they come from the same code."""
+    onward = towers.onward(list(twins))
     scopes = structure.analysis.scopes
     by_rest: dict[Hashable, list[int]] = defaultdict(list)
     by_name: dict[Hashable, list[int]] = defaultdict(list)
@@ -60,13 +59,16 @@ def _findings(
     links = nx.Graph(pair for some in (*by_rest.values(), *by_name.values()) for pair in pairwise(some))
     for group in map(sorted, nx.connected_components(links)):
         goes_on_alike = any(set(group) <= set(some) for some in by_rest.values())
-        owned = {
-            scopes.paths[twin]: sorted_names(twins[twin].union(onward[twin] if goes_on_alike else ()))
-            for twin in group
-        }
+        weights = {twin: twins[twin].union(onward[twin] if goes_on_alike else ()) for twin in group}
+        first, second = group[:2]
+        if all(map(towers.is_reused, group)) or not towers.are_brought_together(
+            first, second, weights[first]
+        ):
+            continue
+        owned = {scopes.paths[twin]: sorted_names(some) for twin, some in weights.items()}
         evidence = ["same ops and shapes; each has an input of its own, and their results meet"]
         evidence += [f"{name} has its own {listed(some, 2)}" for name, some in owned.items()]
-        layers = ", with the layers after them," if goes_on_alike and onward[group[0]] else ""
+        layers = ", with the layers after them," if goes_on_alike and onward[first] else ""
         message = f"{listed(list(owned))}{layers} look alike, but share no weights"
         variables = [name for some in owned.values() for name in some]
         yield Finding("look_alikes", message, list(owned), variables, evidence[:MOST_EVIDENCE])
