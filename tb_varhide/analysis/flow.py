@@ -120,9 +120,9 @@ def _stated_ends(program: Program) -> Flags:
 
 
 def _unreturned_losses(program: Program, layers: Flags, layered: Flags, walls: Flags) -> Flags:
-    """A step need not return its loss. It is an end to which every path from a layer leads through a reduction.
+    """A step need not return its loss. It is an end with a reduction on every path from a layer.
 
-    tape.gradient(reduce_mean(dense(x) + b), ...)        # no gradient takes the sum, yet `b` is used
+    In `tape.gradient(reduce_mean(dense(x) + b), dense.weights)` no gradient takes the sum, yet `b` is used.
     """
     graph = program.graph
     unreduced = spread(members(layers), graph.consumers, walls | program.kinds.flags(Kind.REDUCE))
@@ -132,9 +132,9 @@ def _unreturned_losses(program: Program, layers: Flags, layered: Flags, walls: F
 def _linear_tails(
     graph: Graph, gradient: Flags, weight_made: Flags, active: Flags, serves: Flags, walls: Flags
 ) -> Flags:
-    """The layers whose weight a gradient takes, where nothing takes their result; and all that goes with them.
+    """The layers whose weight a gradient takes, though nothing takes their result; with what follows them.
 
-    tape.gradient(last(first(x)), first.weights)        # takes the kernel of `last`, and not its result
+    `tape.gradient(last(first(x)), first.weights)` takes the kernel of `last`, and not its result.
     """
     needed = weight_made & giving(graph, gradient) & ~giving(graph, active & serves)
     last = members(taking(graph, needed) & active & ~serves & ~walls)

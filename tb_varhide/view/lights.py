@@ -61,6 +61,9 @@ def lights_of(remainder: Remainder, structure: Structure, key: str) -> Lights:
     variables = structure.variables_for(key)
     module = structure.modules.get(key[2:]) if key.startswith("M:") else None
     in_calls = analysis.scopes.nodes_under(module.sites if module else ()) & picture.is_closed_layer
+    # A borrower may get a weight through an op outside it, such as a transpose.
+    borrowed = structure.borrowed_by.get(key[2:], ()) if key.startswith("M:") else ()
+    in_calls |= analysis.graph.flags(use.node for v in borrowed for use in structure.calls.borrowed[v])
     source = None
     if variables and picture.draft.options.hide_variable_edges:
         label = f"variables of {leaf(module.path) or 'the model'}" if module else name_of(key, variables)

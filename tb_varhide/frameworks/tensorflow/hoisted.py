@@ -1,6 +1,6 @@
 """Results that are computed before a conditional, though only one of its branches takes them.
 
-Old Keras writes batch norm so. Its two uses of `gamma` are one computation, since only one reaches the result:
+Old Keras writes batch norm so. Its two uses of `gamma` are one computation, since only one counts in a run:
 
     trained = normalize(x, batch_statistics, gamma)
     y = cond(training, lambda: trained, lambda: normalize(x, moving_statistics, gamma))

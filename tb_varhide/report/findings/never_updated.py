@@ -80,7 +80,7 @@ def _finding(structure: Structure, namer: Namer, group: list[Variable], twins: _
     evidence.append(
         f"{'it is' if len(names) == 1 else 'they are'} marked trainable"
         if is_stated
-        else "the file does not say if they are frozen on purpose"
+        else "the file does not say if that is on purpose"
     )
     if twins.are(variables):
         evidence.append("its weights have the shapes of trained ones beside it, and nothing copies to them")

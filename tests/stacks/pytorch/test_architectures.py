@@ -35,7 +35,10 @@ ARCHITECTURES = {
     **dict.fromkeys([*ENCODERS.split(), *DECODERS.split()], (TEXT, {})),
     **dict.fromkeys(["t5", "mt5", "bart", "pegasus", "marian"], (PAIR, {})),
     **dict.fromkeys(["vit", "deit", "beit", "dinov2"], (IMAGE, {})),
-    "switch_transformers": (PAIR, {"num_sparse_encoder_layers": 1, "num_sparse_decoder_layers": 1, "num_experts": 16}),
+    "switch_transformers": (
+        PAIR,
+        {"num_sparse_encoder_layers": 1, "num_sparse_decoder_layers": 1, "num_experts": 16},
+    ),
     "resnet": (IMAGE, SMALL_STAGES),
     "convnext": (IMAGE, SMALL_STAGES | {"num_stages": 2, "patch_size": 4}),
 }
@@ -61,7 +64,9 @@ def test_the_weights_with_no_gradient(name):
 
 def test_a_discarded_pooler_is_one_finding():
     model = Net(lambda self, **given: self.bert(**given).last_hidden_state, bert=tiny("bert"))
-    assert [(f["kind"], f["scopes"]) for f in report(model, TEXT)["findings"]] == [("no_gradient", ["bert/pooler"])]
+    assert [(f["kind"], f["scopes"]) for f in report(model, TEXT)["findings"]] == [
+        ("no_gradient", ["bert/pooler"])
+    ]
 
 
 def test_blocks_that_all_take_one_table_are_no_finding():

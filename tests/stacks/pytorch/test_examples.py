@@ -24,3 +24,14 @@ def test_the_examples_in_the_docs_run(tmp_path, monkeypatch):
     for page in ROOT / "README.md", ROOT / "docs/pytorch.md":
         exec("\n".join(re.findall(r"^```py\n(.*?)^```", page.read_text(), re.DOTALL | re.MULTILINE)), {})
     assert report(tmp_path / "logs")["totals"]["shared_variables"]
+
+
+@pytest.mark.filterwarnings("ignore:tb_varhide.watch")
+def test_the_page_on_training_shows_what_its_examples_print(capsys):
+    page = (ROOT / "docs/training.md").read_text()
+    code, shown = (
+        re.findall(rf"^```{kind}\n(.*?)^```", page, re.DOTALL | re.MULTILINE) for kind in ("py", "text")
+    )
+    exec(compile("\n".join(code), "example.py", "exec"), {"__name__": "example"})
+    printed = capsys.readouterr().out
+    assert [text for text in shown if text not in printed] == [], printed

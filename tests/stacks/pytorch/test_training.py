@@ -32,7 +32,9 @@ def stepper(model, optimizer, then=lambda: None):
 
 
 def verdicts(facts):
-    return {v["name"].removesuffix(".weight"): v["training"] for v in facts["variables"] if "weight" in v["name"]}
+    return {
+        v["name"].removesuffix(".weight"): v["training"] for v in facts["variables"] if "weight" in v["name"]
+    }
 
 
 def test_each_cause_has_its_own_verdict():
@@ -142,7 +144,9 @@ def test_an_average_needs_a_copy_of_its_own(average, clone, expected):
         for target, source in zip(model.target.parameters(), online.parameters(), strict=True):
             average(target, source)
 
-    assert findings(report(stepper(model, torch.optim.SGD(online.parameters(), 0.1), follow), ROWS)) == expected
+    assert (
+        findings(report(stepper(model, torch.optim.SGD(online.parameters(), 0.1), follow), ROWS)) == expected
+    )
 
 
 def test_a_gan_that_switches_its_flags_is_no_finding():
@@ -174,9 +178,15 @@ def test_a_frozen_trunk_whose_statistics_move(affine):
 
 
 def test_a_parameter_lost_by_a_cast():
-    model = Net(lambda self, x: self.a(x) * self.gain, a=linear(), gain=nn.Parameter(torch.ones(4).double()).float())
+    model = Net(
+        lambda self, x: self.a(x) * self.gain, a=linear(), gain=nn.Parameter(torch.ones(4).double()).float()
+    )
     (finding,) = report(model, ROWS)["findings"]
-    assert (finding["kind"], finding["variables"], "cast" in finding["message"]) == ("untracked", ["gain"], True)
+    assert (finding["kind"], finding["variables"], "cast" in finding["message"]) == (
+        "untracked",
+        ["gain"],
+        True,
+    )
 
 
 @pytest.mark.parametrize(("load", "said"), [(torch.clone, "the config ties"), (torch.detach, "one memory")])
