@@ -149,6 +149,8 @@ def test_a_size_beside_a_tensor_stays_a_size():
     "make",
     [
         lambda: hf.LlamaForCausalLM(hf.LlamaConfig(**SIZES, vocab_size=20)),
+        lambda: hf.RobertaModel(hf.RobertaConfig(**SIZES, vocab_size=20)),
+        lambda: hf.MixtralModel(hf.MixtralConfig(**SIZES, vocab_size=20, num_key_value_heads=2)),
         lambda: hf.ViTForImageClassification(hf.ViTConfig(**SIZES, image_size=32)),
         lambda: hf.T5ForConditionalGeneration(hf.T5Config(**SIZES, d_kv=4, d_ff=8, vocab_size=20)),
         lambda: hf.CLIPModel(hf.CLIPConfig(text_config=SIZES, vision_config=SIZES)),

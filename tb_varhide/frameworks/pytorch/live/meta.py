@@ -18,6 +18,7 @@ from tb_varhide.frameworks.pytorch.live.tensors import storage_of
 from tb_varhide.model.kinds import Kind
 
 LARGEST_REAL = 2**24  # elements
+_MOVING = frozenset(("to", "cpu", "type_as"))
 _INDEXING = frozenset(("__getitem__", "__setitem__", "index_put", "index_put_"))
 
 
@@ -36,10 +37,17 @@ class MetaDevice:
         if call.name in ("__bool__", "equal", "allclose"):
             self._on_guess()
             return False, None
-        args, kwargs = tree_map_only(torch.Tensor, _on_meta, (call.args, call.kwargs))
+        if call.name in _MOVING:
+            return self._moved(function, call), None
+        first = tree_map_only(torch.Tensor, _on_meta, call.args[:1])
+        rest, kwargs = tree_map_only(torch.Tensor, self._operand, (call.args[1:], call.kwargs))
         if call.name in _INDEXING:  # a real mask tells how large the result is
-            args = (args[0], tree_map_only(torch.Tensor, self._index, call.args[1]), *args[2:])
-        result, target = function(*args, **kwargs), call.taken[0]
+            rest = (tree_map_only(torch.Tensor, self._index, call.args[1]), *rest[1:])
+        if call.name == "_grouped_mm":  # whose rule for shapes takes only what a GPU's kernel does
+            return function(first[0].bfloat16(), rest[0].bfloat16(), *rest[1:], **kwargs).to(
+                first[0].dtype
+            ), None
+        result, target = function(*first, *rest, **kwargs), call.taken[0]
         if not target.is_meta and (ops.is_in_place(call.name) or call.name in ops.IN_PLACE_OPERATORS):
             self._spoiled[storage_of(target)] = target
             return target if result is not None else None, target
@@ -49,11 +57,22 @@ class MetaDevice:
         result = function(*call.args, **call.kwargs)
         if not (isinstance(result, torch.Tensor) and result.is_meta and result.numel() <= LARGEST_REAL):
             return result
-        if call.name in ("to", "type_as"):
+        if call.name in _MOVING:
             return call.args[0].to(result.dtype)
         if not call.taken or "device" in call.kwargs or ops.kind_of(call.name) & Kind.SHAPE:
             return function(*call.args, **{**call.kwargs, "device": "cpu"})
         return result
+
+    def _moved(self, function: Callable[..., Any], call: OpCall) -> torch.Tensor:
+        """It stays where it is, and takes only the dtype that was asked for."""
+        tensor = call.args[0]
+        return tensor.to(
+            function(torch.empty(0, dtype=tensor.dtype, device="cpu"), *call.args[1:], **call.kwargs).dtype
+        )
+
+    def _operand(self, tensor: torch.Tensor) -> torch.Tensor:
+        """A real scalar goes with any device, and may be a size."""
+        return _on_meta(tensor) if tensor.dim() else self._index(tensor)
 
     def _lacks_values(self, tensor: torch.Tensor) -> bool:
         return bool(tensor.is_meta or (self._spoiled and storage_of(tensor) in self._spoiled))
