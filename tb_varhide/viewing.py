@@ -63,6 +63,11 @@ def draw(
     example_inputs: Any = None,
     *,
     depth: int | None = None,
+    scope: str | None = None,
+    open: Iterable[str] = (),
+    closed: Iterable[str] = (),
+    title: str | None = None,
+    notes: bool = True,
     direction: Direction = "down",
     colour_by: ColourBy = "module",
     interactive: bool = False,
@@ -79,9 +84,12 @@ def draw(
     signature: str | None = None,
 ) -> Picture | None:
     """The tab's picture of what `inspect` takes: as a .svg, .png, .pdf, .html or .dot file, or returned."""
-    style = drawing.style_of(direction, colour_by)
+    style = drawing.style_of(direction, colour_by, title, notes)
     if depth is not None and depth not in range(limits.MAX_SCOPE_DEPTH + 1):
         raise VarhideError(f"depth must be a whole number from 0 to {limits.MAX_SCOPE_DEPTH}, not {depth!r}")
+    to_open, to_close = as_names(open), as_names(closed)
+    if not all(isinstance(name, str) for name in ("" if scope is None else scope, *to_open, *to_close)):
+        raise VarhideError("scope, open and closed take the names of boxes or of classes, as text")
     if not isinstance(path, str | os.PathLike | None):
         raise VarhideError("the second argument is the file to write; give inputs as example_inputs=")
     options = Options(
@@ -100,6 +108,7 @@ def draw(
         load_graph(source, example_inputs, run=run, tag=tag, graph=graph, signature=signature)
     )
     viewer, state = Viewer(analysis), drawing.state_for(options, depth, analysis)
+    state = drawing.framed(viewer, state, scope, to_open, to_close)
     name = drawing.name_of(source)
     troubles = unknown_types(analysis, options.hide_ops)
     if format == "html":

@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 from pathlib import Path
 
+from tb_varhide.drawing.framing import framed
 from tb_varhide.drawing.page import write_page
 from tb_varhide.drawing.state import state_for
 from tb_varhide.drawing.still import render
@@ -16,6 +17,7 @@ __all__ = [
     "Direction",
     "Style",
     "format_of",
+    "framed",
     "name_of",
     "render",
     "state_for",

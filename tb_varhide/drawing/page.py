@@ -6,6 +6,7 @@ import base64
 import gzip
 import html
 import json
+from dataclasses import replace
 from typing import Any
 
 from tb_varhide.drawing.bundle import bundled
@@ -40,12 +41,16 @@ _PAGE = """<!doctype html>
 
 
 def write_page(viewer: Viewer, state: ViewState, name: str, style: Style) -> bytes:
+    """A page holds the whole graph, so it starts with the box in focus open and selected."""
+    name, selected = style.title or name, state.focus or state.selected
+    if state.focus:
+        state = replace(state, opened=(*state.opened, state.focus))
     sharing = sharing_panel(Contents(viewer.structure))
     lines = [*sharing["rows"], *sharing["findings"], *sharing["training"]["lines"]]
     parts = parts_of(viewer, state, [line["key"] for line in lines])
     scenes = {id(scene): scene for scene in parts.values()}  # two settings may have one scene
     switched = [_switches(some) | {"scene": list(scenes).index(id(scene))} for some, scene in parts.items()]
-    start = _switches(Switched.of(state))
+    start = _switches(Switched.of(state)) | {"selected": selected}
     contents = {"name": name, "start": start, "style": style, "switched": switched, "sharing": sharing}
     return _PAGE.format(
         policy=_POLICY,

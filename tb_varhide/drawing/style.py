@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import Any, Literal, get_args
 
+from tb_varhide.errors import VarhideError
 from tb_varhide.passes.options import require_choice
 
 Direction = Literal["down", "right"]
@@ -15,9 +16,13 @@ ColourBy = Literal["module", "optimizer", "trainable", "device", "op"]
 class Style:
     direction: Direction = "down"
     colour_by: ColourBy = "module"
+    title: str | None = None
+    notes: bool = True  # the footer says what is hidden, and has the view's notes
 
 
-def style_of(direction: Any, colour_by: Any) -> Style:
+def style_of(direction: Any, colour_by: Any, title: Any = None, notes: bool = True) -> Style:
     require_choice("direction", direction, get_args(Direction))
     require_choice("colour_by", colour_by, get_args(ColourBy))
-    return Style(direction, colour_by)
+    if not isinstance(title, str | None):
+        raise VarhideError(f"title must be text, not {title!r}")
+    return Style(direction, colour_by, title, bool(notes))

@@ -77,7 +77,7 @@ class Groups:
             own, likes = self.entries(outer), self.entries(self.twin(outer))
             if isinstance(outer, Part) and outer.shows_one_block:
                 likes = likes[:1] * len(own)
-            is_alike = list(map(self._has_inside, own)) == list(map(self._has_inside, likes))
+            is_alike = list(map(self.has_inside, own)) == list(map(self.has_inside, likes))
             self._twins |= zip(own, likes if is_alike else own, strict=True)
         return self._twins[entry]
 
@@ -95,7 +95,7 @@ class Groups:
         around = [] if box is None else self._groups_around(box)[::-1]
         return around[address.number] if address.number < len(around) else None
 
-    def _has_inside(self, entry: Entry) -> bool:
+    def has_inside(self, entry: Entry) -> bool:
         return isinstance(entry, Part) or self._picture.is_scope(entry)
 
     def _groups_around(self, entry: Entry) -> list[Part]:

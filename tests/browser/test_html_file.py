@@ -118,3 +118,10 @@ def test_names_stay_text_also_under_a_notebooks_cell(offline):
     assert set(cell.locator(".box .label").all_text_contents()) >= set(names)
     assert cell.locator("#bold, img").count() == 0
     assert "simpler" not in cell.locator(".status").inner_text()
+
+
+def test_a_scope_starts_open_and_selected_under_its_title(offline, tmp_path):
+    tb_varhide.draw(logs.FIXTURES / GAN, tmp_path / "gan.html", scope="generator.fc1", title="<i>A GAN")
+    file = opened(offline, tmp_path / "gan.html")
+    assert file.selected() == {"generator/fc1"} and "generator/fc1/MatMul" in file.names()
+    assert offline.title() == offline.locator("h1").inner_text() == "<i>A GAN"

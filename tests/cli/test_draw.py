@@ -117,3 +117,10 @@ def test_control_edges_go_and_stay_as_in_a_rewrite(cli, model, parse, flags):
 def test_colour_by_op_type(cli, model):
     assert "Shared weights" not in (drawn := cli.ok("draw", model, "-o", "-", "--colour-by", "op").out)
     assert ">Placeholder<" in drawn.splitlines()[-2]
+
+
+def test_flags_choose_what_is_drawn(cli, graphs):
+    flags = "--scope generator --depth 1 --closed fc1 --open fc0 --title Faker --no-notes"
+    drawn = cli.ok("draw", graphs / "tf1.15/gan_ref_variables", "-o", "-", *flags.split()).out
+    assert drawn.count(">MatMul<") == 2  # in fc0 and fc2
+    assert ">Faker<" in drawn and ">loss<" not in drawn and "Hidden:" not in drawn

@@ -25,8 +25,8 @@ def view_of(boxes, arrows=(), hidden=()):
     return View(list(boxes), list(arrows), None, [], list(hidden), [], [])
 
 
-def drawn(view, format, colour_by="module", warn=pytest.fail):
-    return render(view, format, Style(colour_by=colour_by), warn)
+def drawn(view, format, warn=pytest.fail, **style):
+    return render(view, format, Style(**style), warn)
 
 
 class Svg:

@@ -5,12 +5,11 @@ import { filePalette } from "../canvas/palette";
 import { append, at, lookUp } from "../collections";
 import { rowsOf, type Item } from "../layout/face";
 import { isDeck } from "../layout/marks";
-import type { Direction } from "../layout/problem";
-import { SMALL_FONT } from "../layout/text";
-import type { ColourBy } from "../look";
+import { HEADING_FONT, printable, SMALL_FONT } from "../layout/text";
 import type { Arrow, Box, View } from "../protocol";
 import { column, pill, row, text } from "./dotLabels";
 import { footerOf, type Phrase } from "./footer";
+import type { Style } from "./style";
 
 const PALETTE = filePalette("light");
 const LOOSE_BOXES_PER_ROW = 4;
@@ -40,16 +39,20 @@ function outline(box: Box, body: Paint): string {
   return `style="${style.filter(Boolean).join()}", color="${body.stroke ?? fill}", fillcolor="${fill}"`;
 }
 
-function writeFooter(view: View, colourBy: ColourBy): string {
+function writeFooter(view: View, style: Style): string {
   const letters = ({ text, hue }: Phrase) => text.length + (hue === undefined ? 0 : SWATCH_LETTERS);
   const fits = (line: Phrase[]) => line.reduce((sum, phrase) => sum + letters(phrase), 0) <= FOOTER_LETTERS;
   const small = (words: string) => text(words, PALETTE.colour("muted"), SMALL_FONT);
   const swatch = (hue: number) => pill(small(" "), boxPaint({ kind: "op", open: null }, hue, PALETTE).body);
   const cells = ({ text, hue }: Phrase) => (hue === undefined ? [small(text)] : [swatch(hue), small(text)]);
-  return column(footerOf(view, colourBy, fits).map((line) => row(line.flatMap(cells))));
+  const rows = footerOf(view, style, fits).map((line) => row(line.flatMap(cells)));
+  // A graph has only one label, so the title heads it, as a caption would.
+  if (style.title) rows.unshift(text(printable(style.title), PALETTE.colour("ink"), HEADING_FONT));
+  return rows.length > 0 ? column(rows) : " ";
 }
 
-export function dotFile(view: View, direction: Direction, colourBy: ColourBy): string {
+export function dotFile(view: View, style: Style): string {
+  const { direction, colourBy } = style;
   const { hueOf } = colouring(view, colourBy);
   const ids = new Map<string, string>(view.boxes.map(({ key }, number) => [key, `n${number}`]));
   const children = new Map<string | null, Box[]>();
@@ -111,7 +114,7 @@ export function dotFile(view: View, direction: Direction, colourBy: ColourBy): s
     ...members(null, "  "),
     ...view.arrows.map(writeArrow),
     // Last, because a cluster inherits what was set before it.
-    `  graph [labelloc=b, label=<${writeFooter(view, colourBy)}>]`,
+    `  graph [labelloc=b, label=<${writeFooter(view, style)}>]`,
     "}\n",
   ].join("\n");
 }

@@ -38,10 +38,9 @@ async function solve(problem: Problem, effort: Solved["effort"]): Promise<Solved
 /** From JSON to JSON. */
 export async function draw(job: string): Promise<string> {
   const { view, style, effort } = JSON.parse(job) as Job;
-  const { direction, colourBy } = style;
   measureWith(measure);
-  if (effort === null) return JSON.stringify({ text: dotFile(view, direction, colourBy) });
-  const picture = await composePicture(view, direction, (problem) => solve(problem, effort));
-  const file = svgFile(picture, colourBy, filePalette("light"));
+  if (effort === null) return JSON.stringify({ text: dotFile(view, style) });
+  const picture = await composePicture(view, style.direction, (problem) => solve(problem, effort));
+  const file = svgFile(picture, style, filePalette("light"));
   return JSON.stringify({ text: file.svg, pngScale: pngScale(file) });
 }

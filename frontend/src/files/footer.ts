@@ -4,6 +4,7 @@ import { wrap } from "../collections";
 import { printable } from "../layout/text";
 import { LOOK, type ColourBy } from "../look";
 import type { View } from "../protocol";
+import type { Style } from "./style";
 
 const MOST_COLOURS = 10;
 const MOST_NOTES = 3;
@@ -51,12 +52,16 @@ function swatches(legend: Colouring["legend"], colourBy: ColourBy): Phrase[] {
 }
 
 /** Its lines, each as long as `fits` lets it be. */
-export function footerOf(view: View, colourBy: ColourBy, fits: (line: Phrase[]) => boolean): Phrase[][] {
+export function footerOf(
+  view: View,
+  { colourBy, notes }: Style,
+  fits: (line: Phrase[]) => boolean,
+): Phrase[][] {
   const { legend } = colouring(view, colourBy);
   const paragraphs = [
     ...more(legend.length - MOST_COLOURS, "colour"),
     signs(view).join(" "),
-    ...remarks(view),
+    ...(notes ? remarks(view) : []),
   ];
   const asLine = (words: string[]) => [{ text: words.join(" ") }];
   const lines = paragraphs

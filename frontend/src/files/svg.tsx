@@ -5,14 +5,15 @@ import { Medium } from "../canvas/medium";
 import { boxPaint } from "../canvas/paint";
 import type { Palette } from "../canvas/palette";
 import { Scene } from "../canvas/Scene";
-import { grow, union, type Point, type Size } from "../geometry";
+import { centre, grow, union, type Point, type Rect, type Size } from "../geometry";
 import type { Picture } from "../layout/picture";
-import { FONT_FAMILY, printable, SMALL_FONT, textWidth } from "../layout/text";
-import type { ColourBy } from "../look";
+import { FONT_FAMILY, HEADING_FONT, printable, SMALL_FONT, textWidth } from "../layout/text";
 import { footerOf, type Phrase } from "./footer";
+import type { Style } from "./style";
 
 const MARGIN = 16;
 const FOOTER = { above: 24, lineHeight: 16, leastWidth: 340, mostWidth: 720, gap: 10 };
+const TITLE = { height: 20, below: 14 };
 const SWATCH = { width: 16, height: 11, room: 21 };
 // Browsers give an empty image beyond these, instead of an error.
 const PNG = { scale: 2, maxSide: 16_000, maxPixels: 64e6 };
@@ -44,16 +45,31 @@ function Footer({ lines, corner, palette }: { lines: Phrase[][]; corner: Point; 
   return <g font-family={FONT_FAMILY}>{phrases}</g>;
 }
 
-export function svgFile(picture: Picture, colourBy: ColourBy, palette: Palette): SvgFile {
+function above(bounds: Rect, width: number): Rect {
+  return {
+    x: centre(bounds).x - width / 2,
+    y: bounds.y - TITLE.below - TITLE.height,
+    width,
+    height: TITLE.height,
+  };
+}
+
+export function svgFile(picture: Picture, style: Style, palette: Palette): SvgFile {
   const { bounds, view } = picture;
   const room = Math.min(Math.max(bounds.width, FOOTER.leastWidth), FOOTER.mostWidth);
-  const lines = footerOf(view, colourBy, (line) => widthOf(line) <= room);
+  const lines = footerOf(view, style, (line) => widthOf(line) <= room);
   const size = { width: Math.max(0, ...lines.map(widthOf)), height: lines.length * FOOTER.lineHeight };
   const corner = {
     x: bounds.x + Math.min(0, (bounds.width - size.width) / 2),
     y: bounds.y + bounds.height + FOOTER.above,
   };
-  const page = grow(union([bounds, { ...corner, ...size }]), MARGIN);
+  const title = printable(style.title ?? "");
+  const titleRect = above(bounds, textWidth(title, HEADING_FONT));
+  const footerRect = { ...corner, ...size };
+  const page = grow(
+    union([bounds, ...(title ? [titleRect] : []), ...(lines.length > 0 ? [footerRect] : [])]),
+    MARGIN,
+  );
   const [x, y] = [Math.floor(page.x), Math.floor(page.y)];
   const [width, height] = [Math.ceil(page.width), Math.ceil(page.height)];
   const markup = renderToString(
@@ -65,7 +81,16 @@ export function svgFile(picture: Picture, colourBy: ColourBy, palette: Palette):
     >
       <Medium.Provider value={{ palette, isStill: true }}>
         <rect x={x} y={y} width={width} height={height} fill={palette.colour("paper")} />
-        <Scene picture={picture} colourBy={colourBy} />
+        {title && (
+          <g font-family={FONT_FAMILY}>
+            <Line
+              class="title"
+              line={{ text: title, font: HEADING_FONT, x: titleRect.x, y: centre(titleRect).y }}
+              fill={palette.colour("ink")}
+            />
+          </g>
+        )}
+        <Scene picture={picture} colourBy={style.colourBy} />
         <Footer lines={lines} corner={corner} palette={palette} />
       </Medium.Provider>
     </svg>,

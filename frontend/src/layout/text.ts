@@ -7,6 +7,7 @@ export interface Font {
 
 // These four have the same widths, so a picture has one shape on nearly every machine.
 export const FONT_FAMILY = "Arial, Helvetica, 'Liberation Sans', Arimo, sans-serif";
+export const HEADING_FONT: Font = { size: 17, weight: 700 };
 export const OP_FONT: Font = { size: 13, weight: 400 };
 export const TITLE_FONT: Font = { size: 13, weight: 700 };
 export const SMALL_FONT: Font = { size: 11, weight: 400 };

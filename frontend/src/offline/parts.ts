@@ -56,7 +56,7 @@ type Switched = Pick<Settings, "hideVariables" | "fold">;
 /** The first line of the data. Each further line is a scene. */
 export interface Contents {
   name: string;
-  start: Switched;
+  start: Switched & Pick<Settings, "selected">;
   style: Style;
   switched: (Switched & { scene: number })[];
   sharing: Omit<Sharing, "counts">;

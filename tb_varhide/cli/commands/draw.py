@@ -13,6 +13,7 @@ DESCRIPTION = "Draw the tab's picture as SVG, PNG, PDF or DOT, or write the tab 
 EXAMPLES = """\
   tb-varhide draw model.keras -o model.svg
   tb-varhide draw model.keras -o model.html
+  tb-varhide draw model.keras -o block.pdf --scope encoder --open Dense --title Encoder
   tb-varhide draw logs --run train -o model.png --depth 2 --direction right
   tb-varhide draw graph.pb -o before.pdf --keep-variable-edges --fold never"""
 
@@ -34,6 +35,12 @@ def add_arguments(parser: ArgumentParser) -> None:
         metavar="N",
         help="open N levels of boxes; 0 opens none (default: those that the tab starts with)",
     )
+    group.add_argument("--scope", metavar="NAME", help="draw only the inside of this box")
+    for flag, verb in (("--open", "open"), ("--closed", "close")):
+        words = f"{verb} the boxes of this name or class; repeatable"
+        group.add_argument(flag, action="append", default=[], metavar="NAME", help=words)
+    group.add_argument("--title", metavar="TEXT", help="write this above the picture")
+    group.add_argument("--no-notes", action="store_true", help="leave out the notes on what is hidden")
     group.add_argument(
         "--direction", choices=("down", "right"), default="down", help="where arrows point (default: down)"
     )
@@ -63,7 +70,9 @@ def run(args: Namespace, console: Console) -> int:
     console.progress.start_step("drawing", 0.7, 1.0)
     with console.naming_subject():
         viewer, state = Viewer(analysis), drawing.state_for(options, args.depth, analysis)
-        view, style = viewer.view(state), drawing.Style(args.direction, args.colour_by)
+        state = drawing.framed(viewer, state, args.scope, args.open, args.closed)
+        view = viewer.view(state)
+        style = drawing.Style(args.direction, args.colour_by, args.title, notes=not args.no_notes)
         for note in view.notes:
             console.note(note)
         if format == "html":

@@ -51,7 +51,7 @@ class Switched(NamedTuple):
 
 def parts_of(viewer: Viewer, state: ViewState, report_keys: list[str]) -> dict[Switched, SceneParts]:
     """Boxes start open as in `state`. `report_keys` are those of the lines of the Sharing panel."""
-    state = replace(state, focus=None, selected=None, trace=None, highlight=None)
+    state = replace(state, focus=None, selected=state.focus or state.selected, trace=None, highlight=None)
     on, off = (state.fold, False) if Switched.of(state).fold else (True, state.fold)
     withheld, makers = Withheld(viewer.analysis), {}
     with paused_collector():
@@ -91,7 +91,7 @@ class _Maker:
         variable_keys = map(self._structure.key_of, viewer.analysis.usage)
         keys = list(dict.fromkeys([*report_keys, *variable_keys]))
         self.parts = SceneParts(
-            replace(view, boxes=[], arrows=[], notes=notes, op_types=[]),
+            replace(view, selected=None, variable=None, boxes=[], arrows=[], notes=notes, op_types=[]),
             self._pieces.all,
             self._pieces.top,
             arrows,

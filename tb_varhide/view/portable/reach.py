@@ -38,7 +38,9 @@ def _levels(tree: DrawnTree, most: int, *, opens_layers: bool) -> tuple[list[lis
     levels: list[list[Entry]] = []
     shown = tree.inside(ROOT)
     count = len(shown)
-    while level := [e for e in shown if _has_inside(tree, e) and (opens_layers or not _is_layer(tree, e))]:
+    while level := [
+        e for e in filter(tree.groups.has_inside, shown) if opens_layers or not _is_layer(tree, e)
+    ]:
         shown = []
         for entry in level:
             shown += tree.inside(entry)
@@ -47,10 +49,6 @@ def _levels(tree: DrawnTree, most: int, *, opens_layers: bool) -> tuple[list[lis
         count += len(shown)
         levels.append(level)
     return levels, True
-
-
-def _has_inside(tree: DrawnTree, entry: Entry) -> bool:
-    return not isinstance(entry, int) or tree.picture.is_scope(entry)
 
 
 def _is_layer(tree: DrawnTree, entry: Entry) -> bool:

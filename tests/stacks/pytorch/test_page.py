@@ -18,3 +18,19 @@ def test_the_page_of_a_transformer_is_whole_and_holds_no_weight(tmp_path):
     parts = gzip.decompress(base64.b64decode(packed)).decode()
     assert all(name in parts for name in model.state_dict())
     assert "8125" not in parts and "too large" not in parts
+
+
+def test_modules_are_chosen_by_name_and_by_class():
+    config = transformers.LlamaConfig(
+        vocab_size=9, hidden_size=8, intermediate_size=8, num_hidden_layers=4, num_attention_heads=2
+    )
+    model = transformers.LlamaForCausalLM(config).eval()
+
+    def names(**options):
+        svg = tb_varhide.draw(model, None, torch.zeros(1, 4, dtype=torch.long), **options).svg
+        return set(re.findall(r'data-name="([^"]*)"', svg))
+
+    block = names(scope="model.layers.1", open=["self_attn"], closed=["LlamaMLP"])
+    assert {"model/layers.1/self_attn/q_proj", "model/layers.1/mlp"} <= block
+    assert not {"lm_head", "model/layers.1/mlp/up_proj"} & block
+    assert "model/layers.0/mlp/up_proj" in names(scope="LlamaMLP")
