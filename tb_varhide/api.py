@@ -17,6 +17,7 @@ from tb_varhide.capture.watching import Watch
 from tb_varhide.frameworks.live.subjects import Recorded
 from tb_varhide.model.facts import attached_facts
 from tb_varhide.model.stored import ModelGraph
+from tb_varhide.passes.op_types import unknown_types
 from tb_varhide.passes.options import ControlHiding, Folding, Options
 from tb_varhide.report import Report, build_report, contents_of
 from tb_varhide.report.claims import Claim, Verdict, judge_claim
@@ -62,6 +63,8 @@ def rewrite(
     rewritten = rewrite_analyzed(analysis, options)
     if analysis.expansion_failure:
         warnings.warn(f"function calls stay closed: {analysis.expansion_failure}", stacklevel=2)
+    for sentence in unknown_types(analysis, options.hide_ops):
+        warnings.warn(sentence, stacklevel=2)
     return _like(graph_def, rewritten.graph_def)
 
 

@@ -81,3 +81,13 @@ test("the layout of last resort keeps boxes apart and within their frames", asyn
     assert.deepEqual(misplacedBoxes(picture), [], `seed ${seed}`);
   }
 });
+
+test("inputs keep their order, also where one of them is needed a rank later", async () => {
+  const inputs = ["a", "b"].map((name) => box(name, { kind: "input" }));
+  const flow = [...chain("a", "first", "second", "sum"), arrow("b", "second"), arrow("first", "sum")];
+  for (const order of [inputs, [...inputs].reverse()]) {
+    const picture = await draw(view([...order, ...boxes("first second sum")], flow));
+    const [left, right] = order.map(({ name }) => middleOf(picture, name).x);
+    assert.ok(Number(left) < Number(right));
+  }
+});

@@ -39,6 +39,7 @@ class Groups:
         """What an open scope or group shows."""
         if outer not in self._entries:
             parts = self._of_group(outer) if isinstance(outer, Part) else self._of_scope(outer)
+            parts = self._with_inputs_in_order(parts)
             is_paged = isinstance(outer, Part) and outer.kind in ("series", "row")
             if not is_paged and len(parts) > (_MOST_AT_TOP if outer == ROOT else _MOST_INSIDE):
                 parts = [group_of("series", parts)]
@@ -103,6 +104,18 @@ class Groups:
         while isinstance(entry := self.outer(entry), Part):
             around.append(entry)
         return around
+
+    def _with_inputs_in_order(self, parts: list[Part]) -> list[Part]:
+        """By their first uses, which no switch changes. The layout keeps them in this order."""
+        graph, computes = self._picture.graph, self._picture.analysis.computes
+
+        def first_use(part: Part) -> tuple[int, int]:
+            node = self._picture.node_of(part.box)
+            taker = next((taker for taker in graph.consumers[node] if computes[taker]), None)
+            return (len(graph), node) if taker is None else (taker, graph.inputs[taker].index(node))
+
+        inputs = iter(sorted((part for part in parts if part.kind == "input"), key=first_use))
+        return [next(inputs) if part.kind == "input" else part for part in parts]
 
     def _of_group(self, group: Part) -> list[Part]:
         return gather(group.members, is_leaf=True) if group.kind == "op group" else group.members

@@ -45,7 +45,7 @@ class Lights(NamedTuple):
     """What a line of the Sharing panel lights up, whatever is open."""
 
     uses: list[list[int]]  # slots, for each variable
-    others: list[int]  # slots: a finding's cuts, and the calls that are one node each
+    others: list[int]  # slots: the ops that apply those, a finding's cuts, and calls that are one node each
     source: Box | None  # while variable edges are hidden, these variables' are drawn again from this
 
 
@@ -56,9 +56,13 @@ def lights_of(remainder: Remainder, structure: Structure, key: str) -> Lights:
         uses = analysis.usage[variable].forward or analysis.uses_of(variable)
         return remainder.slots_of([use.node if remainder.removed[use.tap] else use.tap for use in uses])
 
-    if told := highlighted(structure, key):  # a finding, or a line of what trains
-        return Lights(list(map(slots_using, told.variables)), remainder.slots_of(told.nodes), None)
-    variables = structure.variables_for(key)
+    told = highlighted(structure, key)  # a finding, or a line of what trains
+    variables = told.variables if told else structure.variables_for(key)
+    uses = list(map(slots_using, variables))
+    # The op that takes a weight may only transpose it, outside the layer that borrows it.
+    applying = [use.node for variable in variables for use in analysis.usage[variable].forward]
+    if told:
+        return Lights(uses, remainder.slots_of(applying + told.nodes), None)
     module = structure.modules.get(key[2:]) if key.startswith("M:") else None
     in_calls = analysis.scopes.nodes_under(module.sites if module else ()) & picture.is_closed_layer
     # A borrower may get a weight through an op outside it, such as a transpose.
@@ -68,7 +72,7 @@ def lights_of(remainder: Remainder, structure: Structure, key: str) -> Lights:
     if variables and picture.draft.options.hide_variable_edges:
         label = f"variables of {leaf(module.path) or 'the model'}" if module else name_of(key, variables)
         source = Box(key, label, label, size_text(analysis, variables), "variable", lit=True)
-    return Lights(list(map(slots_using, variables)), remainder.slots_of(members(in_calls)), source)
+    return Lights(uses, remainder.slots_of(applying + members(in_calls)), source)
 
 
 def highlight(remainder: Remainder, frame: Frame, structure: Structure, key: str) -> list[Arrow]:

@@ -30,6 +30,7 @@ def address(tmp_path_factory):
     logs.write_run(logdir / "series", logs.series())
     logs.write_run(logdir / "tall", logs.tall())
     logs.write_run(logdir / "blocks", logs.blocks())
+    logs.write_run(logdir / "stages", logs.stages())
     logs.write_run(logdir / "crossing", logs.crossing())
     logs.write_run(logdir / "compiled", logs.compiled())
     logs.write_run(logdir / "twins", logs.twins())

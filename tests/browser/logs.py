@@ -73,6 +73,23 @@ def blocks() -> GraphDef:
     return graph
 
 
+def stages() -> GraphDef:
+    """Two rows of four like blocks, each of two layers and a skip."""
+    graph = GraphDef(node=[node("x", "Placeholder")])
+    for width, block in (
+        (width, f"{stage}_{n}") for width, stage in ((4, "low"), (8, "high")) for n in range(4)
+    ):
+        skip = graph.node[-1].name
+        for layer in (f"{block}/up", f"{block}/down"):
+            source, kernel = graph.node[-1].name, node(f"{layer}/kernel", "VariableV2")
+            kernel.attr["shape"].shape.dim.add(size=width)
+            kernel.attr["shape"].shape.dim.add(size=width)
+            product = node(f"{layer}/MatMul", "MatMul", source, kernel.name)
+            graph.node.extend([kernel, product, node(f"{layer}/Relu", "Relu", product.name)])
+        graph.node.append(node(f"{block}/sum", "AddV2", skip, graph.node[-1].name))
+    return graph
+
+
 def crossing() -> GraphDef:
     """Six inputs that are joined, and six heads on the result."""
     inputs = [node(f"in_{letter}", "Placeholder") for letter in "abcdef"]

@@ -83,3 +83,12 @@ def test_the_panel_lights_what_trains_and_what_does_not(tab):
     expect(tab.page.locator('.lit[data-name="stop"]')).to_have_count(1)
     assert {"head", "body", "stop"} & tab.names(".lit") == {"body", "stop"}
     assert tab.serious_accessibility_findings() == []
+
+
+def test_the_filter_outlasts_a_reload(tab):
+    tab.open("tf1.15/gan_ref_variables").press("Sharing")
+    tab.sharing.get_by_role("searchbox").fill("fc1/kernel")
+    tab.switch("Shared only", True)
+    tab.page.reload()
+    expect(tab.sharing.locator(".variable-row .name")).to_have_text(["discriminator/fc1/kernel"])
+    expect(tab.sharing.get_by_role("searchbox")).to_have_value("fc1/kernel")

@@ -89,6 +89,7 @@ def test_a_dropped_folder_is_drawn_and_its_weights_are_not_sent(tab, tmp_path):
     tab.drop(tmp_path / "logs")
     assert tab.run().startswith("logs/train (dropped)")
     assert tab.arrows() == drawn
+    expect(tab.alert).to_contain_text("logs/train/epoch_1.keras")
 
 
 @pytest.mark.parametrize("as_folder", [True, False], ids=["its folder", "its files"])
@@ -97,6 +98,8 @@ def test_a_saved_model_is_dropped_with_its_layers(tab, as_folder):
     tab.open("pipeline").drop(*[model] if as_folder else model.glob("*.pb"))
     assert "saved_model" in tab.run()
     expect(tab.root.get_by_label("Graph", exact=True)).to_contain_text("layers")
+    if as_folder:  # its own weights are no file that was left out
+        expect(tab.alert).to_have_count(0)
 
 
 def test_several_files_become_a_run_each_and_one_that_is_no_graph_is_named(tab, tmp_path):

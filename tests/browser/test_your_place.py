@@ -64,6 +64,7 @@ def test_stepping_back_from_a_focus_selects_it_and_shows_it(tab):
     tab.open("blocks").go_to(f"^{MIDDLE}$")
     tab.press("Focus")
     tab.press("Whole graph")
+    expect(tab.canvas).to_be_focused()
     assert tab.selected() == {MIDDLE}
     assert is_in_the_clear(tab, MIDDLE)
 
@@ -174,3 +175,29 @@ def test_a_switch_that_is_flipped_back_gives_the_same_picture_at_the_same_place(
         tab.switch(switch, False)
         tab.switch(switch, True)
         assert tab.places() == places, switch
+
+
+def test_a_page_keeps_its_depth_and_hide_and_show_keep_the_place(tab):
+    tab.open("stages").go_to("^high_1/up/Relu$")
+    tab.canvas.focus()
+    tab.type_keys("PageDown")
+    assert "high_2/up/Relu" in tab.names()
+    tab.go_to("^high_2/down$")
+    places = tab.places()
+    tab.press("Hide")
+    assert places.keys() - tab.names() == {"high_2/down"}
+    tab.status.get_by_role("button", name="high_2/down").click()
+    assert tab.settle().places() == places
+
+
+def test_no_switch_swaps_the_sides_of_two_inputs(tab):
+    tab.open("tf2.1/sequential_shared/train")
+    for switch in ("Hide variable edges", "Fold reused scopes", "Hide training ops"):
+        tab.switch(switch, False)
+        assert tab.rect("Input_A").right < tab.rect("Input_B").left, switch
+
+
+def test_a_hidden_hit_offers_the_switch_that_shows_it(tab):
+    tab.open("tf1.15/gan_ref_variables").search("^save/SaveV2$").get_by_text("Show training ops").click()
+    assert tab.settle().selected() == {"save/SaveV2"}
+    assert is_in_the_clear(tab, "save/SaveV2")

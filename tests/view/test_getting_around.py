@@ -79,3 +79,8 @@ def test_keys_from_an_old_link_are_ignored(gan):
 def test_a_bad_state_is_refused(text):
     with pytest.raises(VarhideError, match="state"):
         parse_state(text)
+
+
+def test_a_layer_that_only_borrows_lights_both_sides():
+    view = viewer_of(logged("tf1.15/tied_weights")).view(ViewState(highlight="M:softmax", depth=0))
+    assert {"softmax", "embed"} <= {box.name for box in view.boxes if box.lit}

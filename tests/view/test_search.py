@@ -1,5 +1,6 @@
 """Search finds all that the graph has, and a variable has details of its own."""
 
+import json
 import time
 
 import pytest
@@ -7,6 +8,7 @@ import pytest
 from tb_varhide import VarhideError, limits
 from tb_varhide.view import ViewState
 from tb_varhide.view.patterns import Query, Texts
+from tb_varhide.view.state import parse_state
 from tests.support.graphs import logged, sketch
 from tests.support.views import viewer_of
 
@@ -62,6 +64,18 @@ def test_hidden_hits_are_listed_however_many_boxes_match():
     found = viewer_of(sketch(f"x Placeholder{ops}\nstep_cast Cast x"))
     listed = found.search(ViewState(hidden_ops=("Cast",)), "step")
     assert (listed.total, listed.hits[-1].name, listed.hits[-1].note) == (101, "step_cast", "hidden")
+
+
+def test_each_hidden_hit_offers_a_change_that_selects_it(gan):
+    given = {"hiddenOps": ["Relu"], "hiddenBoxes": ["s:generator/fc1"]}
+    for query in ("^save$", "^init$", "ApplyAdam", "fc0/Relu$", "^generator/fc1", "Adam/Assign$"):
+        found = [hit for hit in gan.search(parse_state(json.dumps(given)), query).hits if hit.key is None]
+        assert found, query
+        for hit in found[:5]:
+            view = gan.view(parse_state(json.dumps(given | hit.shown_by.undo)))
+            assert [box.name for box in view.boxes if box.key == view.selected] == [hit.name]
+    (hit,) = gan.search(parse_state(json.dumps(given)), "^generator/fc1/Relu$").hits
+    assert hit.shown_by.text == "Show Relu and generator/fc1"
 
 
 def test_a_tensors_name_leads_to_the_variable_and_its_details(gan):

@@ -5,6 +5,7 @@ import type { LayoutEdge, Route } from "./problem";
 /** Arrows cross a frame's outline at gates: entries on its top side, exits at the bottom. */
 export interface Member extends Size {
   gate: "entry" | "exit" | null;
+  isInput?: boolean;
 }
 
 export interface End {

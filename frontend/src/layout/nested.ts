@@ -79,7 +79,7 @@ class Layout {
     const memberOf = new Map<number | string, number>(children.map((child, index) => [child, index]));
     const members = children.map((child): Member => {
       const { width, height } = this.insides.get(child) ?? at(nodes, child);
-      return { width, height, gate: null };
+      return { width, height, gate: null, isInput: at(nodes, child).isInput };
     });
 
     // Arrows from one source share their gates and legs, and part only where their ways do.

@@ -32,9 +32,14 @@ function callSequences(boxes: Box[]): number[][] {
 
 export function poseProblem(boxes: Box[], faces: Face[], arrows: Arrow[], direction: Direction): Problem {
   const indices = new Map(boxes.map(({ key }, index) => [key, index]));
-  const nodes = boxes.map(({ parent }, index) => {
+  const nodes = boxes.map(({ parent, kind }, index) => {
     const { width, height } = at(faces, index);
-    return { width, height, parent: parent === null ? null : lookUp(indices, parent) };
+    return {
+      width,
+      height,
+      parent: parent === null ? null : lookUp(indices, parent),
+      isInput: kind === "input",
+    };
   });
   const edges = arrows.map(({ source, target, kind }) => {
     return { source: lookUp(indices, source), target: lookUp(indices, target), role: kind };

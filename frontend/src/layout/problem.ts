@@ -8,6 +8,8 @@ export type Direction = "down" | "right";
 /** The size of a node with children is that of its header. A parent comes before its children. */
 export interface LayoutNode extends Size {
   parent: number | null;
+  /** Inputs that lie near each other stand in the order of their indices. */
+  isInput?: boolean;
 }
 
 export interface LayoutEdge {

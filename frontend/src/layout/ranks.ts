@@ -14,6 +14,8 @@ export interface Ranking {
 }
 
 const LOOSE_PER_ROW = 4;
+// More would cross each other's arrows for the sake of their order.
+const MOST_ORDERED_INPUTS = 6;
 
 function grouped(links: Link[]): Map<number, number[]> {
   const groups = new Map<number, number[]>();
@@ -63,6 +65,20 @@ function flowOrder(starts: number[], successors: Map<number, number[]>): number[
   return finished.reverse();
 }
 
+/** Lifts inputs of neighbouring ranks into one, and gives them as rows, so that no switch swaps their sides. */
+function lineUp(inputs: number[], ranks: number[]): number[][] {
+  const rows: number[][] = [];
+  let previous = -Infinity;
+  for (const input of [...inputs].sort((a, b) => at(ranks, a) - at(ranks, b))) {
+    if (at(ranks, input) > previous + 1) rows.push([]);
+    previous = at(ranks, input);
+    const row = at(rows, rows.length - 1);
+    ranks[input] = at(ranks, row[0] ?? input);
+    row.push(input);
+  }
+  return rows.filter((row) => row.length > 1).map((row) => row.sort((a, b) => a - b));
+}
+
 export function rank(level: Level): Ranking {
   const { members, legs } = level;
   const flow = legs.flatMap(({ tail, head, role }): Link[] =>
@@ -100,10 +116,14 @@ export function rank(level: Level): Ranking {
     if (at(members, member).gate || nexts.length < (before.get(member)?.length ?? 1)) continue;
     ranks[member] = nexts.reduce((least, next) => Math.min(least, at(ranks, next)), last) - 1;
   }
+  const inputs = [...joined].filter(
+    (member) => at(members, member).isInput && !fed.has(member) && !rowOf.has(member),
+  );
+  const inputRows = inputs.length <= MOST_ORDERED_INPUTS ? lineUp(inputs, ranks) : [];
   return {
     ranks: members.map((_, member) => at(ranks, leader(member))),
     last,
-    rows: [...new Set(rowOf.values())],
+    rows: [...new Set(rowOf.values()), ...inputRows],
     wraps,
   };
 }

@@ -1,12 +1,14 @@
 import { focusOn } from "../state/actions";
 import { shown } from "../state/store";
+import { useKeptFocus } from "./useKeptFocus";
 
 export function Breadcrumbs() {
+  const nav = useKeptFocus();
   const crumbs = shown.value?.picture.view.breadcrumbs ?? [];
   if (crumbs.length === 0) return null;
   const trail = [{ key: null, label: "Whole graph" }, ...crumbs];
   return (
-    <nav class="breadcrumbs" aria-label="Breadcrumbs">
+    <nav ref={nav} class="breadcrumbs" aria-label="Breadcrumbs">
       <ol>
         {trail.map(({ key, label }, index) => (
           <li>

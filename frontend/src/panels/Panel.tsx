@@ -1,7 +1,7 @@
 import type { ComponentChildren } from "preact";
-import { useLayoutEffect, useRef } from "preact/hooks";
 import { IconButton } from "./IconButton";
 import { Name } from "./Name";
+import { useKeptFocus } from "./useKeptFocus";
 
 interface PanelProps {
   name: string;
@@ -11,22 +11,7 @@ interface PanelProps {
 }
 
 export function Panel({ name, title, onClose, children }: PanelProps) {
-  const panel = useRef<HTMLElement>(null);
-  const hadFocus = useRef(false);
-  hadFocus.current = panel.current?.contains(document.activeElement) ?? false;
-
-  // A button that removes itself would drop the keyboard's focus to the top of the page.
-  const focusCanvas = () => document.querySelector<SVGElement>(".canvas")?.focus({ preventScroll: true });
-  useLayoutEffect(() => {
-    if (hadFocus.current && document.activeElement === document.body) focusCanvas();
-  });
-  useLayoutEffect(
-    () => () => {
-      if (panel.current?.contains(document.activeElement)) focusCanvas();
-    },
-    [],
-  );
-
+  const panel = useKeptFocus();
   return (
     <section ref={panel} class="panel" aria-label={name}>
       <header>

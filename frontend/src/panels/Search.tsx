@@ -1,7 +1,9 @@
 import { useLayoutEffect, useRef, useState } from "preact/hooks";
 import { pictureUrl } from "../api";
+import { canApply } from "../host";
 import type { Hits, Link } from "../protocol";
 import { reveal } from "../state/actions";
+import { update } from "../state/drawing";
 import { NO_BOXES_CHOSEN } from "../state/settings";
 import { shown } from "../state/store";
 import { Name } from "./Name";
@@ -12,6 +14,9 @@ const LIST_ID = "search-hits";
 // Preact's types allow this role only beside a `datalist`, which cannot show a hit's note.
 const COMBOBOX: object = { role: "combobox" };
 const hitId = (index: number) => `search-hit-${index}`;
+
+const offerOf = ({ shownBy }: Link) => (shownBy && canApply(shownBy.undo) ? shownBy : null);
+const leadsSomewhere = (hit: Link) => hit.key !== null || offerOf(hit) !== null;
 
 function searchUrl(query: string): string | null {
   if (!shown.value) return null;
@@ -58,16 +63,19 @@ export function Search() {
   const hits = answer.value?.hits ?? [];
   const open = listing && url !== null;
 
-  const choose = (hit: Link | undefined) => {
-    if (hit?.key == null) return;
+  /** A hit that has no box is gone to through the switch that it offers. */
+  const choose = (hit: Link | undefined, takesOffer = hit?.key === null) => {
+    const offer = takesOffer && hit && offerOf(hit);
+    if (offer) update(offer.undo, { to: "selection" });
+    else if (hit?.key != null) reveal(hit.key);
+    else return;
     setListing(false);
-    reveal(hit.key);
   };
 
   useLayoutEffect(() => {
     if (!entered || answer.pending) return;
     setEntered(false);
-    choose(hits.slice(active).find(({ key }) => key !== null));
+    choose(hits.slice(active).find(leadsSomewhere));
   });
 
   useLayoutEffect(
@@ -96,7 +104,7 @@ export function Search() {
         aria-expanded={open}
         aria-controls={open ? LIST_ID : undefined}
         aria-activedescendant={open && hits[active] ? hitId(active) : undefined}
-        placeholder="Search names, ops and variables (regex)"
+        placeholder="Search names, classes, ops, variables (regex)"
         autocomplete="off"
         spellcheck={false}
         value={query}
@@ -126,11 +134,14 @@ export function Search() {
                 id={hitId(index)}
                 role="option"
                 aria-selected={index === active}
-                aria-disabled={hit.key === null}
-                onClick={() => choose(hit)}
+                aria-disabled={!leadsSomewhere(hit)}
+                onClick={({ target }) =>
+                  choose(hit, hit.key === null || (target as Element).matches(".offer"))
+                }
               >
                 <Name text={hit.name} />
                 <span class="muted">{hit.note}</span>
+                {offerOf(hit) && <span class="offer">{offerOf(hit)?.text}</span>}
               </li>
             ))}
           </ul>

@@ -2,7 +2,7 @@ import { useState } from "preact/hooks";
 import { routeUrl } from "../api";
 import { LOOK } from "../look";
 import type { Sharing } from "../protocol";
-import { highlight } from "../state/actions";
+import { filterSharing, highlight } from "../state/actions";
 import { settings, shown, type Shown } from "../state/store";
 import { Checkbox } from "./fields";
 import { Name } from "./Name";
@@ -53,8 +53,6 @@ interface Query {
   onlyShared: boolean;
   limit: number;
 }
-
-const FIRST_QUERY: Query = { filter: "", onlyShared: false, limit: ROWS_AT_A_TIME };
 
 interface PartProps {
   report: Sharing;
@@ -178,13 +176,14 @@ function Report(props: PartProps) {
 }
 
 function GraphReport({ settings: { run, graph }, picture }: Shown) {
-  const [query, setQuery] = useState(FIRST_QUERY);
+  const [limit, setLimit] = useState(ROWS_AT_A_TIME);
+  const query = { filter: settings.value.filter, onlyShared: settings.value.onlyShared, limit };
+  const ask = ({ limit: more, ...change }: Partial<Query>) => (more ? setLimit(more) : filterSharing(change));
   const filter = query.filter.trim();
   const part = { filter, shared: String(query.onlyShared), limit: String(query.limit) };
   const url = routeUrl("sharing", { run, graph, content: picture.view.content, ...part });
   const { value, error, pending } = useAnswer<Sharing>(url, filter === "" ? 0 : TYPING_PAUSE_MS);
-  if (value)
-    return <Report report={value} query={query} ask={(change) => setQuery({ ...query, ...change })} />;
+  if (value) return <Report report={value} query={query} ask={ask} />;
   return pending ? <p class="muted">Finding who uses each variable…</p> : <p class="warning">{error}</p>;
 }
 

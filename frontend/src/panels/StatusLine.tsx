@@ -1,6 +1,7 @@
 import { canApply } from "../host";
 import { update } from "../state/drawing";
 import { offline, shown, trouble } from "../state/store";
+import { useKeptFocus } from "./useKeptFocus";
 
 const LAYOUT_NOTES = {
   full: [],
@@ -32,10 +33,11 @@ function Notes({ notes }: { notes: string[] }) {
 
 /** Always says what the picture leaves out. */
 export function StatusLine() {
+  const line = useKeptFocus();
   if (!shown.value) return null;
   const { view, effort } = shown.value.picture;
   return (
-    <section class="status" aria-label="What is hidden">
+    <section ref={line} class="status" aria-label="What is hidden">
       <div class="hidden-items" aria-live="polite">
         <span class="muted">{view.hidden.length > 0 ? "Hidden:" : "Nothing is hidden."}</span>
         {view.hidden.map(({ text, undo }) =>

@@ -14,7 +14,7 @@ import { doubtContent } from "./views";
 export function openGraph(run: string, graph: string | null): void {
   const foldScopes = (start.value?.run === run ? start.value.foldScopes : undefined) ?? [];
   doubtContent();
-  update({ run, graph, ...NO_BOXES_CHOSEN, foldScopes }, { to: "viewpoint", viewpoint: null });
+  update({ run, graph, ...NO_BOXES_CHOSEN, foldScopes, filter: "" }, { to: "viewpoint", viewpoint: null });
 }
 
 /** Makes a change that alters no box or arrow, so that the server need not be asked. */
@@ -32,6 +32,10 @@ function changeInPlace(change: Partial<Settings>, view: Partial<View> = {}): voi
 export function showSharing(sharing: boolean): void {
   if (!sharing && settings.value.highlight !== null) update({ sharing, highlight: null });
   else changeInPlace({ sharing });
+}
+
+export function filterSharing(change: Partial<Pick<Settings, "filter" | "onlyShared">>): void {
+  changeInPlace(change);
 }
 
 /** Selects a box that is drawn, or nothing. */

@@ -6,7 +6,7 @@ import { wayBack } from "../canvas/trail";
 import { ancestors, composePicture, type Picture } from "../layout/picture";
 import { solve } from "../layout/solve";
 import type { Box, BoxKey, View } from "../protocol";
-import { isSameDestination, openBoxesOf, withOpen, withPage, type Settings } from "./settings";
+import { isSameDestination, openBoxesOf, panelOf, withOpen, withPage, type Settings } from "./settings";
 import { settings, shown, trouble, viewpoint, type Attention } from "./store";
 import { startTask, tasks, type Task } from "./tasks";
 import { doubtContent, fetchView, isContentVouchedFor } from "./views";
@@ -81,7 +81,7 @@ async function draw(wanted: Settings, attention: Attention, task: Task, isBack =
   composed.set(view, picture);
   signal.throwIfAborted();
   batch(() => {
-    settings.value = { ...settled(wanted, picture), sharing: settings.value.sharing };
+    settings.value = { ...settled(wanted, picture), ...panelOf(settings.value) };
     shown.value = { picture: withSelection(picture, wanted), settings: settings.value, attention };
   });
 }

@@ -3,7 +3,7 @@ import { pictureUrl, request, requestJson, routeUrl } from "../api";
 import { pictureAsPng, pictureAsSvg } from "../canvas/snapshot";
 import type { Uploaded } from "../protocol";
 import { openGraph } from "./actions";
-import type { NamedFile } from "./dropped";
+import { leftOutText, type Drop } from "./dropped";
 import { refreshRuns } from "./runs";
 import { trouble, type Shown } from "./store";
 import { startTask } from "./tasks";
@@ -13,13 +13,15 @@ export type Format = "svg" | "png" | "html" | "pbtxt" | "pb";
 const DOWNLOAD_START_MS = 60_000;
 
 /** `name` is what the user would call all of `files`. */
-export function openFiles(name: string, files: NamedFile[] | Promise<NamedFile[]>): void {
+export function openFiles(name: string, files: Drop | Promise<Drop>): void {
   trouble.value = null;
   startTask(`Reading ${name}`, { title: `Cannot open ${name}`, retry: false }, async (task) => {
     const { signal } = task.controller;
     const body = new FormData();
-    for (const { path, file } of await files) body.append("file", file, path);
-    if (!body.has("file")) throw new Error("It holds no event file, saved model or graph.");
+    const drop = await files;
+    for (const { path, read } of drop.sent) body.append("file", await read(), path);
+    if (!body.has("file"))
+      throw new Error(`It holds no event file, saved model or graph. ${leftOutText(drop)}`);
     const uploaded = await requestJson<Uploaded>(routeUrl("upload", { name }), {
       method: "POST",
       body,
@@ -28,8 +30,8 @@ export function openFiles(name: string, files: NamedFile[] | Promise<NamedFile[]
     await refreshRuns();
     signal.throwIfAborted();
     openGraph(uploaded.run, null);
-    if (uploaded.problems.length === 0) return;
-    trouble.value = { title: "Some files were left out", cause: uploaded.problems.join("\n"), retry: false };
+    const cause = [...uploaded.problems, leftOutText(drop)].join("\n").trim();
+    if (cause) trouble.value = { title: "Some files were left out", cause, retry: false };
   });
 }
 

@@ -21,6 +21,9 @@ export interface Settings extends ViewState, ValuesOf<typeof DRAWING_SWITCHES> {
   graph: string | null;
   /** The Sharing panel is open. */
   sharing: boolean;
+  /** The panel lists only the rows that have this text. */
+  filter: string;
+  onlyShared: boolean;
 }
 
 export type ColourBy = Settings["colourBy"];
@@ -60,6 +63,8 @@ export const FIELDS: Fields<Settings> = {
   ...VIEW_FIELDS,
   ...DRAWING_SWITCHES,
   sharing: flag(false),
+  filter: { initial: "", read: (text) => text },
+  onlyShared: flag(false),
 };
 
 export const NO_BOXES_CHOSEN = initialValues<ValuesOf<typeof BOX_FIELDS>>(BOX_FIELDS);
@@ -69,6 +74,11 @@ export const DEFAULT_SETTINGS = initialValues(FIELDS);
 /** Whether the two show the same part of the same graph, whatever their switches. */
 export function isSameDestination(a: Settings, b: Settings): boolean {
   return a.run === b.run && a.graph === b.graph && a.focus === b.focus;
+}
+
+/** What only the Sharing panel reads, and which may change while a picture loads. */
+export function panelOf({ sharing, filter, onlyShared }: Settings): Partial<Settings> {
+  return { sharing, filter, onlyShared };
 }
 
 type OpenBoxes = Pick<Settings, "opened" | "closed" | "pages">;
