@@ -42,7 +42,9 @@ export function StatusLine() {
         <span class="muted">{view.hidden.length > 0 ? "Hidden:" : "Nothing is hidden."}</span>
         {view.hidden.map(({ text, undo }) =>
           !canApply(undo) ? (
-            <span class="muted">{text}</span>
+            <button disabled title="This file does not hold it">
+              {text}
+            </button>
           ) : (
             <button title="Bring back" onClick={() => update(undo)}>
               {text} <span class="undo">Show</span>
