@@ -84,7 +84,7 @@ def add_switches(group: _ActionsContainer) -> None:
         action="append",
         default=[],
         metavar="TYPE",
-        help="hide the ops of this type and keep the paths through them; repeatable",
+        help="hide the ops of this type, or the layers of this class, and keep the paths; repeatable",
     )
     group.add_argument(
         "--hide-box",
