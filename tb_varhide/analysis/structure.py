@@ -25,6 +25,7 @@ class Structure:
         self.modules = {"": self.root}
         self.owner_of: dict[Variable, Module] = {}
         self._optimizers: dict[Module, list[str]] = {}
+        self._around: dict[Module, list[Module]] = {}
         self._are_alike: dict[Module, bool] = {}
         self._stated = {facts.path: facts for facts in analysis.program.recording.modules}
 
@@ -99,7 +100,9 @@ class Structure:
 
     def around(self, module: Module) -> list[Module]:
         """The module and those that hold it, innermost first."""
-        return [self.modules[path] for path in outwards(module.path)]
+        if module not in self._around:
+            self._around[module] = [self.modules[path] for path in outwards(module.path)]
+        return self._around[module]
 
     def owner(self, holding: Holding) -> Module:
         return self.owner_of[holding] if isinstance(holding, Variable) else self.modules[holding.path]

@@ -107,7 +107,9 @@ def _optimizer_evidence(structure: Structure, names: list[str]) -> Iterator[str]
             yield f"{name} holds no weight that this step uses: was it made for another copy of the model?"
         else:
             yield f"{name} was not given them"
-    if not structure.verdicts.having(*TRAINING):
+    if not structure.analysis.flow.gradient.any():
+        yield "the step has no backward pass"
+    elif not structure.verdicts.having(*TRAINING):
         yield "the step trains nothing at all"
 
 

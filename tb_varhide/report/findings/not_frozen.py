@@ -60,8 +60,12 @@ def moving_statistics(structure: Structure) -> Iterator[Finding]:
 
 
 def _is_moving_statistic(structure: Structure, variable: Variable) -> bool:
-    """A running average of data: no counter, no seed, and no state that each call replaces."""
+    """A running average of data: no counter, seed or power iteration, nor state that each call replaces."""
     facts, usage = variable.facts, structure.analysis.usage[variable]
-    is_averaged = usage.writes.from_data and usage.writes.from_itself
-    is_written = is_averaged if usage.writes.updates else facts.written
-    return usage.kind == "state" and bool(is_written) and "int" not in (facts.dtype or "")
+    if usage.kind != "state" or "int" in (facts.dtype or ""):
+        return False
+    if usage.writes.updates:
+        return usage.writes.from_data and usage.writes.from_itself
+    return bool(facts.written) and any(
+        use.node == use.tap for use in usage.forward
+    )  # by the op that takes data

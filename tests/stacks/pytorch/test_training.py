@@ -244,3 +244,14 @@ def test_a_table_of_positions_is_part_of_the_model():
     said = tb_varhide.inspect(hf.BertModel(hf.BertConfig(**SIZES, num_hidden_layers=1)).eval(), TOKENS).text()
     assert "Buffers, and no parameters" in said
     assert "Not part of the model" not in said
+
+
+def test_a_power_iteration_in_a_frozen_layer_is_no_statistic():
+    trunk = nn.utils.parametrizations.spectral_norm(linear()).requires_grad_(False)
+    assert findings(report(nn.Sequential(trunk, linear()), ROWS)) == []
+
+
+def test_a_step_without_backward_says_so():
+    model = linear()
+    optimizer = torch.optim.SGD(model.parameters(), 0.1)
+    assert "no backward pass" in tb_varhide.inspect(lambda x: (model(x).sum(), optimizer.step()), ROWS).text()
