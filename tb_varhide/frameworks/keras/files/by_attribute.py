@@ -12,7 +12,7 @@ from collections.abc import Iterator
 from tb_varhide.frameworks.keras.classes import Nature
 from tb_varhide.frameworks.keras.files.hdf5 import Array, Group
 from tb_varhide.frameworks.keras.files.layers import Form, Layer
-from tb_varhide.frameworks.keras.files.weights import Weight, usual_names
+from tb_varhide.frameworks.keras.files.weights import Weight, names_by_place, usual_names
 from tb_varhide.model.names import join, split_suffix
 
 _OWN = "vars"
@@ -98,16 +98,19 @@ def _plain(name: str) -> str:
 
 def _weights_of(leaf: Layer, group: Group) -> list[Weight]:
     names = [] if leaf.nature is Nature.SUBCLASSED else usual_names(leaf.class_name, leaf.config)
-    quantized = [f"{name}_scale" for name in names[:1] if name in ("kernel", "embeddings")]
-    return list(_weights_under(group, names + quantized))
+    return list(_weights_under(group, names))
 
 
-def _weights_under(top: Group, names: list[str]) -> Iterator[Weight]:
+def _weights_under(top: Group, usual: list[str]) -> Iterator[Weight]:
     stack = [("", top)]
     while stack:
         path, group = stack.pop()
-        for index, array in enumerate(_own_arrays(group)):
-            yield Weight(join(path, names[index] if index < len(names) else f"weight_{index}"), array)
+        arrays = _own_arrays(group)
+        names = names_by_place(usual, arrays)
+        for index, array in enumerate(arrays):
+            yield Weight(
+                join(path, names[index] if names else f"weight_{index}"), array, is_named=bool(names)
+            )
         for key, inner in reversed(group.groups.items()):
             if key != _OWN and not _serves_training(key, inner):
                 stack.append((path if key in ("layers", "cell") else join(path, key.lstrip("_")), inner))

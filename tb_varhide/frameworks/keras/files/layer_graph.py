@@ -12,7 +12,7 @@ from tb_varhide.frameworks.keras.files.blind_spots import blind_spots
 from tb_varhide.frameworks.keras.files.calls import Shape
 from tb_varhide.frameworks.keras.files.hdf5 import Array
 from tb_varhide.frameworks.keras.files.layers import Form, Layer
-from tb_varhide.frameworks.keras.files.weights import Weight, can_train
+from tb_varhide.frameworks.keras.files.weights import Weight, can_train, is_statistic
 from tb_varhide.frameworks.keras.program import FRAMEWORK
 from tb_varhide.frameworks.keras.unrecorded import LOOK_ALIKE_ATTR
 from tb_varhide.model.facts import VARIABLE_ATTR, encode_facts
@@ -112,10 +112,17 @@ def _name_length(scope: Scope) -> int:
 
 def _weight_facts(name: str, weight: Weight, layer: Layer, module: str) -> VariableFacts:
     # What a subclassed layer holds may be frozen on its own, or be no parameter at all.
-    trains = None if layer.nature is Nature.SUBCLASSED else can_train(weight, layer.config)
+    trains = (
+        None if layer.nature is Nature.SUBCLASSED else can_train(weight, layer.weights or (), layer.config)
+    )
     trainable = False if layer.trainable is False else trains
     return VariableFacts(
-        name, weight.array.shape, weight.array.dtype, trainable, module=module, kind="weight"
+        name,
+        weight.array.shape,
+        weight.array.dtype,
+        trainable,
+        module=module,
+        kind=None if is_statistic(weight) else "weight",
     )
 
 
