@@ -7,6 +7,7 @@ from collections.abc import Iterable
 from dataclasses import replace
 
 from tb_varhide.analysis.describe import variable_label
+from tb_varhide.analysis.structure import Structure
 from tb_varhide.model.constants import constant_text
 from tb_varhide.model.kinds import Kind
 from tb_varhide.model.tensors import format_shape
@@ -18,13 +19,13 @@ from tb_varhide.view.remainder import Remainder
 MOST_CHIPS = 4
 
 
-def node_chips(remainder: Remainder, node: int) -> list[Chip]:
+def node_chips(remainder: Remainder, structure: Structure, node: int) -> list[Chip]:
     picture = remainder.picture
     constants = [source for source in picture.graph.inputs[node] if picture.is_constant[source]]
     constants = [source for source in constants if not remainder.hidden[source]]
     constants = [source for source in constants if picture.analysis.program.constant_text(source) != ""]
     variables = remainder.variables_of(node) if picture.draft.options.hide_variable_edges else []
-    chips = variable_chips(picture, variables)
+    chips = variable_chips(structure, variables)
     total = len(chips) + len(constants)
     chips += [_constant_chip(picture, source) for source in constants[: MOST_CHIPS + 1]]
     if total > MOST_CHIPS:
@@ -32,14 +33,14 @@ def node_chips(remainder: Remainder, node: int) -> list[Chip]:
     return chips
 
 
-def variable_chips(picture: Picture, variables: Iterable[Variable]) -> list[Chip]:
-    analysis, chips = picture.analysis, []
+def variable_chips(structure: Structure, variables: Iterable[Variable]) -> list[Chip]:
+    analysis, chips = structure.analysis, []
     for variable in variables:
         usage, shape = analysis.usage[variable], variable.facts.shape
         text = variable_label(analysis.program, variable, usage) + (
             f" {format_shape(shape)}" if shape else ""
         )
-        chips.append(Chip("weight" if usage.kind == "weight" else "state", text, usage.shared))
+        chips.append(Chip("weight" if structure.is_parameter(variable) else "state", text, usage.shared))
     alike = Counter(chips).items()
     return [replace(chip, text=f"{chip.text} ({count})") if count > 1 else chip for chip, count in alike]
 

@@ -8,7 +8,6 @@ from functools import cached_property
 
 from tb_varhide.model.names import FreshNames, join
 from tb_varhide.model.scopes import ROOT
-from tb_varhide.view.chips import node_chips
 from tb_varhide.view.groups import Entry, Groups, boxes_of
 from tb_varhide.view.labels import Labels
 from tb_varhide.view.model import Box, Page
@@ -36,7 +35,7 @@ class DrawnTree:
             return Box(self.picture.key(entry), self._junction_names[entry], "", "", "junction")
         box = self.labels.entry(entry)
         if isinstance(entry, int) and box.kind in ("op", "input"):
-            box.chips = node_chips(self.remainder, self.picture.node_of(entry))
+            box.chips = self.labels.chips(self.remainder, self.picture.node_of(entry))
         if box.open is not None and (twin := self.twin(entry)) != entry:
             box.twin = self.groups.key(twin)
         return box

@@ -17,11 +17,12 @@ from tb_varhide.model.modules import Holding
 from tb_varhide.model.names import bare_op, join, leaf, stem
 from tb_varhide.model.scopes import ROOT
 from tb_varhide.model.tensors import Shape, format_shape, output_shape
-from tb_varhide.view.chips import MOST_CHIPS, variable_chips
+from tb_varhide.view.chips import MOST_CHIPS, node_chips, variable_chips
 from tb_varhide.view.groups import FEW_CALLS, Entry, Groups
 from tb_varhide.view.marks import HOLDS, SHARES, SHARES_SOME, Marks
-from tb_varhide.view.model import Box, BoxKind
+from tb_varhide.view.model import Box, BoxKind, Chip
 from tb_varhide.view.picture import Picture
+from tb_varhide.view.remainder import Remainder
 from tb_varhide.view.sizes import Sizes, size_text, weights_text
 from tb_varhide.wording import counted
 
@@ -43,6 +44,9 @@ class Labels:
         self._picture, self._groups, self._structure = picture, groups, structure
         self._analysis, self._graph = picture.analysis, picture.graph
         self._marks, self._names = Marks(structure), GroupNames(groups.levels)
+
+    def chips(self, remainder: Remainder, node: int) -> list[Chip]:
+        return node_chips(remainder, self._structure, node)
 
     def entry(self, entry: Entry) -> Box:
         part = self._groups.part(entry)
@@ -141,7 +145,7 @@ class Labels:
         drawn.caption = size or size_text(self._analysis, variables) or self._ops_in(part)
         drawn.detail = shape if part.has_weights else ""
         if len(variables) <= MOST_CHIPS and not picture.holds_calls(box):
-            drawn.chips = variable_chips(picture, variables)
+            drawn.chips = variable_chips(self._structure, variables)
 
     def _ops_in(self, part: Part) -> str:
         if len(ops := self.ops(part)) > _MOST_LISTED_OPS:
@@ -157,7 +161,7 @@ class Labels:
         drawn.op, drawn.device, drawn.kind = graph.ops[node], definition.device or None, "op"
         drawn.caption = "" if stem(drawn.label).lower() == bare_op(drawn.op).lower() else drawn.op
         if variable and node in variable.nodes:
-            drawn.kind, drawn.caption = "variable", variable_chips(picture, [variable])[0].text
+            drawn.kind, drawn.caption = "variable", variable_chips(self._structure, [variable])[0].text
         elif node in picture.outputs:
             drawn.kind, drawn.label, drawn.caption = "output", picture.outputs[node], ""
         elif picture.is_closed_layer[node]:

@@ -10,7 +10,9 @@ import tb_varhide
 from tb_varhide.errors import VarhideError
 from tb_varhide.frameworks.keras.files import from_json
 from tb_varhide.model.recording import read_recording
+from tb_varhide.rewriting import analyze_original
 from tb_varhide.sources import open_source
+from tb_varhide.view import Viewer, ViewState
 
 both_files = pytest.mark.parametrize("name", ["model.keras", "model.h5"])
 
@@ -231,3 +233,18 @@ def test_slashes_in_names_group(tmp_path, name):
     variables = assert_counts(saved(model, tmp_path / name), model)
     units = {"inner/block/fc": [2], "inner/fc": [3], "inner/block/fc_next": [6], "top/fc": [5]}
     assert {path: variables[f"{path}/bias"]["shape"] for path in units} == units
+
+
+def test_a_saved_models_moving_statistics_are_drawn_as_state(keras, tmp_path):
+    if keras.backend.backend() != "tensorflow":
+        pytest.skip("a SavedModel of another back end holds no layers")
+    keras.Sequential([keras.Input((4,)), keras.layers.BatchNormalization()]).export(str(tmp_path))
+    viewer = Viewer(analyze_original(open_source(tmp_path).select().load()))
+    chips = {chip.text: chip.kind for box in viewer.view(ViewState(depth=9)).boxes for chip in box.chips}
+    expected = {
+        "gamma 4": "weight",
+        "beta 4": "weight",
+        "moving_mean 4": "state",
+        "moving_variance 4": "state",
+    }
+    assert chips.items() >= expected.items()
