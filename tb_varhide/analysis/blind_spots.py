@@ -7,9 +7,15 @@ from collections.abc import Iterable
 
 from tb_varhide.analysis import Analysis
 from tb_varhide.analysis.paths import Paths
-from tb_varhide.model.names import outwards
+from tb_varhide.model.modules import Holding
+from tb_varhide.model.names import outwards, parent
 from tb_varhide.model.recording import BlindSpot
 from tb_varhide.model.variables import Variable
+
+_NAMESAKES = (
+    "several functions enter a scope of this name with other weights, so it may be several modules; "
+    "log_model tells them apart"
+)
 
 
 class BlindSpots:
@@ -30,6 +36,10 @@ class BlindSpots:
                 self._at[path].append(spot)
                 for outer in outwards(path):
                     self._inside[outer].append(spot)
+        for path in _namesakes(analysis, paths):
+            # The layers within are told apart by their weights, so only the name itself is in doubt.
+            self.all.append(BlindSpot(path, _NAMESAKES))
+            self._inside[path].append(self.all[-1])
         for variable, usage in analysis.usage.items() if by_node else ():
             nodes = [*analysis.finder.taps(variable), *(use.node for use in usage.forward)]
             self._taking[variable] = [by_node[node] for node in dict.fromkeys(nodes) if node in by_node]
@@ -46,3 +56,21 @@ class BlindSpots:
 
     def taking(self, variable: Variable) -> list[BlindSpot]:
         return self._taking.get(variable, [])
+
+
+def _namesakes(analysis: Analysis, paths: Paths) -> list[str]:
+    """`f/net` and `g/net` are read as one module `net`. With no weight in common they may as well be two."""
+    if analysis.stated_calls or not analysis.expansion.calls:
+        return []
+    is_op_scope, chain = analysis.layers.is_op_scope, analysis.scopes.chain
+    weights: dict[str, dict[int | None, set[Holding]]] = defaultdict(lambda: defaultdict(set))
+    for scope, used in analysis.used_in.items():
+        if not is_op_scope(scope):
+            function = next(filter(is_op_scope, chain(scope)), None)
+            weights[paths.module(scope)][function] |= analysis.weights_among(used)
+    doubted: dict[str, None] = {}
+    for path, by_function in weights.items():
+        first, *others = [some for some in by_function.values() if some] or [set()]
+        if path and any(map(first.isdisjoint, others)):
+            doubted[path] = None
+    return [path for path in doubted if doubted.keys().isdisjoint(outwards(parent(path)))]

@@ -64,3 +64,25 @@ def test_python_code_that_may_read_any_variable():
     weight = tf.Variable([1.0])
     graph = traced(lambda x: tf.py_function(lambda y: y * weight, [x * weight], "float32"), [1])
     assert "Python" in inspect(graph).to_json()["blind_spots"][0]["reason"]
+
+
+@pytest.mark.parametrize("is_one", [True, False])
+def test_functions_that_enter_one_scope_with_other_weights_may_be_two_modules(is_one):
+    import tensorflow as tf
+
+    def module():
+        weight = tf.Variable(tf.ones([4, 4]))
+
+        @tf.function(autograph=False)
+        def apply(x):
+            with tf.name_scope("net"):
+                return x @ weight
+
+        return apply
+
+    first = module()
+    second = first if is_one else module()
+    graph = traced(lambda x: first(x) + second(x * 2), [2, 4])
+    spots = inspect(graph).to_json()["blind_spots"]
+    assert [spot["scope"] for spot in spots] == ([] if is_one else ["net"])
+    assert verdict("shared", graph, "net") == ("holds" if is_one else "cannot tell")
