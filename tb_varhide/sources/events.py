@@ -9,9 +9,11 @@ from google.protobuf.message import DecodeError
 from tensorboard.compat.proto.event_pb2 import Event
 
 from tb_varhide.errors import VarhideError
+from tb_varhide.sources import foreign
 from tb_varhide.sources.logged import META_GRAPH, RUN_GRAPH, SUMMARY_KINDS, LoggedGraph
 from tb_varhide.sources.messages import Warn, errors_at, warnings_at
-from tb_varhide.sources.records import read_records
+from tb_varhide.sources.records import is_event_file, read_records
+from tb_varhide.sources.streams import head_of
 
 
 def logged_graphs(stream: IO[bytes], name: str, kinds: dict[str, str], report: Warn) -> Iterator[LoggedGraph]:
@@ -22,6 +24,8 @@ def logged_graphs(stream: IO[bytes], name: str, kinds: dict[str, str], report: W
     report_here = warnings_at(name, report)
     try:
         with errors_at(name):
+            if not is_event_file(head := head_of(stream)) and (advice := foreign.in_place_of_a_file(head)):
+                raise VarhideError(advice)
             for offset, record in read_records(stream, report_here):
                 try:
                     event = Event.FromString(record)

@@ -15,7 +15,12 @@ CHECKPOINT = f"it is part of a TensorFlow checkpoint, {_FOR_CHECKPOINT}"
 ONNX = "it is an ONNX model; give the TensorFlow graph or SavedModel that it came from, or view it in Netron"
 PYTORCH = "it is a pickle or a PyTorch model; log the model with SummaryWriter.add_graph and give the logdir"
 ARCHIVE = "it is an archive; unpack it and give the graph file or folder inside"
+CUT_OFF_ZIP = "it is cut off: it begins as a zip file, but the list of its members at the end is missing"
 
+_FAILED_DOWNLOADS = (
+    (rb"version https://git-lfs", "it is a Git LFS pointer; run `git lfs pull` to get the file itself"),
+    (rb"(?i)\s*<(!doctype html|html)", "it is a web page; download the raw file instead"),
+)
 _BY_MAGIC = (
     (rb"....TFL3", "it is a TensorFlow Lite model; give the SavedModel or .keras file that it came from"),
     (rb"\x80[\x02-\x05][\x8a\x95}c\](]", PYTORCH),
@@ -24,8 +29,7 @@ _BY_MAGIC = (
         rb"BZh[1-9]1AY|\xfd7zXZ\x00|\x28\xb5\x2f\xfd|7z\xbc\xaf|\x1f\x8b\x08",
         "it is compressed with something other than one round of gzip; decompress it first",
     ),
-    (rb"version https://git-lfs", "it is a Git LFS pointer; run `git lfs pull` to get the file itself"),
-    (rb"(?i)\s*<(!doctype html|html)", "it is a web page; download the raw file instead"),
+    *_FAILED_DOWNLOADS,
     (rb"model_checkpoint_path:", CHECKPOINT),
     (rb"ir_version:", ONNX),
 )
@@ -41,8 +45,15 @@ def by_head(head: bytes, name: str) -> str | None:
     return next((advice for magic, advice in _BY_MAGIC if re.match(magic, head, re.DOTALL)), None)
 
 
+def in_place_of_a_file(head: bytes) -> str | None:
+    """What a failed download has left under the name of the file that was wanted."""
+    return next((advice for magic, advice in _FAILED_DOWNLOADS if re.match(magic, head)), None)
+
+
 def by_zip_members(stream: IO[bytes]) -> str | None:
-    """What a zip file is, if it is sound and no .keras archive."""
+    """What a zip file is, unless it is a .keras archive or damaged within."""
+    if not zipfile.is_zipfile(stream):
+        return CUT_OFF_ZIP
     try:
         with zipfile.ZipFile(stream) as archive:
             names = archive.namelist()
@@ -50,6 +61,8 @@ def by_zip_members(stream: IO[bytes]) -> str | None:
         return None
     if "config.json" in names:
         return None
+    if "model.weights.h5" in names:
+        return "it holds only a Keras model's weights, and no config.json; unzip it and give model.weights.h5"
     return PYTORCH if any(name.endswith("data.pkl") for name in names) else ARCHIVE
 
 

@@ -19,7 +19,7 @@ from tb_varhide.sources.logdir import LogdirSource
 from tb_varhide.sources.messages import Progress, Warn, errors_at, quoted
 from tb_varhide.sources.remote import copied_logdir
 from tb_varhide.sources.source import FileSource, Source
-from tb_varhide.sources.streams import spooled
+from tb_varhide.sources.streams import head_of, spooled
 
 _SAVED_MODEL_FILES = ("saved_model.pb", "saved_model.pbtxt")
 _KERAS_FILES = ("config.json", "metadata.json", "model.weights.h5")
@@ -87,10 +87,18 @@ def _open_folder(folder: Path, format: str | None, warn: Warn, progress: Progres
             return logdir
         files = [folder / name for name in _KERAS_FILES]
         if format in (None, "keras") and files[0].is_file() and any(file.is_file() for file in files[1:]):
+            for file in filter(Path.is_file, files):
+                _require_downloaded(file)
             return FileSource(str(folder), [layer_entry(keras_reader().from_folder(folder))], files)
         if format in (None, "events"):
             raise VarhideError(_why_no_source(folder))
         raise VarhideError(f"a folder without saved_model.pb cannot be read as {format!r}")
+
+
+def _require_downloaded(file: Path) -> None:
+    with errors_at(file.name), file.open("rb") as stream:
+        if advice := foreign.in_place_of_a_file(head_of(stream)):
+            raise VarhideError(advice)
 
 
 def _open_saved_model(reader: FileReader) -> Source:

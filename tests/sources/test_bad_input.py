@@ -46,6 +46,8 @@ NOT_GRAPHS = {
     "pickle": (pickle.dumps({"weight": 1}), "PyTorch"),
     "torch.save": (zipped("model/data.pkl"), "PyTorch"),
     "zipped folder": (zipped("model/saved_model.pb"), "unpack it"),
+    "cut-off zip": (zipped("config.json")[:-30], "cut off"),
+    ".keras of weights": (zipped("model.weights.h5"), "only a Keras model's weights"),
     "tar.gz": (tarred(), "unpack it"),
     "bzip2": (bz2.compress(b"node {}"), "decompress it first"),
     "git lfs": (b"version https://git-lfs.github.com/spec/v1\n", "git lfs pull"),
@@ -78,6 +80,17 @@ def test_says_what_the_file_is(data, cause):
 def test_other_parts_of_a_saved_model(path, cause, logs):
     with pytest.raises(VarhideError, match=f"{path}: .*{cause}"):
         open_source(logs / "keras3/saved_model" / path)
+
+
+@pytest.mark.parametrize(
+    "names",
+    [["events.out.tfevents.1.host"], ["config.json", "metadata.json"], ["model.weights.h5", "config.json"]],
+)
+def test_a_git_lfs_pointer_in_a_folder(names, tmp_path):
+    for name in names:
+        (tmp_path / name).write_bytes(NOT_GRAPHS["git lfs"][0] if name == names[0] else b"{}")
+    with pytest.raises(VarhideError, match=f"{names[0]}: it is a Git LFS pointer"):
+        open_source(tmp_path).select()
 
 
 def test_folder_without_a_source_names_the_files_to_give(tmp_path, logs):
