@@ -69,6 +69,7 @@ def draw(
     title: str | None = None,
     notes: bool = True,
     direction: Direction = "down",
+    wrap: bool = True,
     colour_by: ColourBy = "module",
     interactive: bool = False,
     hide_variable_edges: bool = True,
@@ -84,7 +85,7 @@ def draw(
     signature: str | None = None,
 ) -> Picture | None:
     """The tab's picture of what `inspect` takes: as a .svg, .png, .pdf, .html or .dot file, or returned."""
-    style = drawing.style_of(direction, colour_by, title, notes)
+    style = drawing.style_of(direction, colour_by, title, wrap=wrap, notes=notes)
     if depth is not None and depth not in range(limits.MAX_SCOPE_DEPTH + 1):
         raise VarhideError(f"depth must be a whole number from 0 to {limits.MAX_SCOPE_DEPTH}, not {depth!r}")
     to_open, to_close = as_names(open), as_names(closed)

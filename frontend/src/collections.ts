@@ -6,9 +6,9 @@ export function at<T>(items: readonly T[], index: number): T {
 }
 
 /** The value of a key that is known to be there. */
-export function lookUp<T>(items: Map<string, T>, key: string): T {
+export function lookUp<Key extends string | number | null, T>(items: Map<Key, T>, key: NoInfer<Key>): T {
   const item = items.get(key);
-  if (item === undefined) throw new RangeError(`Nothing has the key "${key}".`);
+  if (item === undefined) throw new RangeError(`Nothing has the key "${String(key)}".`);
   return item;
 }
 

@@ -22,4 +22,5 @@ export const VIEW_SWITCHES = {
 export const DRAWING_SWITCHES = {
   colourBy: choice("Colour by", LOOK.colourings),
   direction: choice("Direction", { down: "Top to bottom", right: "Left to right" }),
+  chains: choice("Long chains", { straight: "Keep straight", wrapped: "Wrap to a page" }),
 };

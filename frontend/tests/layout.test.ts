@@ -5,7 +5,7 @@ import { centre, overlap } from "../src/geometry";
 import { composePicture, type Picture } from "../src/layout/picture";
 import { layOutInRows } from "../src/layout/rows";
 import { crossedWriting, draw, looseArrows, misplacedBoxes, misplacedCalls } from "./pictures";
-import { arrow, box, randomTangle, randomTowers, view } from "./views";
+import { arrow, box, randomDeepNet, randomTangle, randomTowers, view } from "./views";
 
 const SEEDS = Array.from({ length: 20 }, (_, index) => index + 1);
 
@@ -18,6 +18,16 @@ for (const direction of ["down", "right"] as const) {
   test(`${direction}: arrows join their boxes, and run through no box, header or label`, async () => {
     for (const seed of SEEDS) {
       const picture = await draw(randomTangle(seed), direction);
+      const flaws = [crossedWriting(picture), misplacedBoxes(picture), looseArrows(picture)];
+      assert.deepEqual(flaws, [[], [], []], `seed ${seed}`);
+    }
+  });
+
+  test(`${direction}: a deep chain wraps to the shape of a page, and has no flaw`, async () => {
+    for (const seed of SEEDS.slice(0, 5)) {
+      const picture = await draw(randomDeepNet(seed), direction, true);
+      const { width, height } = picture.bounds;
+      assert.ok(Math.max(width, height) <= 2.5 * Math.max(Math.min(width, height), 400), `seed ${seed}`);
       const flaws = [crossedWriting(picture), misplacedBoxes(picture), looseArrows(picture)];
       assert.deepEqual(flaws, [[], [], []], `seed ${seed}`);
     }

@@ -11,9 +11,9 @@ import type { View } from "../src/protocol";
 
 const viz = await instance();
 
-export function draw(view: View, direction: Direction = "down"): Promise<Picture> {
+export function draw(view: View, direction: Direction = "down", wraps = false): Promise<Picture> {
   return composePicture(view, direction, (problem) =>
-    Promise.resolve({ ...layOut(problem, "full", viz), effort: "full" }),
+    Promise.resolve({ ...layOut({ ...problem, wraps }, "full", viz), effort: "full" }),
   );
 }
 

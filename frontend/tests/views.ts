@@ -90,3 +90,25 @@ export function randomTangle(seed: number): View {
   );
   return view(boxes, arrows);
 }
+
+/** A long chain of blocks with skips and loops, of which some are open, within up to two frames. */
+export function randomDeepNet(seed: number): View {
+  const below = dice(seed);
+  const frames = ["net", "net/body"].slice(0, below(3));
+  const home = frames.map((frame) => `${frame}/`).at(-1) ?? "";
+  const boxes = [box("x", { kind: "input" }), ...frames.map((frame) => box(frame, { open: true }))];
+  const arrows: Arrow[] = [];
+  let last = "x";
+  for (let index = 8 + below(16); index > 0; index--) {
+    const [block, open] = [`${home}block_${index}`, below(4) === 0];
+    const path = [last, ...(open ? [`${block}/a`, `${block}/b`] : [block]), `${home}add_${index}`];
+    if (open) boxes.push(box(block, { open }));
+    boxes.push(...path.slice(1).map((name) => box(name, { caption: "x".repeat(below(14)) })));
+    arrows.push(...path.slice(1).map((name, step) => arrow(at(path, step), name, { label: "?x64" })));
+    if (below(2)) arrows.push(arrow(last, at(path, path.length - 1)));
+    if (below(6) === 0) arrows.push(arrow(at(path, path.length - 1), at(path, 1)));
+    last = at(path, path.length - 1);
+  }
+  const around = below(2) ? [arrow("x", "y")] : [];
+  return view([...boxes, box("y", { kind: "output" })], [...arrows, arrow(last, "y"), ...around]);
+}

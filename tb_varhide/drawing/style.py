@@ -16,13 +16,16 @@ ColourBy = Literal["module", "optimizer", "trainable", "device", "op"]
 class Style:
     direction: Direction = "down"
     colour_by: ColourBy = "module"
+    wrap: bool = True  # a still picture that is too long for a page is broken into columns
     title: str | None = None
     notes: bool = True  # the footer says what is hidden, and has the view's notes
 
 
-def style_of(direction: Any, colour_by: Any, title: Any = None, notes: bool = True) -> Style:
+def style_of(
+    direction: Any, colour_by: Any, title: Any = None, *, wrap: bool = True, notes: bool = True
+) -> Style:
     require_choice("direction", direction, get_args(Direction))
     require_choice("colour_by", colour_by, get_args(ColourBy))
     if not isinstance(title, str | None):
         raise VarhideError(f"title must be text, not {title!r}")
-    return Style(direction, colour_by, title, bool(notes))
+    return Style(direction, colour_by, bool(wrap), title, bool(notes))

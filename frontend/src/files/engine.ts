@@ -40,7 +40,9 @@ export async function draw(job: string): Promise<string> {
   const { view, style, effort } = JSON.parse(job) as Job;
   measureWith(measure);
   if (effort === null) return JSON.stringify({ text: dotFile(view, style) });
-  const picture = await composePicture(view, style.direction, (problem) => solve(problem, effort));
+  const picture = await composePicture(view, style.direction, (problem) =>
+    solve({ ...problem, wraps: style.wrap }, effort),
+  );
   const file = svgFile(picture, style, filePalette("light"));
   return JSON.stringify({ text: file.svg, pngScale: pngScale(file) });
 }

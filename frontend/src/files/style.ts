@@ -5,6 +5,7 @@ import type { ColourBy } from "../look";
 export interface Style {
   direction: Direction;
   colourBy: ColourBy;
+  wrap: boolean;
   title: string | null;
   /** The footer says what is hidden, and has the view's notes. */
   notes: boolean;

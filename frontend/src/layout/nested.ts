@@ -6,9 +6,10 @@
  * All is worked out top to bottom; left to right is its mirror image in the diagonal.
  */
 import type { Viz } from "@viz-js/viz";
-import { append, at } from "../collections";
+import { append, at, cheapest, lookUp } from "../collections";
 import type { Point, Rect, Size } from "../geometry";
 import { stack } from "./bands";
+import { inColumns } from "./columns";
 import { placeAcross, type Effort } from "./dot";
 import { enclose, type Enclosed } from "./frames";
 import { layer } from "./lanes";
@@ -31,6 +32,10 @@ interface Inside extends Enclosed {
 }
 
 const NO_HEADER = { width: 0, height: 0 };
+// A page is at most 2.5 times as tall as wide, with its title and footer. A narrow picture has margins.
+const PAGE = { mostTall: 2.5, text: 170, leastWidth: 400 };
+// A break must be worth the way around it.
+const WRAPPING = { rounds: 12, candidates: 5, leastGain: 0.05 };
 const GATE_SIZE = { width: 0, height: 0 };
 
 const flipPoint = ({ x, y }: Point): Point => ({ x: y, y: x });
@@ -58,7 +63,9 @@ function passagesOf({ nodes, edges }: Problem, edge: number): [Frame, Passage][]
 class Layout {
   private readonly children: Map<Frame, number[]>;
   private readonly ways: [Frame, Passage][][];
-  private readonly insides = new Map<Frame, Inside>();
+  private readonly passages = new Map<Frame, Passage[]>();
+  private insides = new Map<Frame, Inside>();
+  private columns = new Map<Frame, number>();
 
   constructor(
     private readonly problem: Problem,
@@ -67,10 +74,40 @@ class Layout {
   ) {
     this.children = childrenOf(problem.nodes);
     this.ways = problem.edges.map((_, edge) => passagesOf(problem, edge));
-    const passages = new Map<Frame, Passage[]>();
-    for (const [frame, passage] of this.ways.flat()) append(passages, frame, passage);
-    for (const [frame, members] of [...this.children].sort(([a], [b]) => (b ?? -1) - (a ?? -1))) {
-      this.insides.set(frame, this.layOutInside(frame, members, passages.get(frame) ?? []));
+    for (const [frame, passage] of this.ways.flat()) append(this.passages, frame, passage);
+    this.layOutFrames([...this.children.keys()]);
+    if (problem.wraps && problem.nodes.length > 0) this.wrap();
+  }
+
+  private layOutFrames(frames: Frame[]): void {
+    for (const frame of [...new Set(frames)].sort((a, b) => (b ?? -1) - (a ?? -1))) {
+      const inside = this.layOutInside(frame, lookUp(this.children, frame), this.passages.get(frame) ?? []);
+      this.insides.set(frame, inside);
+    }
+  }
+
+  /** Gives one more column to the frames where that shortens the picture most, until it has a page's shape. */
+  private wrap(): void {
+    // Frames of one size, such as two calls of a tower, wrap together and so stay alike.
+    const alike = new Map<string, Frame[]>();
+    const tallestFirst = [...this.insides].sort(([, a], [, b]) => b.height - a.height);
+    for (const [frame, { width, height }] of tallestFirst) append(alike, `${width} ${height}`, frame);
+
+    for (let round = 0; round < WRAPPING.rounds; round++) {
+      const { insides, columns } = this;
+      const { width, height } = lookUp(insides, null);
+      if (height + PAGE.text <= PAGE.mostTall * Math.max(width, PAGE.leastWidth)) return;
+      const trials = [...alike.values()].slice(0, WRAPPING.candidates).map((frames) => {
+        [this.insides, this.columns] = [new Map(insides), new Map(columns)];
+        for (const frame of frames) this.columns.set(frame, (columns.get(frame) ?? 1) + 1);
+        const around = frames.flatMap((frame) => (frame === null ? [] : outwards(this.problem.nodes, frame)));
+        this.layOutFrames([...around, null]);
+        return { insides: this.insides, columns: this.columns, height: lookUp(this.insides, null).height };
+      });
+      const best = cheapest(trials, (trial) => trial.height);
+      const gains = best && best.height < (1 - WRAPPING.leastGain) * height;
+      ({ insides: this.insides, columns: this.columns } = gains ? best : { insides, columns });
+      if (!gains) return;
     }
   }
 
@@ -115,7 +152,8 @@ class Layout {
       sequences: own.map((all) => all.map((node) => memberOf.get(node) ?? 0)),
     };
     const layering = layer(level);
-    const placement = stack(level, layering, placeAcross(level, layering, this.effort, this.viz));
+    const stacked = stack(level, layering, placeAcross(level, layering, this.effort, this.viz));
+    const placement = inColumns(level, layering.ranks, stacked, this.columns.get(frame) ?? 1);
     const enclosed = enclose(level, placement, frame === null ? NO_HEADER : at(nodes, frame), direction);
     const found = passages.map(({ edge }, index) => {
       const { tail, head } = at(legs, at(taken, index));

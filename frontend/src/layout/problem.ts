@@ -21,6 +21,8 @@ export interface LayoutEdge {
 
 export interface Problem {
   direction: Direction;
+  /** A picture that is too long for a page is broken into columns. */
+  wraps?: boolean;
   rankGap: number;
   nodes: LayoutNode[];
   edges: LayoutEdge[];

@@ -11,7 +11,7 @@ import { settings, shown, trouble, viewpoint, type Attention } from "./store";
 import { startTask, tasks, type Task } from "./tasks";
 import { doubtContent, fetchView, isContentVouchedFor } from "./views";
 
-const pictures = { down: new WeakMap<View, Picture>(), right: new WeakMap<View, Picture>() };
+const composed = new WeakMap<View, Record<string, Picture>>();
 let drawing: Task | undefined;
 
 /** Records which of `boxes` were opened or turned since `earlier`, so that they stay that way. */
@@ -75,10 +75,11 @@ async function draw(wanted: Settings, attention: Attention, task: Task, isBack =
   const found = attention || isBack ? undefined : await recoverLandmark(wanted, view, signal);
   if (found) return draw(found.wanted, { to: "landmark", was: found.from, key: found.to }, task);
   task.stage.value = `Laying out ${view.boxes.length.toLocaleString("en")} boxes`;
-  const composed = pictures[wanted.direction];
+  const [shape, wraps] = [`${wanted.direction} ${wanted.chains}`, wanted.chains === "wrapped"];
   const picture =
-    composed.get(view) ?? (await composePicture(view, wanted.direction, (problem) => solve(problem, signal)));
-  composed.set(view, picture);
+    composed.get(view)?.[shape] ??
+    (await composePicture(view, wanted.direction, (problem) => solve({ ...problem, wraps }, signal)));
+  composed.set(view, { ...composed.get(view), [shape]: picture });
   signal.throwIfAborted();
   batch(() => {
     settings.value = { ...settled(wanted, picture), ...panelOf(settings.value) };

@@ -98,7 +98,7 @@ export function withPage(boxes: OpenBoxes, { key, twin }: Box, index: number): O
   return { ...openBoxesOf(boxes), pages: Object.fromEntries([...others, [twin ?? key, index]]) };
 }
 
-const CHOICES = [...Object.keys(VIEW_SWITCHES), "direction", "hiddenOps", "hiddenBoxes"];
+const CHOICES = [...Object.keys(VIEW_SWITCHES), "direction", "chains", "hiddenOps", "hiddenBoxes"];
 
 /** Whether the two have the same switches and hide the same, whatever is open or selected. */
 export function isSameChoice(a: Settings, b: Settings): boolean {

@@ -44,6 +44,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     group.add_argument(
         "--direction", choices=("down", "right"), default="down", help="where arrows point (default: down)"
     )
+    group.add_argument("--no-wrap", action="store_true", help="do not break a long chain into columns")
     group.add_argument(
         "--colour-by",
         "--color-by",
@@ -72,7 +73,9 @@ def run(args: Namespace, console: Console) -> int:
         viewer, state = Viewer(analysis), drawing.state_for(options, args.depth, analysis)
         state = drawing.framed(viewer, state, args.scope, args.open, args.closed)
         view = viewer.view(state)
-        style = drawing.Style(args.direction, args.colour_by, args.title, notes=not args.no_notes)
+        style = drawing.style_of(
+            args.direction, args.colour_by, args.title, wrap=not args.no_wrap, notes=not args.no_notes
+        )
         for note in view.notes:
             console.note(note)
         if format == "html":
