@@ -18,6 +18,7 @@ from urllib.parse import quote
 
 from tb_varhide import drawing, limits
 from tb_varhide.api import as_names, load_graph
+from tb_varhide.capture import graph_up_to_failure
 from tb_varhide.drawing import ColourBy, Direction
 from tb_varhide.errors import VarhideError
 from tb_varhide.passes.op_types import unknown_types
@@ -72,6 +73,7 @@ def draw(
     wrap: bool = True,
     colour_by: ColourBy = "module",
     interactive: bool = False,
+    partial: bool = False,
     hide_variable_edges: bool = True,
     hide_control: ControlHiding | None = None,
     fold: Folding = "auto",
@@ -105,9 +107,14 @@ def draw(
     format = "svg" if path is None else drawing.format_of(os.fspath(path))
     if interactive and path is not None and format != "html":
         raise VarhideError(f"{os.fspath(path)}: the name of an interactive picture must end in .html")
-    analysis = analyze_original(
-        load_graph(source, example_inputs, run=run, tag=tag, graph=graph, signature=signature)
-    )
+    try:
+        model = load_graph(source, example_inputs, run=run, tag=tag, graph=graph, signature=signature)
+    except VarhideError as error:
+        if not partial:
+            raise
+        model = graph_up_to_failure(source, example_inputs, error)
+        warnings.warn(f"drawn only up to where it fails: {error}", stacklevel=2)
+    analysis = analyze_original(model)
     viewer, state = Viewer(analysis), drawing.state_for(options, depth, analysis)
     state = drawing.framed(viewer, state, scope, to_open, to_close)
     name = drawing.name_of(source)

@@ -20,6 +20,19 @@ def abbreviated(number: int) -> str:
     return str(number)
 
 
+def byte_size(count: int) -> str:
+    """1,536,000 gives 1.54 MB."""
+    for size, unit in ((10**12, "TB"), (10**9, "GB"), (10**6, "MB"), (10**3, "kB")):
+        if count >= size * 0.9995:
+            return f"{count / size:.3g} {unit}" if count < size * 999.5 else f"{count // size:,} {unit}"
+    return f"{count} B"
+
+
+def flops_text(count: int) -> str:
+    """7,710,000,000 gives 7.71 GFLOPs."""
+    return byte_size(count).removesuffix("B") + "FLOPs"
+
+
 def listed(names: Sequence[str], most: int = 3) -> str:
     if len(names) > most + 1:
         return f"{', '.join(names[:most])} and {len(names) - most:,} more"

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
@@ -26,6 +27,16 @@ def record(model: Any, example_inputs: Any = None) -> Recorded:
     subjects = subjects_of(model, example_inputs)
     recorded: Recorded = recorder_for(subjects).record(subjects)
     return recorded
+
+
+def graph_up_to_failure(model: Any, example_inputs: Any, error: VarhideError) -> ModelGraph:
+    """For a model on which `record` has raised `error`. It is raised again if it names no call."""
+    try:
+        subjects = [replace(subject, is_partial=True) for subject in subjects_of(model, example_inputs)]
+        recorded: Recorded = recorder_for(subjects).record(subjects)
+    except VarhideError:
+        raise error from error.__cause__
+    return recorded.graph
 
 
 def model_graph(model: Any, example_inputs: Any = None) -> ModelGraph:

@@ -21,6 +21,7 @@ from tb_varhide.errors import VarhideError
 from tb_varhide.model.inputs import format_input
 from tb_varhide.model.names import join
 from tb_varhide.model.recording import Cut, mark_call, mark_cut
+from tb_varhide.model.tensors import dtype_number
 
 Shape = Sequence[int | None] | None  # None, or -1, for what is unknown
 Attr: TypeAlias = str | bytes | bool | AttrValue
@@ -53,6 +54,7 @@ class Node:
     name: str | None  # that it asks for. None: its scope's own, as for a layer or a loop that is one node
     number: int
     attrs: dict[str, Attr] = field(default_factory=dict)
+    dtype: str = ""  # of its first result
     cut: Cut | None = None
     is_consumed: bool = False
     path: str = ""  # after `finish`, as is `definition`
@@ -165,6 +167,8 @@ def _describe(node: Node, shapes_attr: Callable[..., AttrValue]) -> None:
             attrs[key].s = value.encode(errors="replace") if isinstance(value, str) else value
     if node.shapes:
         attrs["_output_shapes"].CopyFrom(shapes_attr(*(s if s is None else tuple(s) for s in node.shapes)))
+    if node.dtype and (number := dtype_number(node.dtype)):
+        attrs["T" if node.inputs else "dtype"].type = number
     if node.cut:
         mark_cut(node.definition, node.cut)
 

@@ -6,6 +6,7 @@ from collections.abc import Callable, Container, Hashable, Iterable, Mapping, Se
 from dataclasses import dataclass, field
 from functools import cached_property
 
+from tb_varhide.model.costs import CostTable
 from tb_varhide.model.expansion import Branch, Expansion
 from tb_varhide.model.graph import Flags, Graph
 from tb_varhide.model.kinds import Kinds
@@ -50,6 +51,8 @@ class Program:
     op_scopes: Container[int] = frozenset()  # opened by a composite op, a loop or a branch
     backward: BackwardPass = BackwardPass()
     cuts: Callable[[], Cuts] = Cuts  # found on demand: a rewrite needs none
+    costs: Callable[[], CostTable] = CostTable  # likewise
+    op_settings: Callable[[int], Mapping[str, str]] = lambda node: {}  # under the names that layers use
     results: Sequence[int] | None = None  # what the graph is run for; None if that may be any node
     initializers: Sequence[int] = ()  # writes that are known to give a variable its first value
     # What, beside its type, tells how an op applies a weight: "transpose_b=True".

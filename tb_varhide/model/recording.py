@@ -40,6 +40,10 @@ class ModuleFacts:
     also_holds: tuple[str, ...] = ()
     holder: str | None = None  # of an optimizer: the attribute or variable that holds it
     optimizes: tuple[str, ...] | None = None  # of an optimizer: the names of the variables that it was given
+    settings: tuple[str, ...] | None = None  # each as "key=value"
+    shows_one_step: bool | None = (
+        None  # True: a call runs its layer for each step, and the graph has the first
+    )
     spare: bool | None = None  # True: a copy that is kept aside on purpose, so that it is no fault if idle
 
 
@@ -49,6 +53,14 @@ class Cut:
 
     op: str  # as the user wrote it: "detach", "no_grad", "stop_gradient"
     place: str | None = None  # "train.py:12". Never a folder, since logs get shared
+
+
+@dataclass(frozen=True)
+class Failure:
+    """The model raised, and the graph ends there."""
+
+    scope: str  # of the call that raised
+    message: str
 
 
 @dataclass(frozen=True)
@@ -73,6 +85,9 @@ class Recording:
     notes: tuple[str, ...] = ()  # sentences for the report's reader
     aliases: tuple[Alias, ...] = ()
     has_step: bool | None = None  # True: an optimizer stepped, even if it wrote nothing that the graph shows
+    stand_in_batch: int | None = None  # the size that a free batch was run with
+    has_stand_in_sizes: bool | None = None  # True: other free sizes were made up too
+    failure: Failure | None = None
     states_cuts: bool | None = None  # True: each cut is marked, so that an op's type says nothing of it
 
 

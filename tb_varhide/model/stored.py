@@ -34,6 +34,7 @@ class VariableFacts:
     tracked: bool | None = None  # False: a call reads it, but the model does not hold it
     read_elsewhere: bool | None = None  # True: that this graph does not read it is no fault
     gradient: Literal["zero", "nonzero"] | None = None  # what a watched step saw
+    gradient_rms: float | None = None  # the root mean square of that gradient
     memory_of: str | None = None  # another parameter over the same memory, which has a gradient of its own
     promised_tie: str | None = None  # the weight that the model's config ties it to, though the two are apart
     cast_from_parameter: bool | None = None  # True: a plain tensor that a cast made of a parameter

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import re
+
 from tensorboard.compat.proto import types_pb2
 from tensorboard.compat.proto.node_def_pb2 import NodeDef
 from tensorboard.compat.proto.tensor_shape_pb2 import TensorShapeProto
@@ -44,11 +46,24 @@ def dtype_name(number: int) -> str:
     return _DTYPE_NAMES.get(name, name)
 
 
+def dtype_number(name: str) -> int:
+    """Zero for a dtype that TensorFlow lacks."""
+    spelled = next((own for own, usual in _DTYPE_NAMES.items() if usual == name), name)
+    return int(getattr(types_pb2, f"DT_{spelled.upper()}", 0))
+
+
 def dtype_of(node: NodeDef) -> str | None:
     for key in ("dtype", "T"):
         if key in node.attr and node.attr[key].type:
             return dtype_name(node.attr[key].type)
     return None
+
+
+def item_size(node: NodeDef) -> int:
+    """The bytes of one element of its result. Four where it states no dtype."""
+    dtype = dtype_name(node.attr["DstT"].type) if "DstT" in node.attr else dtype_of(node) or "float32"
+    bits = re.search(r"\d+", dtype)
+    return max(1, int(bits[0]) // 8) if bits else 1
 
 
 def text_attr(node: NodeDef, key: str) -> str:

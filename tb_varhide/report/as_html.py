@@ -10,6 +10,7 @@ from tb_varhide.analysis.blocks.outline import Block
 from tb_varhide.model.modules import Module
 from tb_varhide.model.names import leaf
 from tb_varhide.report.contents import Contents
+from tb_varhide.report.costs import HEADINGS, cost_cells
 from tb_varhide.report.phrases import (
     blind_spot_text,
     block_note,
@@ -26,17 +27,18 @@ from tb_varhide.wording import counted, printable
 _MOST_OPEN_ROWS = 20
 _MOST_ROWS = 3_000  # a notebook stores its outputs
 _MOST_LISTED = 100
-_HEADINGS = ("Module or variable", "Calls", "Parameters", "Notes")
+_HEADINGS = ("Module or variable", "Calls", "Parameters", *HEADINGS, "Notes")
 
 # The class is doubled to outweigh a notebook's own rules for tables.
 # Each fold holds a table of its own. Their columns line up, since all but the first have a fixed width.
 _STYLE = """
-.tb-varhide { max-width: 62em }
+.tb-varhide { max-width: 90em }
 .tb-varhide.tb-varhide table { width: 100%; margin: 0; table-layout: auto; border-collapse: collapse }
 .tb-varhide.tb-varhide :is(table, tbody tr:nth-child(n)) { background: none; font-size: 1em }
 .tb-varhide.tb-varhide :is(th, td) { padding: 2px 0 2px 1.1em; text-align: left; overflow-wrap: anywhere }
-.tb-varhide.tb-varhide :is(th, td):is(:nth-child(2), :nth-child(3)) { width: 7em; text-align: right }
-.tb-varhide.tb-varhide :is(th, td):nth-child(4) { width: 22em; padding-left: 2em }
+.tb-varhide.tb-varhide :is(th, td):is(:nth-child(n + 2)) { width: 6em; text-align: right }
+.tb-varhide.tb-varhide :is(th, td):nth-child(4) { width: 9em }
+.tb-varhide.tb-varhide :is(th, td):nth-child(8) { width: 18em; padding-left: 2em; text-align: left }
 .tb-varhide.tb-varhide th { border-bottom: 1px solid #8888 }
 .tb-varhide.tb-varhide td[colspan] { padding: 0 }
 .tb-varhide td summary { display: block; position: relative; cursor: pointer }
@@ -53,6 +55,7 @@ class _Row:
     cells: tuple[str, str, str, str]  # markup
     inner: list[_Row] = field(default_factory=list)
     is_open: bool = False
+    costs: tuple[str, ...] = ("",) * len(HEADINGS)
 
 
 def report_html(contents: Contents) -> str:
@@ -98,8 +101,10 @@ def _module_row(contents: Contents, module: Module) -> _Row:
         f"{totals.shared_variables:,} shared" * bool(totals.shared_variables),
         training_note(contents, module),
     ]
+    if module.facts and module.facts.class_name:
+        name += f" <small>{_text(module.facts.class_name)}</small>"
     cells = (name, f"{module.calls:,}", parameters, _text(", ".join(filter(None, notes))))
-    return _Row(cells, list(_rows(contents, module)))
+    return _Row(cells, list(_rows(contents, module)), costs=tuple(map(_text, cost_cells(contents, module))))
 
 
 def _tree(top: list[_Row]) -> str:
@@ -122,7 +127,8 @@ def _tree(top: list[_Row]) -> str:
 
 
 def _markup(row: _Row) -> str:
-    own = f"<tr>{''.join(f'<td>{cell}</td>' for cell in row.cells)}</tr>"
+    cells = (*row.cells[:-1], *row.costs, row.cells[-1])
+    own = f"<tr>{''.join(f'<td>{cell}</td>' for cell in cells)}</tr>"
     if not row.inner:
         return own
     inner = f"<div><table>{''.join(map(_markup, row.inner))}</table></div>"

@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import asdict
 from typing import Any
 
+from tb_varhide.analysis.settings import Settings
 from tb_varhide.analysis.uses import Role
 from tb_varhide.model.modules import Module
 from tb_varhide.model.variables import Variable
@@ -16,7 +17,7 @@ def report_json(contents: Contents, top: Module) -> dict[str, Any]:
     variables = top.variables if top.path else analysis.usage
     return {
         "kind": analysis.model.kind,
-        "totals": asdict(contents.totals(top)),
+        "totals": asdict(contents.totals(top)) | _cost(contents, top),
         "modules": [_module(contents, owner) for owner in top.with_inner() if owner.path or owner.own],
         "variables": [_variable(contents, variable) for variable in variables],
         "borrowings": [
@@ -56,7 +57,16 @@ def _module(contents: Contents, owner: Module) -> dict[str, Any]:
         "parameters": contents.totals(owner).unique_parameters,
         "trainable_parameters": contents.totals(owner).trainable_parameters,
         "class": owner.facts and owner.facts.class_name,
+        "settings": dict(settings.every) if (settings := Settings(contents.analysis).of(owner)) else None,
+        "parameter_share": contents.parameter_share(owner),
+        **_cost(contents, owner),
     }
+
+
+def _cost(contents: Contents, module: Module) -> dict[str, Any]:
+    cost = contents.costs.of(module)
+    shapes = [[None if size < 0 else size for size in own] for own in cost.output_shapes or ()] or None
+    return {"flops": cost.flops, "activation_bytes": cost.activation_bytes, "output_shapes": shapes}
 
 
 def _variable(contents: Contents, variable: Variable) -> dict[str, Any]:

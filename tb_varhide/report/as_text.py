@@ -10,6 +10,7 @@ from tb_varhide.analysis.blocks.outline import Block
 from tb_varhide.model.modules import Module
 from tb_varhide.model.names import leaf
 from tb_varhide.report.contents import Contents
+from tb_varhide.report.costs import cost_table
 from tb_varhide.report.findings.finding import Finding
 from tb_varhide.report.phrases import (
     blind_spot_text,
@@ -73,6 +74,8 @@ def report_text(contents: Contents, top: Module, *, everything: bool) -> Iterato
     if detail is not _DETAILS[0]:
         yield "(--variables lists every module and variable; --scope NAME starts at one module)"
     yield from [""] * bool(tree) + summary(contents, top)
+    if costs := list(cost_table(contents, top, everything=everything)):
+        yield from ["", *costs]
 
     spots = contents.blind_spots_in(top)
     for title, lines in (

@@ -8,6 +8,7 @@ from functools import cached_property
 
 from tb_varhide.analysis import Analysis
 from tb_varhide.analysis.blocks.outline import Outline
+from tb_varhide.analysis.costs import Costs
 from tb_varhide.analysis.counting import repeats
 from tb_varhide.analysis.structure import Structure
 from tb_varhide.analysis.training import Following
@@ -62,10 +63,19 @@ class Contents:
     def outline(self) -> Outline:
         return Outline(self.structure)
 
+    @cached_property
+    def costs(self) -> Costs:
+        return Costs(self.analysis)
+
     def totals(self, module: Module) -> Totals:
         if module.path not in self._totals:
             self._totals[module.path] = self._add_up(module)
         return self._totals[module.path]
+
+    def parameter_share(self, module: Module) -> float | None:
+        """A tied weight counts once, where its owner is."""
+        own, every = (self.totals(part).unique_parameters for part in (module, self.structure.root))
+        return None if own is None or not every else own / every
 
     def _add_up(self, module: Module) -> Totals:
         usage, variables = self.analysis.usage, module.variables

@@ -1,5 +1,6 @@
 """The report in a notebook. tests/stacks/jupyter has it fold in a real one."""
 
+from unittest.mock import ANY
 from xml.etree import ElementTree
 
 import tb_varhide
@@ -29,7 +30,11 @@ def test_a_module_is_a_row_that_folds_over_what_it_holds():
     page = page_of(LOGS / "tf1.15/gan_ref_variables")
     folds = {rows(fold)[0][0]: rows(fold) for fold in page.findall("table/tr/td/details")}
     # Layers of 4x8, 8x8 and 8x1, each with a bias.
-    assert folds["discriminator shared"][0] == ["discriminator shared", "2", "121", "6 variables, 6 shared"]
+    assert folds["discriminator shared"][0] == [
+        *("discriminator shared", "2", "121"),
+        *("?x1", "47.8%", str(2 * 2 * (4 * 8 + 8 * 8 + 8)), ANY),
+        "6 variables, 6 shared",
+    ]
     assert [row[0] for row in folds["generator"][1:4]] == ["fc0", "kernel", "bias"]
     opening, findings = ("".join(section.itertext()) for section in page.findall("details"))
     assert "discriminator: 121 (48%), by Adam" in opening

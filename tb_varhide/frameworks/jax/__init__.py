@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from dataclasses import replace
 
+from tb_varhide.frameworks.jax.costs import cost_table
 from tb_varhide.frameworks.jax.ops import (
     BRANCH,
     CHOICE,
@@ -40,6 +41,7 @@ def read(source: ModelGraph, graph: Graph, recording: Recording | None) -> Progr
         results=[graph.index[name] for name in outputs if name in graph.index],
         backward=BackwardPass(seeds=transposed, nodes=transposed),
         cuts=lambda: Cuts(cuts_by_op(graph, CUTS) | marked_cuts(graph), graph.with_op(WITH_INDICES)),
+        costs=lambda: cost_table(program),
         op_scopes=frozenset(filter(None, [*loops, *choices])),
     )
 

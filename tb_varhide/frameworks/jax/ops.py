@@ -16,6 +16,9 @@ BRANCH = "branch_"  # such a scope, before its number
 
 # On each op of the backward pass.
 TRANSPOSED_ATTR = "transposed"
+# On a product: its multiply-adds for each element of its result, or of a transposed convolution's input.
+TERMS_PER_RESULT_ATTR = "terms_per_result"
+TERMS_PER_INPUT_ATTR = "terms_per_input"
 
 # No gradient passes back through these. Rounding and comparing are left out: a jaxpr does not show whether
 # a `custom_vjp` gives them a derivative.

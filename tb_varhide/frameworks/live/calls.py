@@ -5,6 +5,7 @@ from __future__ import annotations
 import threading
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager, nullcontext
+from dataclasses import dataclass
 from typing import Any
 
 from tb_varhide.frameworks.live.holders import Holder, Holders, name_under
@@ -24,6 +25,15 @@ class _Running(threading.local):
         self.holders: list[Holder] = []
 
 
+@dataclass(frozen=True)
+class FailedCall:
+    """The innermost call that raised."""
+
+    holder: Holder
+    place: str  # in words
+    taken: list[Any]  # its inputs as they arrive in its scope, where the graph is to end there
+
+
 class Calls:
     def __init__(self, holders: Holders, tracer: Tracer, nest: Nest) -> None:
         self.holders = holders
@@ -33,7 +43,7 @@ class Calls:
         self.is_training = False
         self.losses: list[Any] = []  # results that modules hand over on the side
         self.output_names: list[str] = []  # of what the subjects returned
-        self.failed_in: str | None = None  # the innermost call that raised, in words
+        self.failure: FailedCall | None = None
         self._call_names: dict[tuple[Holder, Holder | None], str] = {}
         self._nest = nest
         tracer.module_names = holders.names
@@ -64,11 +74,12 @@ class Calls:
         self._running.holders.append(holder)
         try:
             with self.tracer.call(number, self._call_name(holder, caller)) if has_scope else nullcontext():
-                yield
-            self.failed_in = None  # the code around it has caught whatever failed before
-        except Exception:
-            self.failed_in = self.failed_in or self._failure(holder, given)
-            raise
+                try:
+                    yield
+                except Exception:
+                    self.failure = self.failure or self._failure(holder, given)
+                    raise
+            self.failure = None  # the code around it has caught whatever failed before
         finally:
             self._running.holders.pop()
 
@@ -104,12 +115,15 @@ class Calls:
             self._call_names[holder, caller] = _as_its_caller_has_it(holder, caller).replace("/", ".")
         return self._call_names[holder, caller]
 
-    def _failure(self, holder: Holder, given: Any) -> str:
-        tensors = (leaf for leaf in self._nest.flatten(given) if hasattr(leaf, "shape"))
+    def _failure(self, holder: Holder, given: Any) -> FailedCall:
+        tensors = [leaf for leaf in self._nest.flatten(given) if hasattr(leaf, "shape")]
         shapes = [format_shape(own) for own in map(self.tracer.shape_of, tensors) if own is not None]
         name = holder.path.replace("/", ".") if holder.library.goes_by_attribute else holder.path
         layer = f"{name!r} ({holder.library.class_name(holder.value)})" if name else "the model itself"
-        return f"in {layer}, on an input of shape {listed(shapes)}" if shapes else f"in {layer}"
+        place = f"in {layer}, on an input of shape {listed(shapes)}" if shapes else f"in {layer}"
+        is_drawn = any(subject.is_partial for subject in self.holders.subjects)
+        taken = [self.tracer.passed_on(own) for own in tensors if is_drawn and self.tracer.is_tensor(own)]
+        return FailedCall(holder, place, taken)
 
 
 def _as_its_caller_has_it(holder: Holder, caller: Holder | None) -> str:

@@ -87,6 +87,13 @@ class Library(ABC):
         """None where modules have no such flag."""
         return None
 
+    def settings(self, module: Any) -> Mapping[str, Any]:
+        return dict(vars(module))
+
+    def shows_one_step(self, module: Any) -> bool:
+        """Whether the hooks let only the first of its steps be recorded."""
+        return False
+
     def identity(self, variable: Any) -> int:
         """Equal for a variable and one that merely wraps it."""
         return id(variable)

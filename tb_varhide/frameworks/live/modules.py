@@ -7,6 +7,7 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from tb_varhide.frameworks.live.holders import Holder, name_under
 from tb_varhide.frameworks.live.variables import Known
+from tb_varhide.frameworks.settings import plain_settings
 from tb_varhide.model.names import join
 from tb_varhide.model.recording import Alias, ModuleFacts
 
@@ -60,6 +61,8 @@ def _of_module(holder: Holder, borrowed: list[str], is_spare: bool) -> ModuleFac
         trainable=holder.library.is_trainable(holder.value),
         is_layer=holder.role == "module" and holder.library.is_layer(holder.value),
         also_holds=(*elsewhere, *borrowed),
+        settings=plain_settings(holder.library.settings(holder.value)),
+        shows_one_step=holder.library.shows_one_step(holder.value) or None,
         spare=is_spare or None,
     )
 

@@ -20,7 +20,15 @@ from tb_varhide.frameworks.live.tracer import Trace
 from tb_varhide.frameworks.live.unread import other_reader, unread_weights
 from tb_varhide.frameworks.live.variables import Known, Variables, unique_names
 from tb_varhide.model.facts import VARIABLE_ATTR, encode_facts
-from tb_varhide.model.recording import NamedOutput, Recording, state_recording
+from tb_varhide.model.graph import index_graph
+from tb_varhide.model.recording import (
+    BlindSpot,
+    Failure,
+    NamedOutput,
+    Recording,
+    marked_calls,
+    state_recording,
+)
 from tb_varhide.model.stored import ModelGraph, VariableFacts
 from tb_varhide.wording import listed
 
@@ -78,10 +86,24 @@ def stated(calls: Calls, trace: Trace, session: Session | None = None) -> Record
         notes=tuple(notes),
         aliases=tuple(aliases(modules, every)),
         has_step=bool(optimized) or any(subject.is_step for subject in subjects) or None,
+        stand_in_batch=trace.stand_in_batch,
+        has_stand_in_sizes=trace.has_stand_in_sizes or None,
         states_cuts=trace.states_cuts or None,
     )
+    if session and session.error and calls.failure:
+        recording = _with_failure(recording, trace.graph_def, calls.failure.holder.path, str(session.error))
     state_recording(trace.graph_def, recording)
     return Recorded(ModelGraph(trace.graph_def, variables=facts), {h.path: h.value for h in modules})
+
+
+def _with_failure(recording: Recording, graph_def: GraphDef, module: str, message: str) -> Recording:
+    """What did not run may have read any weight."""
+    scopes = [
+        scope for scope, facts in marked_calls(index_graph(graph_def), recording) if facts.path == module
+    ]
+    failure = Failure(scopes[-1] if scopes else "", message)
+    spot = BlindSpot(failure.scope, "it fails, and nothing after it has run", may_use_any_weight=True)
+    return replace(recording, failure=failure, blind_spots=(*recording.blind_spots, spot))
 
 
 def _mode(calls: Calls, trace: Trace, session: Session | None) -> str | None:

@@ -18,10 +18,10 @@ from tb_varhide.frameworks.live.library import Signature
 from tb_varhide.frameworks.live.nests import leaf_names
 from tb_varhide.frameworks.live.stack import Stack
 from tb_varhide.frameworks.live.subjects import Subject, explained
-from tb_varhide.frameworks.live.tracer import Input, Trace
+from tb_varhide.frameworks.live.tracer import Input, Trace, with_stand_ins_stated
 
 _ONE_TRACE = threading.RLock()  # two threads would undo each other's replacements out of order
-_OUTPUT = "output"
+_OUTPUT, _FAILS = "output", "fails here"
 _STAND_IN_BATCH = 2
 _STAND_IN_SIZES = (32, 4, 256)  # a model may have a longest sequence, or a smallest image
 
@@ -34,6 +34,7 @@ class Session:
         self.stack = stack
         self.signatures = [self._signature(subject.model) for subject in subjects]
         self.has_built = False
+        self.error: VarhideError | None = None  # at which a partial trace ends
         self._overrides = {"training": True} if training else {}
         with _ONE_TRACE, Draws() as draws:
             self.holders = Holders(subjects, stack.libraries)
@@ -61,8 +62,7 @@ class Session:
         def run(tensors: list[Any]) -> list[Any]:
             remaining, results = iter(tensors), []
             for (subject, signature), own in zip(pairs, arguments, strict=True):
-                with explained(f"cannot trace {subject.title}", lambda: self.calls.failed_in):
-                    results.append(self._run(subject, signature, *own.filled(remaining)))
+                results.append(self._run_or_fail(subject, signature, *own.filled(remaining)))
             self.calls.output_names = self._told_apart([[name for name, _ in own] for own in results])
             return [tensor for own in results for _, tensor in own]
 
@@ -82,6 +82,7 @@ class Session:
                 failures.append(error)
             else:
                 note = f"The model needs every size, so a free batch size was traced as {_STAND_IN_BATCH}"
+                trace = with_stand_ins_stated(trace, inputs, _STAND_IN_BATCH)
                 return replace(trace, notes=[*trace.notes, f"{note} and any other as {size}."])
         advice = "if the cause is a size that the model leaves free, pass example_inputs"
         raise VarhideError(f"{failures[0]} ({advice})") from failures[0].__cause__
@@ -100,6 +101,19 @@ class Session:
             for hook in self.stack.hooks:
                 watches.enter_context(hook(self.calls))
             return self.calls.tracer.trace(run, inputs, list(variables.values()))
+
+    def _run_or_fail(self, subject: Subject, *arguments: Any) -> list[tuple[str, Any]]:
+        calls = self.calls
+        try:
+            with explained(
+                f"cannot trace {subject.title}", lambda: calls.failure.place if calls.failure else None
+            ):
+                return self._run(subject, *arguments)
+        except VarhideError as error:
+            if not (subject.is_partial and calls.failure):
+                raise
+            self.error = error
+            return [(_FAILS, tensor) for tensor in calls.failure.taken if calls.tracer.is_tensor(tensor)]
 
     def _run(
         self, subject: Subject, signature: Signature, args: Any, kwargs: Mapping[str, Any]

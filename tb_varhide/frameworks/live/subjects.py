@@ -21,6 +21,7 @@ class Subject:
     name: str | None = None  # its key in a dict of models, which replaces its own name
     step_of: Any = None  # the model whose train step this function runs
     is_stock_step: bool = False  # its library's own step, which runs that model and nothing else
+    is_partial: bool = False  # if it raises, the graph ends there
     input_names: Sequence[str] = ()  # one for each leaf of the example
 
     @property

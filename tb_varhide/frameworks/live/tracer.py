@@ -6,7 +6,7 @@ import threading
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Container, Mapping, Sequence
 from contextlib import AbstractContextManager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -24,6 +24,16 @@ class Input:
     example: Any = None  # the array, tensor or spec that it was made from
 
 
+def with_stand_ins_stated(trace: Trace, inputs: Sequence[Input], batch: int) -> Trace:
+    """For a trace that needed a size wherever `inputs` leave one free."""
+    shapes = [given.shape for given in inputs if given.shape]
+    return replace(
+        trace,
+        stand_in_batch=batch if any(shape[0] is None for shape in shapes) else None,
+        has_stand_in_sizes=any(None in shape[1:] for shape in shapes),
+    )
+
+
 @dataclass(frozen=True)
 class Trace:
     graph_def: GraphDef  # each call is marked with `mark_call`
@@ -34,6 +44,8 @@ class Trace:
     # By the id of each optimizer that is known to have stepped, the variables that it was given.
     optimized: Mapping[int, Sequence[Any]] = field(default_factory=dict)
     states_cuts: bool = False
+    stand_in_batch: int | None = None
+    has_stand_in_sizes: bool = False
     mode: str | None = None  # where the modules themselves have one: "" if they differ
 
 

@@ -6,6 +6,7 @@ from dataclasses import replace
 from functools import partial
 
 from tb_varhide.frameworks.pytorch import ops
+from tb_varhide.frameworks.pytorch.costs import cost_table
 from tb_varhide.frameworks.pytorch.cuts import find_cuts
 from tb_varhide.frameworks.pytorch.logs import logged_program
 from tb_varhide.frameworks.pytorch.recorded import live_program
@@ -23,4 +24,8 @@ def recognizes(graph: Graph, recording: Recording | None) -> bool:
 
 def read(source: ModelGraph, graph: Graph, recording: Recording | None) -> Program:
     program = logged_program(source, graph) if recording is None else live_program(source, graph, recording)
-    return replace(program, cuts=partial(find_cuts, program, is_log=recording is None))
+    return replace(
+        program,
+        cuts=partial(find_cuts, program, is_log=recording is None),
+        costs=partial(cost_table, program.graph),
+    )

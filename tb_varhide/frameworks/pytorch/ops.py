@@ -25,6 +25,7 @@ TO_PYTHON = "to_python"  # `item`, `tolist` or a test of truth, whose result may
 
 ARGUMENTS_ATTR = "arguments"  # those that are no tensors, as text
 BRANCH_ATTR = "branch"  # the CHOICE nodes around a node, and which way of each it lies on
+ROUNDS_ATTR = "rounds"  # how often a loop ran an op that is recorded once; "?" if it was cut short
 BACKWARD = ("backward", "grad")
 
 LOGGED_IO = "IO Node"

@@ -8,12 +8,14 @@ from functools import partial
 
 from tb_varhide.frameworks.tensorflow import ops
 from tb_varhide.frameworks.tensorflow.blind_spots import closed_ops
+from tb_varhide.frameworks.tensorflow.costs import cost_table
 from tb_varhide.frameworks.tensorflow.cuts import find_cuts
 from tb_varhide.frameworks.tensorflow.expand import expand
 from tb_varhide.frameworks.tensorflow.gradients import find_backward
 from tb_varhide.frameworks.tensorflow.hoisted import Hoisted
 from tb_varhide.frameworks.tensorflow.op_scopes import OpScopes
 from tb_varhide.frameworks.tensorflow.results import find_results
+from tb_varhide.frameworks.tensorflow.settings import op_settings
 from tb_varhide.frameworks.tensorflow.variables import find_variables, is_resource, relays_of
 from tb_varhide.model.graph import Graph
 from tb_varhide.model.kinds import Kind, Kinds
@@ -61,6 +63,8 @@ def read(source: ModelGraph, top_level: Graph, recording: Recording | None) -> P
         OpScopes(expansion, scopes, kinds, calls),
         backward,
         cuts,
+        partial(cost_table, expansion),
+        partial(op_settings, graph),
         find_results(top_level, expansion, scopes, source.outputs, is_trace=is_trace),
         _initializers(graph, kinds, carriers),
         partial(_settings, graph),

@@ -33,7 +33,10 @@ def test_a_failure_names_the_layer_and_its_input(keras):
     class Net(keras.Model):
         def __init__(self):
             super().__init__(name="net")
-            self.widen, self.decide = keras.layers.Dense(6), keras.layers.Dense(2, name="decide")
+            self.widen, self.decide = (
+                keras.layers.Dense(6, name="widen"),
+                keras.layers.Dense(2, name="decide"),
+            )
             self.decide(np.ones((1, 5), "float32"))
 
         def call(self, x):
@@ -41,6 +44,9 @@ def test_a_failure_names_the_layer_and_its_input(keras):
 
     with pytest.raises(VarhideError, match=r"in 'net/decide' \(Dense\), on an input of shape 2x6"):
         model_graph(Net(), X)
+    with pytest.warns(UserWarning, match="drawn only up to where it fails.*decide"):
+        drawn = tb_varhide.draw(Net(), None, X, partial=True).svg
+    assert all(word in drawn for word in ("widen", "decide", "fails"))
 
 
 def test_what_a_layer_counts_in_python_is_as_it_was(keras, tmp_path):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -184,10 +185,12 @@ class Converter:
             return self._choice(equation, inputs, place)
         body = _function_body(equation)
         if body is None:
-            return self._add(equation, op, inputs, place, settings=parameters)
+            return self._add(equation, op, inputs, place, settings=parameters | _terms(equation))
         if "name" in parameters and (telling := self._as_one_op(body)) is not None:
+            inner = _all_equations(getattr(body, "jaxpr", body))
+            terms = {key: value for own in inner for key, value in _terms(own).items()}
             name = parameters["name"].strip("_<>") or "function"
-            return self._add(equation, telling or name, inputs, place, name=name)
+            return self._add(equation, telling or name, inputs, place, name=name, settings=terms)
         return self._body(body, inputs, replace(place, site=object()))
 
     def _as_one_op(self, body: Any) -> str | None:
@@ -218,7 +221,9 @@ class Converter:
             )
             start = self._body(parameters["cond_jaxpr"], inputs[:tested] + inputs[fixed:], inside)
             results = self._body(parameters["body_jaxpr"], inputs[tested:], inside)
-        met = self._add(equation, op, [*results, *start], inside, name=None)
+        met = self._add(
+            equation, op, [*results, *start], inside, name=None, settings={"length": parameters.get("length")}
+        )
         # What the body only hands on, such as a weight, is still the same thing afterwards.
         carried = (
             inputs[parameters["num_consts"] :][: parameters["num_carry"]] if op == "scan" else inputs[fixed:]
@@ -284,6 +289,19 @@ class Converter:
 def _place_of(equation: Any) -> str | None:
     traceback = equation.source_info.traceback
     return first_place((frame.file_name, frame.line_num) for frame in traceback.frames) if traceback else None
+
+
+def _terms(equation: Any) -> dict[str, Any]:
+    op, parameters = equation.primitive.name, equation.params
+    if op == "dot_general":
+        shape, axes = equation.invars[0].aval.shape, parameters["dimension_numbers"][0][0]
+        return {ops.TERMS_PER_RESULT_ATTR: math.prod(shape[axis] for axis in axes)}
+    if op == "conv_general_dilated":
+        kernel, (outputs, inputs) = equation.invars[1].aval, parameters["dimension_numbers"].rhs_spec[:2]
+        if set(parameters["lhs_dilation"]) - {1}:
+            return {ops.TERMS_PER_INPUT_ATTR: kernel.size // kernel.shape[inputs]}
+        return {ops.TERMS_PER_RESULT_ATTR: kernel.size // kernel.shape[outputs]}
+    return {}
 
 
 def _marks(place: _Place) -> dict[str, Any]:

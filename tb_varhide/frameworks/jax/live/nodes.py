@@ -5,12 +5,8 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from tensorboard.compat.proto import types_pb2
-from tensorboard.compat.proto.attr_value_pb2 import AttrValue
-
 from tb_varhide.frameworks.builder import GraphBuilder, Scope, Shape, Value
 
-_DTYPES = {"float16": "half", "float32": "float", "float64": "double"}
 _LONGEST_SETTING = 200
 
 
@@ -31,9 +27,7 @@ def add_node(
         # An object's default text holds its address, which would differ from run to run.
         elif value is not None and len(text := str(value)) <= _LONGEST_SETTING and " at 0x" not in text:
             node.attrs[key] = text
-    dtype = str(getattr(types[0], "dtype", "")) if types else ""
-    if number := getattr(types_pb2, f"DT_{_DTYPES.get(dtype, dtype).upper()}", None):
-        node.attrs["T" if inputs else "dtype"] = AttrValue(type=number)
+    node.dtype = str(getattr(types[0], "dtype", "")) if types else ""
     return [Value(node, port) for port in range(len(types))]
 
 

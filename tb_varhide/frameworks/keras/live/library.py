@@ -34,6 +34,10 @@ _ROLES: dict[Role, tuple[str, ...]] = {
     "generator": _of_keras("SeedGenerator", "RandomGenerator"),
 }
 _CLASSES = tuple(name for classes in _ROLES.values() for name in classes)
+_OF_A_MODEL = frozenset(
+    {"compiled", "stop_training", "stop_evaluating", "stop_predicting", "steps_per_execution", "run_eagerly"}
+    | {"jit_compile", "loss", "output_names", "input_names"}
+)
 
 
 class KerasLibrary(Library):
@@ -60,6 +64,18 @@ class KerasLibrary(Library):
 
     def is_trainable(self, module: Any) -> bool | None:
         return flag if isinstance(flag := getattr(module, "trainable", None), bool) else None
+
+    def settings(self, module: Any) -> Mapping[str, Any]:
+        """A model's config holds all its layers, and the user's own `get_config` may be anything."""
+        if not self.is_layer(module):
+            return {key: value for key, value in vars(module).items() if key not in _OF_A_MODEL}
+        try:
+            return dict(sorted(module.get_config().items()))
+        except Exception:  # a Lambda, or a part of the user's own, need not be serializable
+            return {}
+
+    def shows_one_step(self, module: Any) -> bool:
+        return keras_version(module, "TimeDistributed") == 3
 
     def label(self, member: Member) -> str:
         name = getattr(member.value, "name", None) or getattr(member.value, "_name", None)

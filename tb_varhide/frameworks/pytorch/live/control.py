@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager
 from functools import partial
 from typing import Any
 
@@ -13,7 +14,7 @@ from tb_varhide.frameworks.builder import Value
 from tb_varhide.frameworks.pytorch import ops
 from tb_varhide.frameworks.pytorch.live.dataflow import Dataflow
 from tb_varhide.frameworks.pytorch.live.op_calls import OpCall
-from tb_varhide.frameworks.pytorch.live.tape import Tape
+from tb_varhide.frameworks.pytorch.live.tape import Rounds, Tape
 from tb_varhide.frameworks.pytorch.live.tensors import tensors_among
 
 Function = Callable[..., Any]
@@ -24,13 +25,19 @@ class Control:
         self._tape, self._dataflow = tape, dataflow
         self._values, self._interceptor = dataflow.values, dataflow.interceptor
 
-    def once(self, body: Function) -> Function:
-        """Later rounds run unrecorded, and their results stand for those of the first."""
+    def once(self, body: Function, count: int | None = None) -> Function:
+        """Later rounds run unrecorded, and their results stand for those of the first.
+
+        `count` is the number of rounds, where the body is called more often than that.
+        """
         first: list[list[Value]] = []
+        rounds = Rounds()
 
         def repeated(*args: Any, **kwargs: Any) -> Any:
+            rounds.count = count or (rounds.count or 0) + 1
             if not first:
-                result = body(*args, **kwargs)
+                with self._tape.loop(rounds):
+                    result = body(*args, **kwargs)
                 with self._interceptor.paused():
                     first.append(list(map(self._values.of, _tensors(result))))
                 return result
@@ -42,6 +49,10 @@ class Control:
             return result
 
         return repeated
+
+    def cut_short(self) -> AbstractContextManager[None]:
+        """For a loop that is run for one round alone."""
+        return self._tape.loop(Rounds())
 
     def choice(
         self, decision: Any, ways: Sequence[Function], taken: int, *, reaches_all: bool = False

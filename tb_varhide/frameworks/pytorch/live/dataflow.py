@@ -21,6 +21,7 @@ from tb_varhide.frameworks.pytorch.live.modes import Arguments, Interceptor, Key
 from tb_varhide.frameworks.pytorch.live.op_calls import TAKE_A_TEMPLATE, OpCall, name_of
 from tb_varhide.frameworks.pytorch.live.tape import Tape
 from tb_varhide.frameworks.pytorch.live.tensors import (
+    dtype_of,
     shape_of,
     storage_of,
     tensors_among,
@@ -210,6 +211,8 @@ class Dataflow:
                 inputs.append(self._number(value))
         node = self._tape.note(op + "_" if is_write and not ops.is_in_place(op) else op, inputs, [])
         node.shapes += map(shape_of, made)
+        if made and made[0].dtype is not torch.float32:
+            node.dtype = dtype_of(made[0])
         node.cut = None if is_write else self.cuts.of(call.name, call.taken, made)
         if arguments := call.arguments_text:
             node.attrs[ops.ARGUMENTS_ATTR] = arguments

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Any, Literal
+from typing import Any
 
 import torch
 
@@ -14,8 +15,6 @@ from tb_varhide.frameworks.pytorch.live.tape import Tape
 from tb_varhide.frameworks.pytorch.live.tensors import local_part, shape_of, version_of
 from tb_varhide.frameworks.pytorch.live.values import Values
 
-_SAMPLE = 64  # elements, which spare most gradients a full scan
-
 
 class Gradients:
     def __init__(self, tape: Tape, values: Values) -> None:
@@ -23,7 +22,7 @@ class Gradients:
         self.passes: list[Node] = []
         self._sources: dict[Node, list[Node]] = {}  # by variable, the passes that its `grad` holds
         self._running: Node | None = None
-        self.sizes: dict[Node, Literal["zero", "nonzero"]] = {}  # by variable
+        self.facts: dict[Node, dict[str, Any]] = {}  # by variable, fields of `VariableFacts`
 
     @contextmanager
     def backward(self, node: Node) -> Iterator[None]:
@@ -55,15 +54,20 @@ class Gradients:
         return Value(self._tape.note(ops.GRADIENT, list(map(Value, passes)), [shape_of(grad)]))
 
     def measure(self, variable: Node, grad: torch.Tensor) -> None:
+        """The first gradient that is not zero stands for all."""
         own = local_part(grad)
-        if own.is_meta or self.sizes.get(variable) == "nonzero":
+        if own.is_meta or self.facts.get(variable, {}).get("gradient") == "nonzero":
             return
         numbers = own._values() if own.is_sparse else own
-        sample = numbers.view(-1)[:_SAMPLE] if numbers.is_contiguous() else numbers
-        if sample.any() or numbers.any():
-            self.sizes[variable] = "nonzero"
-        elif own is grad and isinstance(self._values.variables[variable], torch.nn.Parameter):
-            self.sizes[variable] = "zero"  # a shard that is zero proves nothing
+        norm = float(
+            torch.linalg.vector_norm(numbers, dtype=torch.promote_types(numbers.dtype, torch.float32))
+        )
+        is_whole = own is grad and not hasattr(self._values.variables[variable], "_param_infos")  # of FSDP
+        if norm or numbers.any():
+            rms = norm / math.sqrt(own.numel()) if is_whole and math.isfinite(norm) else None
+            self.facts[variable] = {"gradient": "nonzero", "gradient_rms": rms}
+        elif is_whole:  # a shard that is zero proves nothing
+            self.facts[variable] = {"gradient": "zero", "gradient_rms": 0.0}
 
 
 def _gradients(variables: dict[Node, Any]) -> Iterator[tuple[Node, torch.Tensor]]:

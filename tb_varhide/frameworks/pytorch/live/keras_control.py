@@ -12,6 +12,7 @@ from contextlib import ExitStack, contextmanager
 from typing import Any
 
 from keras.src import backend
+from torch.utils._pytree import tree_leaves
 
 from tb_varhide.frameworks.live.patching import replaced
 from tb_varhide.frameworks.pytorch.live.control import Control
@@ -32,7 +33,7 @@ class ControlFlow:
     def as_traced(self) -> Iterator[None]:
         changes: dict[str, Function] = {
             "while_loop": self._while_loop,
-            "fori_loop": lambda _, lower, upper, body_fun, init_val: body_fun(lower, init_val),
+            "fori_loop": self._fori_loop,
             "scan": lambda scan, f, *args, **kwargs: scan(self._control.once(f), *args, **kwargs),
             "cond": self._cond,
             "switch": self._switch,
@@ -59,10 +60,10 @@ class ControlFlow:
 
         return either
 
-    def _rnn(self, rnn: Function, step_function: Function, *args: Any, **kwargs: Any) -> Any:
-        return rnn(
-            step_function if kwargs.get("unroll") else self._control.once(step_function), *args, **kwargs
-        )
+    def _rnn(self, rnn: Function, step_function: Function, inputs: Any, *args: Any, **kwargs: Any) -> Any:
+        steps = tree_leaves(inputs)[0].shape[0 if kwargs.get("time_major") else 1]
+        body = step_function if kwargs.get("unroll") else self._control.once(step_function, steps)
+        return rnn(body, inputs, *args, **kwargs)
 
     def _while_loop(
         self, loop: Function, cond: Function, body: Function, loop_vars: Any, maximum_iterations: Any = None
@@ -75,7 +76,12 @@ class ControlFlow:
                 bool(cond(*values))
             return goes_on
 
-        return loop(is_first, body, loop_vars)
+        with self._control.cut_short():
+            return loop(is_first, body, loop_vars)
+
+    def _fori_loop(self, _: Function, lower: Any, upper: Any, body_fun: Function, init_val: Any) -> Any:
+        with self._control.cut_short():
+            return body_fun(lower, init_val)
 
     def _cond(self, _: Function, pred: Any, true_fn: Function, false_fn: Function) -> Any:
         return self._control.choice(pred, [true_fn, false_fn], 0 if pred else 1)

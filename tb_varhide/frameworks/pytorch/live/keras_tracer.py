@@ -15,7 +15,7 @@ from tb_varhide.frameworks.builder import Node, Value
 from tb_varhide.frameworks.live.members import within_reach
 from tb_varhide.frameworks.live.patching import replaced_on_class
 from tb_varhide.frameworks.live.subjects import derives_from
-from tb_varhide.frameworks.live.tracer import Input, Trace
+from tb_varhide.frameworks.live.tracer import Input, Trace, with_stand_ins_stated
 from tb_varhide.frameworks.pytorch import ops
 from tb_varhide.frameworks.pytorch.live.guard import Guard
 from tb_varhide.frameworks.pytorch.live.keras_control import ControlFlow
@@ -49,7 +49,7 @@ class KerasTracer(TorchTracer):
             self._begin(variables)
             trace = self._run(run, inputs)
             if not self._makes_variables:
-                return trace
+                return with_stand_ins_stated(trace, inputs, _BATCH_SIZE)
         raise VarhideError(
             "the code makes new variables each time that it runs; make its layers once, outside it"
         )

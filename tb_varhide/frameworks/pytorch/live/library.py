@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from itertools import chain
 from typing import Any
 
@@ -23,6 +23,7 @@ from tb_varhide.frameworks.pytorch.live.tensors import dtype_of, shape_of
 from tb_varhide.model.stored import VariableFacts, VariableKind
 
 _OF_EVERY_MODULE = frozenset(vars(nn.Module()))
+_AXES = {"2d": 2, "3d": 3}
 PARALLEL = (nn.DataParallel, nn.parallel.DistributedDataParallel)
 
 
@@ -60,6 +61,17 @@ class ModuleLibrary(Library):
     def class_name(self, module: Any) -> str:
         is_scripted = isinstance(module, torch.jit.RecursiveScriptModule)
         return str(module.original_name) if is_scripted else type(module).__name__
+
+    def settings(self, module: Any) -> Mapping[str, Any]:
+        own = {name: value for name, value in vars(module).items() if name not in _OF_EVERY_MODULE}
+        # One number stands for each axis: that of a `MaxPool2d(3)` is 3x3.
+        if isinstance(size := own.get("kernel_size"), int) and (
+            axes := _AXES.get(type(module).__name__[-2:])
+        ):
+            own["kernel_size"] = (size,) * axes
+        return own | (
+            {"bias": module._parameters["bias"] is not None} if "bias" in module._parameters else {}
+        )
 
     def spares(self, module: Any) -> list[Any]:
         """PEFT keeps the original of each of its `modules_to_save`, and runs a copy."""

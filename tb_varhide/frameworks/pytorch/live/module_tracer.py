@@ -103,8 +103,8 @@ class ModuleTracer(TorchTracer):
         for scope, reason in self.variables.overlaps():
             self.blind_spot(reason, scope=scope)
         self._facts = self.variables.facts(holders)
-        for node, size in self.dataflow.gradients.sizes.items():
-            self._facts.get(id(self.variables.variables.get(node)), {})["gradient"] = size
+        for node, facts in self.dataflow.gradients.facts.items():
+            self._facts.get(id(self.variables.variables.get(node)), {}).update(facts)
         modes = {
             "training" if call.is_training else "inference"
             for call in calls

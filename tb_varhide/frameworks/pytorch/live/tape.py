@@ -2,13 +2,22 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Container, Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass
 
 from tensorboard.compat.proto.graph_pb2 import GraphDef
 
 from tb_varhide.frameworks.builder import GraphBuilder, Node, Shape, Value
-from tb_varhide.frameworks.pytorch.ops import BRANCH_ATTR
+from tb_varhide.frameworks.pytorch.ops import BRANCH_ATTR, ROUNDS_ATTR
+
+
+@dataclass
+class Rounds:
+    """Of a loop whose body is recorded once."""
+
+    count: int | None = None
 
 
 class Tape(GraphBuilder):
@@ -19,6 +28,7 @@ class Tape(GraphBuilder):
             Node, tuple[Value, ...]
         ] = {}  # the choices around a node, with its way as the port
         self._ways: tuple[Value, ...] = ()
+        self._loops: dict[Node, list[Rounds]] = {}
 
     def note(self, op: str, inputs: list[Value], shapes: list[Shape], name: str = "") -> Node:
         node = self.add(op, inputs, shapes, self.current, name)
@@ -42,7 +52,16 @@ class Tape(GraphBuilder):
         finally:
             self._ways = outer
 
+    @contextmanager
+    def loop(self, rounds: Rounds) -> Iterator[None]:
+        start = len(self.nodes)
+        yield
+        for node in self.nodes[start:]:
+            self._loops.setdefault(node, []).append(rounds)
+
     def finish(self, reserved: Container[str] = ()) -> GraphDef:
+        for node, loops in self._loops.items():
+            node.attrs[ROUNDS_ATTR] = str(math.prod(loop.count or 0 for loop in loops) or "?")
         graph_def = super().finish(reserved)
         for node, ways in self.branches.items():
             if node.path and node.inputs:
