@@ -60,9 +60,12 @@ def weights_in(logdir):
 
 
 @pytest.mark.parametrize(
-    "steps_per_execution", [1, *(pytest.param(n, marks=pytest.mark.slow) for n in (2, 3))]
+    "steps_per_execution", [1, 2, 3]
 )
 def test_a_plain_fit_says_what_it_updates(keras, steps_per_execution, tmp_path):
+    if steps_per_execution > 1 and keras.backend.backend() != "jax":
+        pytest.skip("only on JAX do the batches of one execution come in another form")
+
     def trained(*callbacks):
         model, _ = classifier(keras, steps_per_execution=steps_per_execution)
         x = NOISE[: 8 if steps_per_execution < 3 else 4]  # fewer batches than one execution takes
