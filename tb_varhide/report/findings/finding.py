@@ -10,6 +10,7 @@ from tb_varhide.analysis.gradient_paths import Obstacle
 from tb_varhide.analysis.structure import Structure
 from tb_varhide.model.modules import Holding, name_of
 from tb_varhide.model.variables import Variable
+from tb_varhide.report.patterns import Namer
 
 MOST_EVIDENCE = 6
 
@@ -29,6 +30,15 @@ class Finding:
     variables: list[str]
     evidence: list[str]
     cuts: list[CutAt] = field(default_factory=list)
+
+
+def finding_about(
+    structure: Structure, kind: str, message: str, variables: list[Variable], *evidence: str
+) -> Finding:
+    """At the outermost modules that the variables cover. Their name replaces `{}` in the message."""
+    namer = Namer(structure)
+    said = message.replace("{}", namer.title(variables), 1)
+    return Finding(kind, said, namer.scopes(variables), sorted_names(variables), list(evidence))
 
 
 def sorted_names(holdings: Iterable[Holding]) -> list[str]:

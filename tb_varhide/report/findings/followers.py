@@ -8,7 +8,7 @@ from tb_varhide.analysis.structure import Structure
 from tb_varhide.analysis.verdicts import TRAINING
 from tb_varhide.model.kinds import Kind
 from tb_varhide.model.variables import Variable
-from tb_varhide.report.findings.finding import Finding, sorted_names
+from tb_varhide.report.findings.finding import Finding, finding_about, sorted_names
 from tb_varhide.report.patterns import Namer
 from tb_varhide.wording import listed
 
@@ -38,13 +38,9 @@ def self_follower(structure: Structure) -> Iterator[Finding]:
     usage = structure.analysis.usage
     variables = [v for v in structure.owner_of if usage[v].kind == "weight" and _follows_itself(structure, v)]
     if variables:
-        namer, names = Namer(structure), sorted_names(variables)
-        evidence = [
-            f"a copy or an average is written to {listed(names)} from that same weight, and changes nothing",
-            "the target may be the model itself under a second name, where a copy was meant",
-        ]
-        message = f"{namer.title(variables)} follows itself"
-        yield Finding("self_follower", message, namer.scopes(variables), names, evidence)
+        cause = "a copy or an average is written to it from that same weight, and changes nothing"
+        hint = "the target may be the model itself under a second name, where a copy was meant"
+        yield finding_about(structure, "self_follower", "{} follows itself", variables, cause, hint)
 
 
 def _follows_itself(structure: Structure, variable: Variable) -> bool:

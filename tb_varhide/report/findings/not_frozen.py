@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from tb_varhide.analysis.structure import Structure
 from tb_varhide.analysis.verdicts import TRAINING
 from tb_varhide.model.variables import Variable
-from tb_varhide.report.findings.finding import Finding, sorted_names
+from tb_varhide.report.findings.finding import Finding, finding_about, sorted_names
 from tb_varhide.report.patterns import Namer
 from tb_varhide.wording import listed
 
@@ -15,13 +15,15 @@ from tb_varhide.wording import listed
 def frozen_but_trained(structure: Structure) -> Iterator[Finding]:
     variables = [v for v in structure.verdicts.having(*TRAINING) if _has_stale_flag(structure, v)]
     if variables:
-        namer, names = Namer(structure), sorted_names(variables)
-        evidence = [
-            f"{listed(structure.training.optimizers_of(variables))} writes {listed(names)}",
+        optimizers = listed(structure.training.optimizers_of(variables))
+        yield finding_about(
+            structure,
+            "frozen_but_trained",
+            "marked as frozen, but trained: {}",
+            variables,
+            f"{optimizers} writes {listed(sorted_names(variables))}",
             "a flag that is set after the step or the optimizer was made may have no effect; make them anew",
-        ]
-        message = f"marked as frozen, but trained: {namer.title(variables)}"
-        yield Finding("frozen_but_trained", message, namer.scopes(variables), names, evidence)
+        )
 
 
 def _has_stale_flag(structure: Structure, variable: Variable) -> bool:

@@ -59,9 +59,7 @@ def weights_in(logdir):
     return [item for item in variables if item["kind"] == "weight" and "moving" not in item["name"]]
 
 
-@pytest.mark.parametrize(
-    "steps_per_execution", [1, 2, 3]
-)
+@pytest.mark.parametrize("steps_per_execution", [1, 2, 3])
 def test_a_plain_fit_says_what_it_updates(keras, steps_per_execution, tmp_path):
     if steps_per_execution > 1 and keras.backend.backend() != "jax":
         pytest.skip("only on JAX do the batches of one execution come in another form")
