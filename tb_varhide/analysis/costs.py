@@ -184,18 +184,15 @@ class Costs:
 
     @cached_property
     def _ends(self) -> list[Tensor]:
-        """The graph's results, but for those that it also goes on with, as with a cache."""
+        """The graph's results. Where some have a node of their own, the others only lie in a cache."""
         graph, analysis, results = self._graph, self._analysis, self._program.results
         stated = (parse_input(output.tensor, graph.index) for output in self._program.recording.outputs)
         ends = [(graph.index[name], port) for name, port in stated if name in graph.index]
         if not ends:
             last = analysis.computes & ~graph.is_consumed & ~analysis.kinds.flags(Kind.INPUT)
             ends = [(node, 0) for node in members(last if results is None else last & graph.flags(results))]
-        return [
-            end
-            for end in ends
-            if end[1] not in self._ports_taken.get(end[0], ()) and self._sizes.shapes(end[0])
-        ]
+        named = [end for end in ends if analysis.kinds.has(end[0], Kind.OUTPUT)]
+        return [end for end in named or ends if self._sizes.shapes(end[0])]
 
     def _leaving(self, inside: set[int]) -> list[Tensor]:
         graph, in_model = self._graph, self._analysis.in_model

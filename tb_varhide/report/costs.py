@@ -43,7 +43,9 @@ def _overview(contents: Contents, top: Module) -> list[Module]:
     costs, parts = contents.costs, list(top.children)
     while True:
         largest = max(
-            (part for part in parts if part.children), key=lambda own: costs.of(own).flops or 0, default=None
+            (part for part in parts if part.children and not (part.facts and part.facts.is_layer)),
+            key=lambda own: costs.of(own).flops or 0,
+            default=None,
         )
         if largest is None or (len(parts) > 1 and len(parts) - 1 + len(largest.children) > _MOST_ROWS):
             break

@@ -9,7 +9,6 @@ from typing import Any
 
 import torch
 from torch import nn
-from torch._higher_order_ops.utils import setup_compilation_env
 
 from tb_varhide.frameworks.builder import Value
 from tb_varhide.frameworks.live.arguments import argument_names
@@ -145,8 +144,8 @@ class StepTracer(ModuleTracer):
         def run(*args: Any) -> Any:
             return function(*args)
 
-        with HOOKS.taken_out(), setup_compilation_env() as backend:
-            result = torch.compile(run, backend=backend, fullgraph=True)(*call.args)
+        with HOOKS.taken_out():
+            result = torch.compile(run, backend="eager", fullgraph=True)(*call.args)
         with self.dataflow.own_work:
             self.note_closed(call, result)
         return result
