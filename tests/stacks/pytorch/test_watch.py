@@ -145,6 +145,47 @@ def test_a_gan():
     tb_varhide.assert_trains(seen, "judge", by="d_optimizer")
 
 
+def test_too_few_steps_for_a_gan_are_no_finding():
+    maker, judge = two_layers(), two_layers()
+    for_maker, for_judge = sgd(maker), sgd(judge)
+    with tb_varhide.watch([maker, judge], steps=1) as seen:
+        judge(maker(ROWS).detach()).sum().backward(), for_judge.step()
+        judge(maker(ROWS)).sum().backward(), for_maker.step()
+    assert findings(report(seen)) == [] and "more steps" in report(seen)["blind_spots"][0]["reason"]
+
+
+def by_hand(model):
+    weights = list(model.parameters())
+    for weight, gradient in zip(weights, torch.autograd.grad(model(ROWS).sum(), weights), strict=True):
+        weight.data.sub_(gradient, alpha=0.01)
+
+
+def with_master_copies(model):
+    masters = [weight.detach().double().requires_grad_() for weight in model.parameters()]
+    model(ROWS).sum().backward()
+    for master, weight in zip(masters, model.parameters(), strict=True):
+        master.grad = weight.grad.double()
+    optim.SGD(masters).step()
+    for master, weight in zip(masters, model.parameters(), strict=True):
+        weight.data.copy_(master.data)
+
+
+@pytest.mark.parametrize("step", [by_hand, with_master_copies])
+def test_other_ways_to_apply_a_gradient(step):
+    model = two_layers()
+    with tb_varhide.watch(model) as seen:
+        step(model), step(model)
+    assert_plain_training(report(seen), model)
+
+
+def test_a_lazy_module():
+    model = chain(a=nn.LazyLinear(4), b=linear())
+    with tb_varhide.watch(model) as seen:
+        stepper(model, sgd(model))(ROWS)
+    assert_plain_training(report(seen), model)
+    assert report(seen)["totals"]["unique_parameters"] == 40
+
+
 def test_a_teacher_and_an_average():
     student = two_layers()
     teacher = copy.deepcopy(student).requires_grad_(False)
@@ -327,7 +368,7 @@ def rank(request):
 def test_several_processes(wrap, rank, tmp_path):
     model = two_layers()
     with tb_varhide.watch(model, tmp_path, steps=2) as seen:
-        wrapped = wrap(model)
+        wrapped = wrap(model.double().float())  # as a trainer moves and wraps it within the block
         step = stepper(wrapped, sgd(wrapped))
         step(ROWS), step(ROWS), step(ROWS)
     facts = report(seen)

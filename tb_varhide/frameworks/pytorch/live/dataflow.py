@@ -105,7 +105,7 @@ class Dataflow:
         versions, is_noted = [], False
         with self.own_work:
             is_noted = not (self.is_muted or self._around.ignores(call))
-            versions = self._prepare(call)
+            versions = self._prepare(call) if is_noted or self._guard else []
         result, spoiled = self.meta.run(function, call) if self.meta else (function(*args, **kwargs), None)
         with self.own_work:
             if name == "_set_grad_enabled":
@@ -162,6 +162,8 @@ class Dataflow:
         elif call.name == "grad" and (call.kwargs.get("create_graph") or self._around.is_in_call):
             # The model or its loss goes on with this derivative, so it is no backward pass.
             self.note(OpCall.of(ops.DERIVATIVE, call.args[:1], {}), tensors_among(result), [])
+        elif call.name == "grad":
+            self.gradients.passes += filter(None, [self.note(call, tensors_among(result), [])])
         elif call.takes_lists:
             written = set(map(id, changed))
             for own, made in zip(call.places(), result or call.args[0], strict=False):

@@ -39,6 +39,7 @@ class ModuleTracer(TorchTracer):
         self.library = library
         self.variables = VariableNodes(self.tape, self.values, library)
         self.outer_calls: list[OuterCall] = []
+        self._master_copies: list[Node] = []
         self._facts: dict[int, dict[str, Any]] = {}
 
     def run_module(self, module: Any, run: Callable[..., Any], args: Arguments, kwargs: Keywords) -> Any:
@@ -105,6 +106,8 @@ class ModuleTracer(TorchTracer):
         self._facts = self.variables.facts(holders)
         for node, facts in self.dataflow.gradients.facts.items():
             self._facts.get(id(self.variables.variables.get(node)), {}).update(facts)
+        for node in self._master_copies:
+            self._facts.get(id(self.variables.variables.get(node)), {})["kind"] = "optimizer"
         modes = {
             "training" if call.is_training else "inference"
             for call in calls
@@ -126,14 +129,15 @@ class ModuleTracer(TorchTracer):
             and tensor.grad is not None
             and self.values.known(tensor.grad)
         ):
-            self.variables.add_loose(tensor, None, self.name_for(tensor))
+            self._master_copies.append(self.variables.add_loose(tensor, None, self.name_for(tensor)))
         return list(filter(None, [self.variables.known(tensor)]))
 
     def variable_behind(self, tensor: torch.Tensor) -> Value | None:
         if not isinstance(tensor, nn.Parameter) and (view := self.variables.view_of(tensor)):
             return view
         if is_parameter(tensor):
-            return Value(self.variables.add_loose(tensor, self.calls.current, self.name_for(tensor)))
+            user = self.calls.current if self.is_in_call else None
+            return Value(self.variables.add_loose(tensor, user, self.name_for(tensor)))
         return None
 
     def packed(self, value: Any) -> list[Value]:

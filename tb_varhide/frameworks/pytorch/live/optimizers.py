@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from functools import partial
@@ -86,6 +87,19 @@ class Steps:
             for variable, grad in step.gradients.items():
                 if gradient := self._dataflow.gradients.read(variable, grad):
                     self._tape.note(ops.OPTIMIZE, [Value(variable), gradient], [])
+
+    def has_yet_to_step(self) -> bool:
+        """Whether some trainable weight belongs to another optimizer than those that have stepped."""
+        given = {node for nodes in self.given.values() for node in nodes}
+        variables = self._dataflow.values.variables.items()
+        left = {
+            id(own) for node, own in variables if node not in given and own is not None and own.requires_grad
+        }
+        everything = gc.get_objects() if left else []
+        others = (
+            own for own in everything if issubclass(type(own), Optimizer) and "param_groups" in vars(own)
+        )
+        return any(id(tensor) in left for optimizer in others for tensor in _tensors_of(optimizer))
 
     def drop_failed(self) -> None:
         if self._running and not any(own is self._running.frame for own in frames()):

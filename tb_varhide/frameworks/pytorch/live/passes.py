@@ -134,7 +134,7 @@ class Selection:
                 continue
             nodes = self._outside_calls(write)
             is_copy = target not in strays and self._reads(nodes) - {target}
-            if is_copy or any(node.op in (ops.GRADIENT, "grad") for node in nodes):
+            if is_copy or any(source.op in ops.BACKWARD for node in nodes for source, _ in node.inputs):
                 seen.add(key)
                 self._kept.update(nodes)
 
@@ -168,7 +168,7 @@ class Selection:
         nodes, seen = [last], {last}
         for node in nodes:
             for source, _ in node.inputs:
-                is_apart = source in self._call_of or source in self._variables or source.op == "backward"
+                is_apart = source in self._call_of or source in self._variables or source.op in ops.BACKWARD
                 if not (is_apart or source in seen or source in self._kept):
                     seen.add(source)
                     nodes.append(source)

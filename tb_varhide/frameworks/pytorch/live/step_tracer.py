@@ -120,7 +120,9 @@ class StepTracer(ModuleTracer):
         return result
 
     def ignores(self, call: OpCall) -> bool:
-        """What prepares the data, and what FSDP and DDP do with the weights."""
+        """What prepares the data or a lazy weight, and what FSDP and DDP do with the weights."""
+        if any(map(nn.parameter.is_lazy, call.taken)):
+            return True
         known = [value for value in map(self.values.known, call.taken) if value]
         if is_distributed() and _is_within_distributed_code():
             return all(value.node in self.values.variables for value in known)

@@ -34,6 +34,7 @@ class VariableNodes:
         self._stocked = 0  # of the holdings
         self._buffers: list[tuple[Holding, Node]] = []
         self._slots: dict[tuple[Holder | None, str], Any] = {}
+        self._of_functions: dict[int, Holding] = {}
         self.variables: dict[Node, Any] = {}
         self.holdings: dict[int, Holding] = {}  # by the variable's id, its first
         self.loose: dict[Node, Holding] = {}  # those that were met before any module was known to hold them
@@ -44,7 +45,9 @@ class VariableNodes:
         for holding in holders.holdings[self._stocked :]:
             variable = holding.member.value
             self._slots[holding.holder, holding.member.attribute] = variable
-            if holding.holder and self.holdings.setdefault(id(variable), holding) is holding:
+            if holding.holder is None:
+                self._of_functions.setdefault(id(variable), holding)
+            elif self.holdings.setdefault(id(variable), holding) is holding:
                 new.append(variable)
         self._stocked, earlier = len(holders.holdings), len(self._memory.within)
         self._memory.add(
@@ -71,7 +74,9 @@ class VariableNodes:
         return self._nodes.get(id(variable))
 
     def add_loose(self, tensor: torch.Tensor, user: Holder | None, name: str) -> Node:
-        self.loose[node := self.node(tensor)] = Holding(Member(tensor, name), self._library, user)
+        """`name` serves unless the function that is recorded has one for it."""
+        named = self._of_functions.get(id(tensor))
+        self.loose[node := self.node(tensor)] = named or Holding(Member(tensor, name), self._library, user)
         return node
 
     def view_of(self, tensor: torch.Tensor) -> Value | None:

@@ -16,6 +16,7 @@ from tb_varhide.frameworks.live.subjects import Recorded, Subject
 from tb_varhide.frameworks.pytorch.live.modes import Arguments, Keywords
 from tb_varhide.frameworks.pytorch.live.step_tracer import StepTracer, is_distributed
 
+_TOO_FEW_STEPS = "recording stopped before another of its optimizers had stepped; give watch more steps"
 _COMPILED = "compiled code ran eagerly while it was recorded, so its roundings and random draws may differ"
 
 
@@ -60,6 +61,8 @@ class Watcher(StepTracer):
                 f"{unfinished} before any optimizer stepped", scope=self.tape.root, may_use_any_weight=True
             )
         try:
+            if self._has_all_steps and self.steps.has_yet_to_step():
+                self.blind_spot(_TOO_FEW_STEPS, scope=self.tape.root, may_use_any_weight=True)
             return self.recorded()
         except Exception as error:
             return error
@@ -69,9 +72,12 @@ class Watcher(StepTracer):
         return len(self.tape.nodes) >= limits.MAX_WATCHED_OPS
 
     @property
+    def _has_all_steps(self) -> bool:
+        return self._most_steps is not None and self.steps.count >= self._most_steps
+
+    @property
     def is_done(self) -> bool:
-        has_all_steps = self._most_steps is not None and self.steps.count >= self._most_steps
-        return has_all_steps or self._is_full or self._own_work.fault is not None
+        return self._has_all_steps or self._is_full or self._own_work.fault is not None
 
     def _end_if_done(self) -> None:
         """Within an op the mode cannot be taken off."""
