@@ -13,5 +13,6 @@ MAX_HDF5_STALL_SECONDS = 15  # on one group of an HDF5 file
 MAX_SCOPE_DEPTH = 256
 MAX_CALL_DEPTH = 64
 MAX_EXPANDED_NODES = 2_000_000  # nodes that expanding functions or nested models may add
+MAX_NODES_WITH_DRAWN_FINDINGS = 100_000  # beyond, finding them would hold up the first picture
 MAX_SEARCH_SECONDS = 2.0
 MAX_PATTERN_LENGTH = 1_000

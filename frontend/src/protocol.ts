@@ -130,6 +130,10 @@ export interface Box {
    * both, so that turning a page keeps the depth.
    */
   twin: BoxKey | null;
+  /** The gravest finding about its weights: "does not train", "in part: unused". */
+  finding: string | null;
+  /** What holds for all its weights and takes the place of "frozen": "follows", "zero gradient". */
+  verdict: string | null;
 }
 
 export interface Arrow {

@@ -4,7 +4,7 @@ import { colouring } from "../src/canvas/colours";
 import { at } from "../src/collections";
 import { contains, overlap } from "../src/geometry";
 import { facesOf } from "../src/layout/face";
-import { frozenMark, isDeck } from "../src/layout/marks";
+import { frozenMark, isDeck, repeatsMark } from "../src/layout/marks";
 import { textWidth } from "../src/layout/text";
 import { signsOf } from "../src/panels/signs";
 import type { Box, BoxKey } from "../src/protocol";
@@ -90,5 +90,13 @@ test("the legend has the signs of the picture, and no others", () => {
   assert.deepEqual(
     signs.map(({ text }) => text),
     ["Input", "Ops", "Shared constant", "Data"],
+  );
+});
+
+test("blocks that share something are not said to have their own weights", () => {
+  const row = box("blocks", { repeats: 3, badge: "shares some weights" });
+  assert.deepEqual(
+    [repeatsMark(row), repeatsMark({ ...row, badge: null })],
+    ["3 blocks", "3 blocks, own weights"],
   );
 });

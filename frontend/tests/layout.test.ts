@@ -1,8 +1,9 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import { lookUp } from "../src/collections";
-import { centre, overlap } from "../src/geometry";
+import { centre, grow, overlap } from "../src/geometry";
 import { composePicture, type Picture } from "../src/layout/picture";
+import { cover } from "../src/layout/routes";
 import { layOutInRows } from "../src/layout/rows";
 import { crossedWriting, draw, looseArrows, misplacedBoxes, misplacedCalls } from "./pictures";
 import { arrow, box, randomDeepNet, randomTangle, randomTowers, view } from "./views";
@@ -99,5 +100,18 @@ test("inputs keep their order, also where one of them is needed a rank later", a
     const picture = await draw(view([...order, ...boxes("first second sum")], flow));
     const [left, right] = order.map(({ name }) => middleOf(picture, name).x);
     assert.ok(Number(left) < Number(right));
+  }
+});
+
+test("a label lies nearer to its own arrow than to one with another label", async () => {
+  for (const seed of SEEDS) {
+    const tangle = randomTangle(seed);
+    const labelled = tangle.arrows.map((one, index) => ({ ...one, label: `${index}x8` }));
+    const { arrows } = await draw({ ...tangle, arrows: labelled });
+    for (const { labelRect, route } of arrows) {
+      const others = arrows.filter((other) => other.route !== route && !other.stub);
+      const parts = others.flatMap((other) => cover(other.route));
+      assert.ok(!labelRect || !parts.some((part) => overlap(part, grow(labelRect, 5))), `seed ${seed}`);
+    }
   }
 });

@@ -15,6 +15,8 @@ export function box(name: string, fields: Partial<Box> = {}): Box {
       frozen: null,
       optimizers: [],
       twin: null,
+      finding: null,
+      verdict: null,
       op: null,
       device: null,
     },

@@ -8,7 +8,7 @@ from collections.abc import Iterator, Mapping
 import numpy as np
 from numpy.typing import NDArray
 
-from tb_varhide.analysis.flow import Flow, feeding, giving
+from tb_varhide.analysis.flow import Flow, feeding, giving, taking
 from tb_varhide.analysis.layers import Layers
 from tb_varhide.analysis.usage import Usage
 from tb_varhide.analysis.uses import Role
@@ -73,10 +73,18 @@ class _Table:
         yield Role.SUMMARY, spread(kinds.nodes(Kind.SUMMARY), graph.consumers, is_carrier)
         yield Role.UPDATE, kinds.flags(Kind.OPTIMIZE)
         if made := list(self._program.backward.nodes):
+            yield Role.FORWARD, self._computed_from_gradients(graph.flags(made))
             yield Role.GRADIENT, flow.gradient & (graph.flags(made) | kinds.flags(Kind.TOTAL))
         yield Role.UPDATE if made else Role.GRADIENT, flow.gradient
         yield Role.INITIALIZER, spread(kinds.nodes(Kind.CHECK), graph.consumers, flow.active | is_carrier)
         yield Role.METRIC, self._metrics(by_role[Role.METRIC]) & ~graph.flags(updates_state)
+
+    def _computed_from_gradients(self, backward: Flags) -> Flags:
+        """What the author makes of a gradient for the model or its loss: `loss + norm(gradient) ** 2`."""
+        graph, flow = self._graph, self._flow
+        takers = (flow.layered | (flow.active & flow.serves)) & taking(graph, flow.gradient) & ~backward
+        own = flow.gradient & ~backward & ~self._kinds.flags(Kind.TOTAL)
+        return feeding(graph, takers & self._kinds.flags(Kind.SUM), ~own) & own
 
     def _metrics(self, writes: list[int]) -> Flags:
         """What is computed from a metric's variables, and the scopes that have no other variables."""
@@ -102,12 +110,28 @@ class _Table:
         )
         if not flow.gradient.any():
             return core | computed | ends
-        trained = graph.flags(program.backward.differentiated) | giving(graph, flow.gradient)
-        backward = graph.flags(program.backward.nodes)
-        core |= trained & computed & ~backward
+        backward, trained = graph.flags(program.backward.nodes), graph.flags(program.backward.differentiated)
+        taken, in_gradient = giving(graph, flow.gradient), flow.gradient | backward
+        if backward.any():  # a custom gradient, such as swish's, has ops that lead nowhere but to it
+            goals = (~graph.is_consumed | ~self._open | trained) & ~in_gradient
+            taken &= feeding(graph, goals, in_gradient)
+        core |= (trained | taken) & computed & ~backward
         # A loss ends in ops that no gradient needs, so a top-level scope is kept whole.
         top_level = np.flatnonzero((scopes.count(core) > 0) & (np.array(scopes.depths) == 1))
-        return core | ((ends | (computed & scopes.nodes_under(top_level.tolist()))) & ~backward)
+        model = core | ((ends | (computed & scopes.nodes_under(top_level.tolist()))) & ~backward)
+        model |= computed & taking(graph, flow.gradient & (self.roles == Role.FORWARD))
+        return model | self._rest_of_loss(model & self._open, computed & ~backward & self._open)
+
+    def _rest_of_loss(self, model: Flags, computed: Flags) -> Flags:
+        """Where only a tracker takes a loss: on to its reductions, and to the sums of its terms."""
+        graph, reduces = self._graph, self._kinds.flags(Kind.REDUCE)
+        last = model & computed & ~giving(graph, feeding(graph, model, ~computed))
+        unreduced = spread(
+            members(model & self._kinds.flags(Kind.APPLY)), graph.consumers, ~computed | reduces
+        )
+        after = spread(members(last), graph.consumers, ~computed)
+        sums = self._kinds.flags(Kind.SUM | Kind.TOTAL) & ~taking(graph, ~self._flow.layered)
+        return after & (sums | (reduces & taking(graph, unreduced)))
 
     def _jobs_of_bodies(self) -> tuple[Roles, Flags]:
         """A plain call is part of the model if its body computes any of it, else of its body's main job."""

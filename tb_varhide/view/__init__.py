@@ -14,6 +14,7 @@ from tb_varhide.collector import paused_collector
 from tb_varhide.errors import VarhideError
 from tb_varhide.passes import run_passes
 from tb_varhide.passes.options import Options, Switches
+from tb_varhide.view.alerts import Alerts
 from tb_varhide.view.choices import Choices
 from tb_varhide.view.details import Detailer
 from tb_varhide.view.hidden import stated_box
@@ -103,6 +104,10 @@ class Viewer:
     def _sizes(self) -> Sizes:
         return Sizes(self.structure)
 
+    @cached_property
+    def _alerts(self) -> Alerts:
+        return Alerts(self.structure)
+
     def _choices(self, state: ViewState) -> Choices:
         options, boxes = self._switched(state), []
         for key in state.hidden_boxes:
@@ -125,5 +130,7 @@ class Viewer:
 
     def _scene(self, options: Options) -> Scene:
         if options not in self._scenes:
-            self._scenes[options] = Scene(run_passes(self.analysis, options), self.structure, self._sizes)
+            self._scenes[options] = Scene(
+                run_passes(self.analysis, options), self.structure, self._sizes, self._alerts
+            )
         return self._scenes[options]

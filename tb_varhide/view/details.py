@@ -19,6 +19,8 @@ from tb_varhide.view.picture import NO_BOX
 from tb_varhide.view.sizes import size_text
 from tb_varhide.view.variable_details import variable_details
 
+_MOST_FINDINGS = 3
+
 
 class Detailer:
     def __init__(self, tree: DrawnTree, structure: Structure) -> None:
@@ -51,6 +53,8 @@ class Detailer:
                 "Size": size_text(self._analysis, variables),
                 "Device": box.device,
             } | facts
+        findings = labels.alerts.findings(labels.weights(part))
+        facts["Findings"] = "; ".join(finding.message for finding in findings[:_MOST_FINDINGS])
         attrs = [] if node is None else self._linker.attrs(node)
         lists = [*self._neighbours(inside), *self._variable_lists(inside, variables), self._calls(entry)]
         return Details(box.name, facts_of(facts), attrs, [some for some in lists if some.links])

@@ -92,7 +92,7 @@ class Frame:
 
     def _add_open(self, entry: Entry, box: Box, depth: int) -> None:
         box.page = self.page_of(entry)
-        self._add(self._tree.labels.opened(box), [])
+        self._add(self._tree.labels.opened(entry, box), [])
         self._add_inside(entry, box, depth + 1)
         if box.page:
             for stand_in, holds in self._tree.stand_ins(entry, box.page):

@@ -13,10 +13,12 @@ from tb_varhide.analysis.blocks.parts import Part
 from tb_varhide.analysis.structure import Structure
 from tb_varhide.model.graph import Ints
 from tb_varhide.model.kinds import Kind
-from tb_varhide.model.modules import Holding
+from tb_varhide.model.modules import Holding, Module
 from tb_varhide.model.names import bare_op, join, leaf, stem
 from tb_varhide.model.scopes import ROOT
 from tb_varhide.model.tensors import Shape, format_shape, output_shape
+from tb_varhide.model.variables import Variable
+from tb_varhide.view.alerts import IN_PART, Alerts
 from tb_varhide.view.chips import MOST_CHIPS, node_chips, variable_chips
 from tb_varhide.view.groups import FEW_CALLS, Entry, Groups
 from tb_varhide.view.marks import HOLDS, SHARES, SHARES_SOME, Marks
@@ -39,8 +41,10 @@ _NOUNS = {"input": "input", "output": "output", "scope": "scope", "op group": "g
 
 
 class Labels:
-    def __init__(self, picture: Picture, groups: Groups, structure: Structure, sizes: Sizes) -> None:
-        self._sizes = sizes
+    def __init__(
+        self, picture: Picture, groups: Groups, structure: Structure, sizes: Sizes, alerts: Alerts
+    ) -> None:
+        self._sizes, self.alerts = sizes, alerts
         self._picture, self._groups, self._structure = picture, groups, structure
         self._analysis, self._graph = picture.analysis, picture.graph
         self._marks, self._names = Marks(structure), GroupNames(groups.levels)
@@ -53,22 +57,30 @@ class Labels:
         drawn = self._group(entry) if isinstance(entry, Part) else self._plain(entry, part)
         weights = self.weights(part)
         drawn.frozen, drawn.optimizers = self._marks.frozen(weights), self._marks.optimizers(weights)
+        drawn.finding, drawn.verdict = self.alerts.finding_text(weights), self.alerts.verdict_text(weights)
         if drawn.badge or drawn.call:
             drawn.module = self._marks.colour(part.weights)
         return drawn
 
     def weights(self, part: Part) -> Collection[Holding]:
-        return self._sizes.weights(self._picture, part)
+        weights = self._sizes.weights(self._picture, part)
+        if part.kind != "variable" and not (part.members and part.members[0].kind == "variable"):
+            return weights
+        nodes = (node for one in part.plain() for node in self._groups.levels.nodes_in(one.box).tolist())
+        return weights | dict.fromkeys(weight for node in nodes for weight in self._unused_weights(node))
 
     def ops(self, part: Part) -> Ints:
         nodes = np.concatenate([self._groups.levels.nodes_in(one.box) for one in part.plain()])
         return self._sizes.ops_among(self._picture, nodes)
 
-    def opened(self, box: Box) -> Box:
-        """A header is short, and leaves it to the boxes inside to say which of them share."""
-        box.open, box.chips, box.detail = True, [], ""
+    def opened(self, entry: Entry, box: Box) -> Box:
+        """A header keeps its count. What holds for some boxes inside is theirs to say, if all are drawn."""
+        size = self._size(self._groups.part(entry))
+        box.open, box.chips, box.detail = True, [], size if size != box.caption else ""
         if box.badge and box.badge.startswith((SHARES_SOME, HOLDS)):
-            box.badge = box.module = None
+            box.badge, box.module = box.badge if box.page else None, None
+        if box.finding and box.finding.startswith(IN_PART) and not box.page:
+            box.finding = None
         return box
 
     def title(self, box: Box) -> str:
@@ -147,6 +159,18 @@ class Labels:
         if len(variables) <= MOST_CHIPS and not picture.holds_calls(box):
             drawn.chips = variable_chips(self._structure, variables)
 
+    def _unused_weights(self, node: int) -> list[Variable]:
+        """Those that a variable's node stands for, since no call reads them."""
+        unused, usage = self.alerts.unused.get(node), self._analysis.usage
+        if isinstance(unused, Module) and self._picture.draft.options.hide_variable_edges:
+            return [variable for variable in unused.variables if usage[variable].kind == "weight"]
+        variable = self._analysis.program.carriers.get(node)
+        return (
+            [variable]
+            if variable and usage[variable].kind == "weight" and not usage[variable].forward
+            else []
+        )
+
     def _ops_in(self, part: Part) -> str:
         if len(ops := self.ops(part)) > _MOST_LISTED_OPS:
             return counted(len(ops), "op")
@@ -160,7 +184,13 @@ class Labels:
         definition, variable = graph.definition(node), self._analysis.program.carriers.get(node)
         drawn.op, drawn.device, drawn.kind = graph.ops[node], definition.device or None, "op"
         drawn.caption = "" if stem(drawn.label).lower() == bare_op(drawn.op).lower() else drawn.op
-        if variable and node in variable.nodes:
+        if (
+            isinstance(unused := self.alerts.unused.get(node), Module)
+            and picture.draft.options.hide_variable_edges
+        ):
+            drawn.kind, drawn.name, drawn.label, drawn.op = "layer", unused.path, leaf(unused.path), None
+            drawn.caption, drawn.detail = (unused.facts and unused.facts.class_name) or "", self._size(part)
+        elif variable and node in variable.nodes:
             drawn.kind, drawn.caption = "variable", variable_chips(self._structure, [variable])[0].text
         elif node in picture.outputs:
             drawn.kind, drawn.label, drawn.caption = "output", picture.outputs[node], ""
@@ -169,7 +199,8 @@ class Labels:
             drawn.detail = _joined(shape_text(part.shape), self._size(part))
         if self._analysis.kinds.has(node, Kind.INPUT):
             drawn.kind, drawn.detail = "input", ""
-            drawn.caption = shape_text(output_shape(definition)) or drawn.caption
+            shape = output_shape(definition)  # even "?x?" tells more than its op type
+            drawn.caption = format_shape(shape) if shape else drawn.caption
 
     def _group(self, group: Part) -> Box:
         picture, kind = self._picture, _GROUP_KINDS[group.kind]
@@ -234,7 +265,8 @@ class Labels:
         return counted(_layers_in(part), "layer")
 
     def _size(self, part: Part) -> str:
-        return weights_text(self._analysis, self.weights(part))
+        size = weights_text(self._analysis, self.weights(part))
+        return f"{size} in all" if size and part.kind in ("row", "series") else size
 
     @cached_property
     def _devices(self) -> list[str | None]:

@@ -9,7 +9,7 @@ from functools import cached_property
 from tb_varhide.analysis.blocks.parts import Part
 from tb_varhide.analysis.structure import Structure
 from tb_varhide.model.modules import Holding
-from tb_varhide.model.names import is_within, join, leaf, outwards
+from tb_varhide.model.names import is_within, join, leaf, outwards, parent
 from tb_varhide.model.scopes import ROOT
 from tb_varhide.model.variables import Variable
 from tb_varhide.wording import listed
@@ -88,7 +88,8 @@ class Marks:
         return min((self._colours[weight] for weight in weights if weight in self._colours), default=None)
 
     def frozen(self, weights: Collection[Holding]) -> float | None:
-        """By parameters, or by weights where a size is unknown."""
+        """By parameters, or by weights where a size is unknown. Statistics count for neither side."""
+        weights = [w for w in weights if not isinstance(w, Variable) or self._structure.is_parameter(w)]
         flags = [w.facts.trainable if isinstance(w, Variable) else w.trainable for w in weights]
         if all(flag is None for flag in flags):
             return None
@@ -106,9 +107,9 @@ class Marks:
         return {w for w in weights if not all(is_within(user, path) for user in self._users.get(w, ()))}
 
     def _is_frozen(self, weight: Holding) -> bool:
-        return (
-            self._structure.is_frozen(weight) if isinstance(weight, Variable) else weight.trainable is False
-        )
+        if isinstance(weight, Variable):
+            return weight.facts.trainable is False and not self._analysis.usage[weight].trained
+        return weight.trainable is False
 
     def _calls_with(self, weight: Holding) -> int:
         """Variables outside any scope make no module."""
@@ -134,10 +135,14 @@ class Marks:
         for variable, usage in analysis.usage.items():
             for use in usage.forward if usage.shared else ():
                 users[variable].add(path_of(use.layer))
+        called = {module.path for module in analysis.stated_calls.values()}
         for scope, module in analysis.stated_calls.items():
             outer = analysis.layers.outside(scope)
+            holder = next((path for path in outwards(parent(module.path)) if path in called), "")
             # A call that lies outside the module which holds it is a use by the scope around it.
-            if outer != ROOT and not is_within(module.path, path_of(outer)):
+            if not is_within(path_of(outer), holder) or (
+                outer != ROOT and not is_within(module.path, path_of(outer))
+            ):
                 for holding in filter(self._structure.is_shared, analysis.holdings.get(scope, ())):
                     users[holding].add(join(path_of(outer), leaf(module.path)))
         return users

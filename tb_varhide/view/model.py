@@ -61,6 +61,8 @@ class Box:
     frozen: float | None = None
     optimizers: list[str] = field(default_factory=list)
     twin: str | None = None
+    finding: str | None = None
+    verdict: str | None = None
 
 
 @dataclass

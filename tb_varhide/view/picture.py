@@ -7,6 +7,7 @@ variables while their edges are hidden, are no boxes but chips on the ops that t
 from __future__ import annotations
 
 from collections import defaultdict
+from collections.abc import Iterable
 from functools import cached_property
 
 import numpy as np
@@ -27,7 +28,8 @@ __all__ = ["NO_BOX", "Picture"]
 
 
 class Picture:
-    def __init__(self, draft: Draft) -> None:
+    def __init__(self, draft: Draft, unused: Iterable[int] = ()) -> None:
+        """`unused` are the nodes of variables that are drawn in any case, since no op has their chips."""
         self.draft, self.analysis, self.graph = draft, draft.analysis, draft.graph
         graph = self.graph
         self.is_carrier = self.analysis.program.is_carrier
@@ -36,6 +38,7 @@ class Picture:
         drawn[[node for node, call in self.analysis.expansion.calls.items() if call.kind == "call"]] = False
         if draft.options.hide_variable_edges:
             drawn &= ~self.is_carrier
+            drawn |= graph.flags(node for node in unused if node < len(graph)) & ~draft.removed
         self.outputs = find_outputs(draft)
         plumbing = find_plumbing(draft, self.outputs)
         self.is_plumbing = plumbing.nodes & drawn

@@ -71,7 +71,8 @@ def _arithmetic(draft: Draft) -> Flags:
     sources = ~taking(graph, ~graph.flags()) & ~draft.of_kind(Kind.CONSTANT | Kind.WAIT)
     sources |= draft.of_kind(Kind.INPUT | Kind.RANDOM | Kind.DATASET | Kind.OPAQUE | Kind.LAYER)
     # The analysis has followed data and weights already, and the training ops are gone.
-    known = (analysis.flow.active | analysis.flow.weighted | (analysis.roles != Role.FORWARD))[: len(graph)]
+    flow = analysis.flow
+    known = (flow.active | flow.weighted | flow.gradient | (analysis.roles != Role.FORWARD))[: len(graph)]
     real: Flags = known | spread(
         members(sources & ~known), graph.consumers, known | draft.of_kind(Kind.SHAPE)
     )

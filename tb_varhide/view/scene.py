@@ -11,6 +11,7 @@ from tb_varhide.passes import hidden_afterwards
 from tb_varhide.passes.draft import Draft
 from tb_varhide.passes.op_types import calls_by_class
 from tb_varhide.passes.options import Options
+from tb_varhide.view.alerts import Alerts
 from tb_varhide.view.arrows import mark_hubs, visible_arrows
 from tb_varhide.view.choices import Choices
 from tb_varhide.view.copies import copy_arrows
@@ -36,12 +37,12 @@ _KEPT_REMAINDERS = 2  # enough to show again at once what was just hidden
 class Scene:
     """`draft` hides no type and no box: the user's choices are taken out of its picture afterwards."""
 
-    def __init__(self, draft: Draft, structure: Structure, sizes: Sizes) -> None:
+    def __init__(self, draft: Draft, structure: Structure, sizes: Sizes, alerts: Alerts) -> None:
         self._draft, self._structure = draft, structure
-        self.picture = Picture(draft)
+        self.picture = Picture(draft, alerts.unused)
         self.groups = Groups(self.picture)
         self.index = SearchIndex(self.picture)
-        self._labels = Labels(self.picture, self.groups, structure, sizes)
+        self._labels = Labels(self.picture, self.groups, structure, sizes, alerts)
         self._remainders: LRUCache[Options, Remainder] = LRUCache(_KEPT_REMAINDERS)
 
     def tree(self, choices: Choices, *, by_levels: bool = False) -> DrawnTree:
@@ -63,6 +64,8 @@ class Scene:
         arrows += copy_arrows(remainder, frame, self._structure)
         hidden = self._hidden + choices.listed() + hidden_by_focus(frame.breadcrumbs)
         notes = notes_on(self._draft, self._structure, choices.unknown)
+        if self._labels.alerts.is_too_large:
+            notes.append("Findings are not drawn on a graph this large; the report has them")
         types = self._op_types(choices)
         return View(frame.boxes, arrows, frame.selected_key, frame.breadcrumbs, hidden, notes, types)
 

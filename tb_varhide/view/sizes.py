@@ -39,7 +39,9 @@ class Sizes:
             if not (options.hide_training and options.hide_variable_edges and not options.hide_control):
                 plain = Options(hide_training=True, fold="never", inline=options.inline)
                 picture = Picture(run_passes(self._analysis, plain))
-            self._model_ops = picture.graph.flags(picture.nodes) & ~picture.draft.removed
+            self._model_ops = picture.graph.flags(picture.nodes) & ~(
+                picture.draft.removed | picture.is_carrier
+            )
         return self._model_ops
 
     def ops_among(self, picture: Picture, nodes: Ints) -> Ints:

@@ -39,7 +39,7 @@ export function BoxShape({ placed, hue, selected, spotlight, onClick }: Props) {
   const { box, face, rect, faceOffset, depth } = placed;
   const outline = { width: rect.width, height: rect.height, rx: cornerRadius(placed) };
   const paint = boxPaint(box, hue, palette);
-  const description = [box.badge, frozenMark(box), repeatsMark(box), box.caption, box.detail];
+  const description = [box.badge, box.finding, frozenMark(box), repeatsMark(box), box.caption, box.detail];
   const treeItem = !isStill && {
     role: "treeitem" as const,
     "aria-description": [...description, ...box.chips.map(({ text }) => text)].filter(Boolean).join(", "),

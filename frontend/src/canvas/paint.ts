@@ -63,6 +63,7 @@ const STATE = { ink: "weight-ink", fill: "raised", stroke: "variable", dashes: "
 const PILLS = {
   badge: { ink: "paper", fill: "muted" },
   "mark frozen": { ink: "frozen-ink", fill: "frozen-wash", stroke: "frozen-ink" },
+  "mark finding": { ink: "paper", fill: "finding" },
   "mark repeats": { ink: "ink", fill: "raised", stroke: "terminal" },
   "chip weight": { ink: "weight-ink", fill: "weight-wash" },
   "chip weight shared": { ink: "weight-ink", fill: "weight-wash", stroke: "variable" },

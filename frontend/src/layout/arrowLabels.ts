@@ -32,14 +32,14 @@ function* stopsAlong(route: Route, skipped: number): Generator<Point> {
 }
 
 /** The best places first. A short line has its label at the middle. */
-function* spotsAlong(route: Route, size: Size): Generator<Rect> {
+function* spotsAlong(route: Route, size: Size): Generator<[spot: Rect, clearance: number]> {
   const skipped = span(route) <= SHORT_LINE ? span(route) / 2 : STOPS.first;
   for (const { x, y } of stopsAlong(route, skipped)) {
     for (const clearance of CLEARANCES) {
-      yield { ...size, x: x + clearance, y: y - size.height / 2 };
-      yield { ...size, x: x - clearance - size.width, y: y - size.height / 2 };
-      yield { ...size, x: x - size.width / 2, y: y - clearance - size.height };
-      yield { ...size, x: x - size.width / 2, y: y + clearance };
+      yield [{ ...size, x: x + clearance, y: y - size.height / 2 }, clearance];
+      yield [{ ...size, x: x - clearance - size.width, y: y - size.height / 2 }, clearance];
+      yield [{ ...size, x: x - size.width / 2, y: y - clearance - size.height }, clearance];
+      yield [{ ...size, x: x - size.width / 2, y: y + clearance }, clearance];
     }
   }
 }
@@ -59,14 +59,23 @@ export function placeLabels(
 ): (Rect | null)[] {
   if (!arrows.some(({ label }) => label)) return arrows.map(() => null);
   const taken = new Obstacles(faces.map((face) => grow(face, 1)));
-  const lines = new Obstacles(drawn.flatMap(cover));
+  const labelOf = new Map(arrows.map(({ label, route }) => [route, label]));
+  const covers = new Map(
+    drawn.flatMap((route) => cover(route).map((part) => [part, labelOf.get(route)] as const)),
+  );
+  const lines = new Obstacles([...covers.keys()]);
   const sides = new Obstacles(frames.flatMap(sidesOf));
 
   return arrows.map(({ label, route }) => {
     if (!label) return null;
     let spot: Rect | null = null;
-    for (const rect of spotsAlong(route, { width: textWidth(label, SMALL_FONT), height: LABEL_HEIGHT })) {
+    for (const [rect, clearance] of spotsAlong(route, {
+      width: textWidth(label, SMALL_FONT),
+      height: LABEL_HEIGHT,
+    })) {
       if (taken.touch(rect) || lines.touch(rect)) continue;
+      // It would be read as the shape of any line that is as near as its own.
+      if (lines.touch(grow(rect, clearance), (part) => covers.get(part) !== label)) continue;
       const isClear = !sides.touch(rect);
       if (isClear || !spot) spot = rect;
       if (isClear) break;

@@ -98,6 +98,7 @@ export function rowsOf(box: Box, direction: Direction): Item[][] {
   return [
     title,
     ...small,
+    ...pills("mark finding", box.finding).map((mark) => [mark]),
     ...pills("mark repeats", repeatsMark(box)).map((mark) => [mark]),
     ...wrap(chips, (row) => widthOf(row) <= CHIP_ROW_WIDTH),
   ];
@@ -150,7 +151,16 @@ const faces = new RecentCache<Face>(10_000);
 /** Boxes that look alike get the same object, by which drawing knows that it has nothing to change. */
 function faceOf(box: Box, direction: Direction, leastWidth = 0): Face {
   const writing = [box.label, box.caption, box.detail, box.badge, box.frozen, box.repeats, box.chips];
-  const key = JSON.stringify([writing, box.kind, box.open, box.page, direction, leastWidth]);
+  const key = JSON.stringify([
+    writing,
+    box.finding,
+    box.verdict,
+    box.kind,
+    box.open,
+    box.page,
+    direction,
+    leastWidth,
+  ]);
   const face = faces.get(key) ?? arrangeFace(box, direction, leastWidth);
   faces.set(key, face);
   return face;

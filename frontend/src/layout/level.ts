@@ -5,7 +5,8 @@ import type { LayoutEdge, Route } from "./problem";
 /** Arrows cross a frame's outline at gates: entries on its top side, exits at the bottom. */
 export interface Member extends Size {
   gate: "entry" | "exit" | null;
-  isInput?: boolean;
+  /** Of an input of the model, or of the gate that its arrow comes in by: its place among the inputs. */
+  input?: number;
 }
 
 export interface End {

@@ -14,13 +14,15 @@ export function isDeck({ kind, open, repeats }: Pick<Box, "kind" | "open" | "rep
   return repeats !== null || (kind === "stack" && !open);
 }
 
-export function frozenMark({ frozen }: Box): string | null {
+export function frozenMark({ frozen, verdict }: Box): string | null {
+  if (verdict) return verdict;
   if (!frozen) return null;
   if (frozen === 1) return "frozen";
   const percent = 100 * (1 - frozen);
   return `${percent < 1 ? "<1" : percent > 99 ? ">99" : Math.round(percent)}% trains`;
 }
 
-export function repeatsMark({ repeats }: Box): string | null {
-  return repeats === null ? null : `${repeats.toLocaleString("en")} blocks, own weights`;
+/** A badge says that the blocks share something. */
+export function repeatsMark({ repeats, badge }: Box): string | null {
+  return repeats === null ? null : `${repeats.toLocaleString("en")} blocks${badge ? "" : ", own weights"}`;
 }

@@ -114,16 +114,18 @@ class Layout {
   private layOutInside(frame: Frame, children: number[], passages: Passage[]): Inside {
     const { nodes, edges, sequences, rankGap, direction } = this.problem;
     const memberOf = new Map<number | string, number>(children.map((child, index) => [child, index]));
+    const inputAt = (node: number) => (at(nodes, node).isInput ? node : undefined);
     const members = children.map((child): Member => {
       const { width, height } = this.insides.get(child) ?? at(nodes, child);
-      return { width, height, gate: null, isInput: at(nodes, child).isInput };
+      return { width, height, gate: null, input: inputAt(child) };
     });
 
     // Arrows from one source share their gates and legs, and part only where their ways do.
     const endOf = (child: number | null, edge: number, gate: "entry" | "exit"): End => {
       const { source, target, role } = at(edges, edge);
       const key = child ?? `${gate} ${source} ${role}`;
-      if (!memberOf.has(key)) memberOf.set(key, members.push({ ...GATE_SIZE, gate }) - 1);
+      const input = gate === "entry" && role === "data" ? inputAt(source) : undefined;
+      if (!memberOf.has(key)) memberOf.set(key, members.push({ ...GATE_SIZE, gate, input }) - 1);
       const offset = child === null ? null : this.insides.get(child)?.passages.get(edge)?.gate;
       return {
         member: memberOf.get(key) ?? 0,

@@ -23,7 +23,8 @@ export class Obstacles {
     for (const cell of cellsOf(rect)) append(this.cells, cell, rect);
   }
 
-  touch(rect: Rect): boolean {
-    return cellsOf(rect).some((cell) => this.cells.get(cell)?.some((own) => overlap(rect, own)));
+  touch(rect: Rect, counts: (own: Rect) => boolean = () => true): boolean {
+    const isHit = (own: Rect) => overlap(rect, own) && counts(own);
+    return cellsOf(rect).some((cell) => this.cells.get(cell)?.some(isHit));
   }
 }

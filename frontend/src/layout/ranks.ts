@@ -76,7 +76,7 @@ function lineUp(inputs: number[], ranks: number[]): number[][] {
     ranks[input] = at(ranks, row[0] ?? input);
     row.push(input);
   }
-  return rows.filter((row) => row.length > 1).map((row) => row.sort((a, b) => a - b));
+  return rows.filter((row) => row.length > 1);
 }
 
 export function rank(level: Level): Ranking {
@@ -117,9 +117,13 @@ export function rank(level: Level): Ranking {
     ranks[member] = nexts.reduce((least, next) => Math.min(least, at(ranks, next)), last) - 1;
   }
   const inputs = [...joined].filter(
-    (member) => at(members, member).isInput && !fed.has(member) && !rowOf.has(member),
+    (member) => at(members, member).input !== undefined && !fed.has(member) && !rowOf.has(member),
   );
-  const inputRows = inputs.length <= MOST_ORDERED_INPUTS ? lineUp(inputs, ranks) : [];
+  const placeOf = (member: number) => at(members, member).input ?? 0;
+  const inputRows = [null, "entry"]
+    .map((gate) => inputs.filter((member) => at(members, member).gate === gate))
+    .flatMap((some) => (some.length <= MOST_ORDERED_INPUTS ? lineUp(some, ranks) : []))
+    .map((row) => row.sort((a, b) => placeOf(a) - placeOf(b)));
   return {
     ranks: members.map((_, member) => at(ranks, leader(member))),
     last,

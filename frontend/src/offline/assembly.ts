@@ -23,7 +23,7 @@ function markHubs(arrows: Arrow[]): void {
   }
 }
 
-function copyArrows(copies: Copying[][][], boxes: InSight): Arrow[] {
+function copyArrows(copies: Copying[][], boxes: InSight): Arrow[] {
   // A piece's number is higher than those of the pieces around it.
   const innermost = (pieces: number[]) => pieces.findLast((piece) => boxes.has(piece)) ?? -1;
   const arrowFor = ({ sources, targets, label, count }: Copying): Arrow[] => {
@@ -32,9 +32,7 @@ function copyArrows(copies: Copying[][][], boxes: InSight): Arrow[] {
     if (!source || !target || targets.includes(from) || sources.includes(to)) return [];
     return [{ source, target, kind: "copy", label, count, bridged: false, hub: false, lit: false }];
   };
-  const drawn = copies.flatMap(
-    (ways) => ways.map((way) => way.flatMap(arrowFor)).find((some) => some.length) ?? [],
-  );
+  const drawn = copies.flatMap((ways) => ways.flatMap(arrowFor).slice(0, 1));
   const distinct = new Map<string, Arrow>();
   for (const arrow of drawn) {
     const ends = JSON.stringify([arrow.source, arrow.target]);

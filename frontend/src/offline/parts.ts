@@ -42,7 +42,7 @@ export interface SceneParts {
   /** For every two pieces that can be in view together, closed. */
   arrows: { source: number; target: number; arrow: Arrow }[];
   /** For each network that follows another, ways to draw that. The first that has an arrow is taken. */
-  copies: Copying[][][];
+  copies: Copying[][];
   lightings: Lighting[];
   /** Each with the piece on which it is selected. */
   variables: { key: BoxKey; piece: number | null; details: Details }[];

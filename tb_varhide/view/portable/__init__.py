@@ -136,15 +136,12 @@ class _Maker:
             return False
         return picture.analysis.kinds.has(picture.node_of(entry), Kind.CONSTANT)
 
-    def _copies(self) -> list[list[list[Copying]]]:
+    def _copies(self) -> list[list[Copying]]:
         def holding(slots: list[int]) -> list[int]:
             return sorted(self._pieces.holding_all(slots))
 
         return [
-            [
-                [Copying(holding(c.sources), holding(c.targets), c.label, c.copies) for c in choice]
-                for choice in choices
-            ]
+            [Copying(holding(c.sources), holding(c.targets), c.label, c.copies) for c in choices]
             for choices in copy_choices(self._tree.remainder, self._structure)
         ]
 

@@ -67,7 +67,7 @@ class SceneParts:
     pieces: list[Piece]
     top: list[int]
     arrows: list[PieceArrow]
-    copies: list[list[list[Copying]]]
+    copies: list[list[Copying]]
     lightings: list[Lighting]
     variables: list[Selectable]
     findables: list[Findable]

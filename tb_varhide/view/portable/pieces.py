@@ -80,7 +80,7 @@ class Pieces:
         if piece.closed.open is None or entry not in self._openable:
             piece.closed.open = None
             return number
-        piece.opened = tree.labels.opened(replace(piece.closed, page=self._frame.page_of(entry)))
+        piece.opened = tree.labels.opened(entry, replace(piece.closed, page=self._frame.page_of(entry)))
         piece.starts_open = self._frame.is_open(entry, outer, depth)
         for index in range(piece.opened.page.count if piece.opened.page else 1):
             shown = tree.page(entry, index)

@@ -46,3 +46,34 @@ def test_a_tied_weight_is_found_by_its_second_name_and_lights_both_sides():
     assert viewer.details(ViewState(selected=hit.key)).name == "embed.weight"
     lit = {box.name for box in viewer.view(ViewState(highlight="M:head")).boxes if box.lit}
     assert {"embed", "head"} <= lit
+
+
+class Cut(nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.body, self.head = Block(), nn.Linear(4, 2)
+
+    def forward(self, x):
+        return self.head(self.body(x).detach())
+
+
+def test_findings_are_drawn_on_their_boxes_and_an_unused_layer_has_one():
+    viewer = viewer_of(load_graph(Cut(), torch.zeros(1, 4)))
+    drawn = boxes(viewer.view(ViewState(depth=1)))
+    assert {name: box.finding for name, box in drawn.items() if box.finding} == {
+        "body/used": "does not train",
+        "body/spare": "unused",
+    }
+    assert (drawn["body/spare"].caption, drawn["body/spare"].detail) == ("Linear", "10 parameters")
+    assert drawn["body"].detail == "30 parameters"
+    assert boxes(viewer.view(ViewState(depth=0)))["body"].finding == "in part: does not train"
+
+
+def test_a_row_says_that_its_blocks_share_a_layer_and_that_its_count_is_for_all():
+    shared = nn.Linear(4, 4)
+    model = nn.Sequential(*(nn.Sequential(nn.Linear(4, 4), shared, nn.Linear(4, 4)) for _ in range(3)))
+    count = sum(weight.numel() for weight in model.parameters())
+    (row,) = [
+        box for box in viewer_of(load_graph(model, torch.zeros(1, 4))).view(ViewState()).boxes if box.repeats
+    ]
+    assert (row.badge, row.detail) == ("shares some weights", f"{count} parameters in all")
