@@ -51,6 +51,7 @@ class Steps:
     ) -> None:
         self._tape, self._dataflow, self._nodes_of = tape, dataflow, nodes_of
         self._running: _Step | None = None
+        self._stepped: set[int] = set()  # the ids of the tensors of the optimizers that stepped
         self.count = 0
         self.given: dict[Holder, dict[Node, None]] = {}  # the variables of each optimizer that stepped
         self.measures = False  # whether the gradients are real, and their size is worth a look
@@ -79,6 +80,7 @@ class Steps:
             return
         self._running, self._dataflow.is_muted = None, step.was_muted
         self.count += 1
+        self._stepped.update(map(id, _tensors_of(optimizer)))
         holder = _holder_of(optimizer, calls)
         self.given[holder] = {
             node: None for tensor in _tensors_of(optimizer) for node in self._nodes_of(tensor)
@@ -90,11 +92,8 @@ class Steps:
 
     def has_yet_to_step(self) -> bool:
         """Whether some trainable weight belongs to another optimizer than those that have stepped."""
-        given = {node for nodes in self.given.values() for node in nodes}
-        variables = self._dataflow.values.variables.items()
-        left = {
-            id(own) for node, own in variables if node not in given and own is not None and own.requires_grad
-        }
+        variables = self._dataflow.values.variables.values()
+        left = {id(own) for own in variables if own is not None and own.requires_grad} - self._stepped
         everything = gc.get_objects() if left else []
         others = (
             own for own in everything if issubclass(type(own), Optimizer) and "param_groups" in vars(own)
