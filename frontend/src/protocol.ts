@@ -245,5 +245,11 @@ export interface Sharing {
   }[];
 }
 
+/** GET histograms?run=&variable=<its name>: what the run, or `train` below it, has logged of a variable. */
+export interface Histograms {
+  /** `values` are the least, the 16th, 50th and 84th percentile, and the most. */
+  series: { run: string; tag: string; steps: { step: number; values: number[] }[] }[];
+}
+
 // GET download?format=pbtxt|pb gives the graph as `tb-varhide rewrite` writes it for the state's switches.
 // With format=html, and optionally direction= and colourBy=, it gives the page that `tb-varhide draw` writes.

@@ -17,6 +17,7 @@ from tb_varhide.plugin import Start
 from tb_varhide.plugin.catalog import Catalog
 from tb_varhide.plugin.drops import Drop
 from tb_varhide.plugin.head_start import HeadStart
+from tb_varhide.plugin.histograms import histograms_of
 from tb_varhide.plugin.lane import Client
 from tb_varhide.plugin.runs import Run
 from tb_varhide.plugin.shelf import AnalysedGraph, Identity, Question, Shelf
@@ -80,6 +81,11 @@ class Routes:
         given = request.values
         part = given.get("filter", ""), given.get("shared") == "true", given.get("limit", type=int)
         return self._ask_drawn(request, lambda graph: graph.sharing.part(*part), attrgetter("has_sharing"))
+
+    def histograms(self, request: Request) -> object:
+        context, experiment = plugin_util.context(request.environ), plugin_util.experiment_id(request.environ)
+        run, variable = _required(request, "run"), _required(request, "variable")
+        return {"series": histograms_of(self._provider, context, experiment, run, variable)}
 
     def download(self, request: Request) -> Response:
         extension, state = request.values.get("format", "pbtxt"), _state(request)

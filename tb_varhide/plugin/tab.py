@@ -30,7 +30,8 @@ _CONTENT_TYPES = {".js": "text/javascript", ".css": "text/css", ".txt": "text/pl
 _GET = ("GET", "HEAD")
 # A state that is too long for a URL comes as a form.
 _METHODS: dict[str, tuple[str, ...]] = {"upload": ("POST",)} | dict.fromkeys(
-    ("runs", "graphs", "view", "details", "search", "hide", "sharing", "download"), (*_GET, "POST")
+    ("runs", "graphs", "view", "details", "search", "hide", "sharing", "histograms", "download"),
+    (*_GET, "POST"),
 )
 _STATUSES = {NotFoundError: 404, OutdatedError: 409}
 _NOT_BUILT = """export function render() {

@@ -14,6 +14,7 @@ import {
   toggleTrace,
 } from "../state/actions";
 import { selectedBox, settings, shown } from "../state/store";
+import { History } from "./History";
 import { Name } from "./Name";
 import { Panel } from "./Panel";
 import { useAnswer } from "./useAnswer";
@@ -112,6 +113,7 @@ function SelectionDetails({ name, box, url }: { name: string; box?: Box; url: st
       {details && (
         <div class={classNames("answer", { pending })}>
           <Facts facts={details.facts} />
+          {!box && !host.isFile && <History run={settings.value.run} variable={details.name} />}
           {details.lists.map((list) => (
             <Links key={`${details.name} ${list.title}`} {...list} />
           ))}
