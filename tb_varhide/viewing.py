@@ -119,10 +119,7 @@ def draw(
     state = drawing.framed(viewer, state, scope, to_open, to_close)
     name = drawing.name_of(source)
     troubles = unknown_types(analysis, options.hide_ops)
-    if format == "html":
-        picture = drawing.write_page(viewer, state, name, style)
-    else:
-        picture = drawing.render(viewer.view(state), format, style, troubles.append)
+    picture = drawing.file_of(viewer, state, format, name, style, troubles.append)
     for trouble in troubles:
         warnings.warn(trouble, stacklevel=2)
     if path is None:

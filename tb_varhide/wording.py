@@ -28,6 +28,10 @@ def byte_size(count: int) -> str:
     return f"{count} B"
 
 
+def percentage(share: float) -> str:
+    return "<0.1%" if 0 < share < 0.001 else f"{share:.1%}"
+
+
 def flops_text(count: int) -> str:
     """7,710,000,000 gives 7.71 GFLOPs."""
     return byte_size(count).removesuffix("B") + "FLOPs"

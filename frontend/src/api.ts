@@ -1,6 +1,7 @@
 /** Requests to the plugin's routes. */
 import { signal } from "@preact/signals";
 import { host } from "./host";
+import { isMeasure } from "./look";
 import type { Failure } from "./protocol";
 import { changedViewState, type Settings } from "./state/settings";
 import type { Shown } from "./state/store";
@@ -29,7 +30,10 @@ export function routeUrl(route: string, query: Query = {}): string {
 
 /** The URL of a route that answers for one run, graph and view state. */
 export function stateUrl(route: string, settings: Settings, query: Query = {}): string {
-  const state = JSON.stringify(changedViewState(settings));
+  const state = JSON.stringify({
+    ...changedViewState(settings),
+    ...(isMeasure(settings.colourBy) && { measure: settings.colourBy }),
+  });
   return routeUrl(route, { run: settings.run, graph: settings.graph, state, ...query });
 }
 

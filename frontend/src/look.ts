@@ -1,9 +1,14 @@
 /** The picture's colours, marks and spacing. */
 import LOOK from "./look.json";
+import type { Measure } from "./protocol";
 
 export { LOOK };
 
 export type ColourBy = keyof typeof LOOK.colourings;
+
+export function isMeasure(colourBy: ColourBy): colourBy is Measure {
+  return ["parameters", "flops", "memory", "gradient"].includes(colourBy);
+}
 
 function variables(theme: typeof LOOK.themes.light): string {
   const tints = Object.entries(theme.tints).map(([name, shade]) => `--tint-${name}: ${shade.join("% ")}%;`);

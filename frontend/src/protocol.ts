@@ -89,6 +89,18 @@ export interface Chip {
   shared: boolean;
 }
 
+/** A number that boxes can be coloured by. With `measure` in its state, a view's boxes carry that one. */
+export type Measure = "parameters" | "flops" | "memory" | "gradient";
+
+export interface Amount {
+  value: number;
+  text: string;
+}
+
+export type Family =
+  | "attention" | "convolution" | "recurrent" | "embedding" | "normalization"
+  | "pooling" | "dropout" | "dense" | "activation" | "shape";
+
 export interface Box {
   key: BoxKey;
   /** The full name, for `data-name`. */
@@ -117,6 +129,11 @@ export interface Box {
   lit: boolean;
   /** A line under the caption, such as a layer's output shape and parameters, or "". */
   detail: string;
+  /** The few settings that matter, such as "3×3 /2, 64, relu", or "". */
+  gist: string;
+  /** Its kind of layer. */
+  family: Family | null;
+  amount: Amount | null;
   /** Which call of its module it is, from 1. Parallel calls are laid out in this order. */
   call: number | null;
   /** It stands for this many like blocks, each with its own weights. */

@@ -100,3 +100,24 @@ test("blocks that share something are not said to have their own weights", () =>
     ["3 blocks", "3 blocks, own weights"],
   );
 });
+
+test("a number has five steps of its logarithm, with zero at the bottom and open boxes left out", () => {
+  const of = (value: number, open: boolean | null = null) =>
+    box(`b${value}`, { open, amount: { value, text: String(value) } });
+  const layers = [of(0), of(1), of(5), of(300), of(100_000), of(1e9, true), box("unknown")];
+  const { hueOf, legend } = colouring(view(layers), "flops");
+  assert.deepEqual(layers.map(hueOf), ["heat-0", "heat-0", "heat-0", "heat-2", "heat-4", null, null]);
+  assert.deepEqual(
+    legend.map(({ text }) => text),
+    ["0 to 5", "300", "100000"],
+  );
+});
+
+test("a layer has the fill of its kind, unless it shares weights or colour tells something else", () => {
+  const layers = [box("own", { family: "dense" }), box("tied", { family: "dense", module: 0 })];
+  assert.deepEqual(
+    layers.map(colouring(view(layers), "module").hueOf).map((hue) => typeof hue),
+    ["string", "number"],
+  );
+  assert.deepEqual(layers.map(colouring(view(layers), "device").hueOf), [null, null]);
+});

@@ -20,7 +20,7 @@ export function box(name: string, fields: Partial<Box> = {}): Box {
       op: null,
       device: null,
     },
-    ...{ turnsTo: null, lit: false },
+    ...{ turnsTo: null, gist: "", family: null, amount: null, lit: false },
     ...fields,
   } as Box;
 }

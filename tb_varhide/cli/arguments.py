@@ -22,7 +22,7 @@ FORMATS = (
 )
 CONTROL_HIDINGS = ("variables", "all", "none")
 FOLDINGS = ("auto", "always", "never")
-COLOURINGS = ("module", "optimizer", "trainable", "device", "op")
+COLOURINGS = ("module", "optimizer", "trainable", "device", "op", "parameters", "flops", "memory", "gradient")
 
 SOURCE_HELP = "a logdir, SavedModel folder, graph file or Keras model; - is standard input"
 SELECTORS = {

@@ -7,9 +7,10 @@ from typing import Any, Literal, get_args
 
 from tb_varhide.errors import VarhideError
 from tb_varhide.passes.options import require_choice
+from tb_varhide.view.model import Measure
 
 Direction = Literal["down", "right"]
-ColourBy = Literal["module", "optimizer", "trainable", "device", "op"]
+ColourBy = Literal["module", "optimizer", "trainable", "device", "op", Measure]
 
 
 @dataclass(frozen=True)
@@ -18,6 +19,7 @@ class Style:
     colour_by: ColourBy = "module"
     wrap: bool = True  # a still picture that is too long for a page is broken into columns
     title: str | None = None
+    totals: str = ""
     notes: bool = True  # the footer says what is hidden, and has the view's notes
 
 
@@ -28,4 +30,4 @@ def style_of(
     require_choice("colour_by", colour_by, get_args(ColourBy))
     if not isinstance(title, str | None):
         raise VarhideError(f"title must be text, not {title!r}")
-    return Style(direction, colour_by, bool(wrap), title, bool(notes))
+    return Style(direction, colour_by, wrap=bool(wrap), title=title, notes=bool(notes))

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from tb_varhide.model.modules import Module
 from tb_varhide.model.tensors import format_shape
 from tb_varhide.report.contents import Contents
-from tb_varhide.wording import byte_size, flops_text, listed
+from tb_varhide.wording import byte_size, flops_text, listed, percentage
 
 HEADINGS = ("Output", "Share", "FLOPs", "Activations")
 _MOST_ROWS = 8
@@ -18,7 +18,7 @@ def cost_cells(contents: Contents, module: Module) -> tuple[str, str, str, str]:
     cost, share = contents.costs.of(module), contents.parameter_share(module)
     return (
         listed([format_shape(shape) for shape in cost.output_shapes or ()], 1),
-        "" if share is None else "<0.1%" if 0 < share < 0.001 else f"{share:.1%}",
+        "" if share is None else percentage(share),
         "" if cost.flops is None else flops_text(cost.flops).removesuffix("FLOPs").rstrip(),
         "" if cost.activation_bytes is None else byte_size(cost.activation_bytes),
     )

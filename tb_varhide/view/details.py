@@ -55,7 +55,12 @@ class Detailer:
             } | facts
         findings = labels.alerts.findings(labels.weights(part))
         facts["Findings"] = "; ".join(finding.message for finding in findings[:_MOST_FINDINGS])
-        attrs = [] if node is None else self._linker.attrs(node)
+        facts |= {
+            label: text for label, text in labels.figures(entry).facts().items() if not facts.get(label)
+        }
+        settings = labels.numbers.settings(picture, entry) if isinstance(entry, int) else None
+        # An op's attrs are its settings.
+        attrs = facts_of(settings.every if settings else {}) if node is None else self._linker.attrs(node)
         lists = [*self._neighbours(inside), *self._variable_lists(inside, variables), self._calls(entry)]
         return Details(box.name, facts_of(facts), attrs, [some for some in lists if some.links])
 

@@ -23,6 +23,7 @@ from tb_varhide.view.chips import MOST_CHIPS, node_chips, variable_chips
 from tb_varhide.view.groups import FEW_CALLS, Entry, Groups
 from tb_varhide.view.marks import HOLDS, SHARES, SHARES_SOME, Marks
 from tb_varhide.view.model import Box, BoxKind, Chip
+from tb_varhide.view.numbers import Figures
 from tb_varhide.view.picture import Picture
 from tb_varhide.view.remainder import Remainder
 from tb_varhide.view.sizes import Sizes, size_text, weights_text
@@ -44,7 +45,7 @@ class Labels:
     def __init__(
         self, picture: Picture, groups: Groups, structure: Structure, sizes: Sizes, alerts: Alerts
     ) -> None:
-        self._sizes, self.alerts = sizes, alerts
+        self._sizes, self.alerts, self.numbers = sizes, alerts, sizes.numbers
         self._picture, self._groups, self._structure = picture, groups, structure
         self._analysis, self._graph = picture.analysis, picture.graph
         self._marks, self._names = Marks(structure), GroupNames(groups.levels)
@@ -68,6 +69,10 @@ class Labels:
             return weights
         nodes = (node for one in part.plain() for node in self._groups.levels.nodes_in(one.box).tolist())
         return weights | dict.fromkeys(weight for node in nodes for weight in self._unused_weights(node))
+
+    def figures(self, entry: Entry) -> Figures:
+        part = self._groups.part(entry)
+        return self.numbers.of(self.weights(part), self.ops(part))
 
     def ops(self, part: Part) -> Ints:
         nodes = np.concatenate([self._groups.levels.nodes_in(one.box) for one in part.plain()])
@@ -104,6 +109,8 @@ class Labels:
             self._describe_scope(drawn, box, part)
         else:
             self._describe_node(drawn, picture.node_of(box), part)
+        if part.is_leaf or drawn.kind == "layer":
+            self._add_settings(drawn, box)
         self._mark_calls(drawn, box)
         if (
             not (drawn.badge or drawn.call)
@@ -112,6 +119,16 @@ class Labels:
         ):
             drawn.badge = self._marks.inner_calls(scope, part.weights)
         return drawn
+
+    def _add_settings(self, drawn: Box, box: int) -> None:
+        """Ops stay white, so that the layers stand out."""
+        if drawn.kind == "junction" or not (settings := self.numbers.settings(self._picture, box)):
+            return
+        if drawn.kind in ("layer", "scope", "module"):
+            unnamed = settings.family if settings.gist and not drawn.op else None  # "dense 8, relu"
+            drawn.family, drawn.gist = settings.family, " ".join(filter(None, [unnamed, settings.gist]))
+        elif drawn.kind == "op" and settings.family != "dense":  # its weight's shape gives its width
+            drawn.gist = settings.gist
 
     def _mark_calls(self, drawn: Box, box: int) -> None:
         picture, marks, paths = self._picture, self._marks, self._structure.paths

@@ -6,6 +6,8 @@ from dataclasses import dataclass, field, is_dataclass
 from functools import cache
 from typing import Any, Literal
 
+from tb_varhide.model.settings import Family
+
 BoxKind = Literal[
     "op",
     "input",
@@ -22,6 +24,7 @@ BoxKind = Literal[
     "junction",
     "outside",
 ]
+Measure = Literal["parameters", "flops", "memory", "gradient"]
 ArrowKind = Literal["data", "variable", "control", "copy"]
 
 
@@ -30,6 +33,12 @@ class Chip:
     kind: Literal["weight", "state", "constant"]
     text: str
     shared: bool = False
+
+
+@dataclass(frozen=True)
+class Amount:
+    value: float
+    text: str
 
 
 @dataclass(frozen=True)
@@ -56,6 +65,9 @@ class Box:
     turns_to: int | None = None
     lit: bool = False
     detail: str = ""
+    gist: str = ""
+    family: Family | None = None
+    amount: Amount | None = None
     call: int | None = None
     repeats: int | None = None
     frozen: float | None = None

@@ -55,6 +55,10 @@ class Scene:
         tree = self.tree(choices, by_levels=state.depth is not None)
         remainder = tree.remainder
         frame = Frame(tree, self.first_open if state.depth is None else set(), state)
+        if state.measure:
+            for box in frame.boxes:
+                if box.kind != "junction" and (entry := self.groups.locate(box.key)) is not None:
+                    box.amount = self._labels.figures(entry).amount(state.measure)
         traced = traced_slots(remainder, frame, state.trace)
         light_boxes(frame, frame.holder_of_slot[traced].tolist())
         arrows = visible_arrows(remainder, frame, traced)

@@ -14,6 +14,7 @@ from tb_varhide.model.modules import Holding
 from tb_varhide.model.variables import Variable
 from tb_varhide.passes import run_passes
 from tb_varhide.passes.options import Options
+from tb_varhide.view.numbers import Numbers
 from tb_varhide.view.picture import Picture
 from tb_varhide.wording import abbreviated, counted
 
@@ -23,6 +24,7 @@ class Sizes:
 
     def __init__(self, structure: Structure) -> None:
         self._structure, self._analysis = structure, structure.analysis
+        self.numbers = Numbers(structure.analysis)
         self._model_ops: Flags | None = None
 
     def weights(self, picture: Picture, part: Part) -> dict[Holding, None]:

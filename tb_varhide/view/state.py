@@ -10,7 +10,7 @@ from typing import Any, Literal, Union, get_args, get_origin, get_type_hints
 
 from tb_varhide.errors import VarhideError
 from tb_varhide.passes.options import Folding, Switches
-from tb_varhide.view.model import camel_case
+from tb_varhide.view.model import Measure, camel_case
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -29,6 +29,7 @@ class ViewState(Switches):
     selected: str | None = None
     trace: Literal["upstream", "downstream"] | None = None
     highlight: str | None = None
+    measure: Measure | None = None  # the number that each box is to carry
     depth: int | None = None  # open this many levels, in place of the first picture
 
 

@@ -44,6 +44,7 @@ def _facts(structure: Structure, variable: Variable) -> dict[str, str | None]:
     return {
         "Variable": variable_note(variable, usage) or usage.kind,
         "Values": "unknown" if variable.size is None else f"{variable.size:,}",
+        "Gradient (RMS)": None if (rms := variable.facts.gradient_rms) is None else f"{rms:.2g}",
         "Owner": owner.path if owner else None,
         "Op": analysis.graph.ops[node],
         "Node": analysis.graph.names[node] if analysis.graph.names[node] != variable.name else None,

@@ -125,3 +125,11 @@ def test_a_scope_starts_open_and_selected_under_its_title(offline, tmp_path):
     file = opened(offline, tmp_path / "gan.html")
     assert file.selected() == {"generator/fc1"} and "generator/fc1/MatMul" in file.names()
     assert offline.title() == offline.locator("h1").inner_text() == "<i>A GAN"
+
+
+def test_the_tab_and_the_file_colour_by_a_number(tab, offline, tmp_path):
+    tb_varhide.draw(logs.FIXTURES / GAN, tmp_path / "gan.html")
+    for side in (tab.open(GAN), opened(offline, tmp_path / "gan.html")):
+        side.choose("Colour by", "FLOPs")
+        expect(side.box("generator/fc1").locator(".amount")).to_have_text(f"{2 * 8 * 8} FLOPs")
+        expect(side.root.get_by_role("list", name="Colours")).to_contain_text(f"{2 * 8 * 8} FLOPs")

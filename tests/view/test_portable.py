@@ -64,7 +64,9 @@ CASES = {
 
 def moved(state, view, keys, dice):
     """One move of a user's."""
-    move = dice.choice(["toggle"] * 4 + ["turn", "turn", "select", "light"])
+    move = dice.choice(["toggle"] * 4 + ["turn", "turn", "select", "light", "colour"])
+    if move == "colour":
+        return replace(state, measure=dice.choice(["parameters", "flops", "memory", None]))
     if move == "light":
         return replace(state, highlight=dice.choice([*keys["lines"], None]))
     if move == "select":

@@ -7,6 +7,7 @@ import type { Box } from "../protocol";
 import { FaceShape } from "./FaceShape";
 import { Medium } from "./medium";
 import { boxPaint, emphasis, FAINT } from "./paint";
+import type { Hue } from "./palette";
 
 export const SELECTED_ID = "selected-box";
 
@@ -27,7 +28,7 @@ export type BoxClick = (event: MouseEvent, box: Box) => void;
 
 interface Props {
   placed: PlacedBox;
-  hue: number | null;
+  hue: Hue | null;
   selected: boolean;
   /** Something is lit, and the rest steps back. */
   spotlight: boolean;
@@ -39,7 +40,16 @@ export function BoxShape({ placed, hue, selected, spotlight, onClick }: Props) {
   const { box, face, rect, faceOffset, depth } = placed;
   const outline = { width: rect.width, height: rect.height, rx: cornerRadius(placed) };
   const paint = boxPaint(box, hue, palette);
-  const description = [box.badge, box.finding, frozenMark(box), repeatsMark(box), box.caption, box.detail];
+  const description = [
+    box.badge,
+    box.finding,
+    frozenMark(box),
+    repeatsMark(box),
+    box.caption,
+    box.gist,
+    box.detail,
+    box.amount?.text,
+  ];
   const treeItem = !isStill && {
     role: "treeitem" as const,
     "aria-description": [...description, ...box.chips.map(({ text }) => text)].filter(Boolean).join(", "),
@@ -58,7 +68,7 @@ export function BoxShape({ placed, hue, selected, spotlight, onClick }: Props) {
         frame: box.open === true,
         shut: box.open === false,
         part: isPart(box),
-        tinted: hue !== null,
+        tinted: typeof hue === "number",
         lit: box.lit,
         selected,
       })}

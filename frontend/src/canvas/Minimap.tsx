@@ -39,7 +39,11 @@ export function Minimap({ picture, settings }: Shown) {
       {[...picture.boxes].map(([key, { box, rect }]) => {
         const hue = colours.hueOf(box);
         const marked = box.lit || key === picture.view.selected;
-        const names = classNames("spot", { around: box.open === true, tinted: hue !== null, marked });
+        const names = classNames("spot", {
+          around: box.open === true,
+          tinted: typeof hue === "number",
+          marked,
+        });
         return <rect key={key} class={names} style={{ "--hue": hue }} {...rect} />;
       })}
       <SightMarker />

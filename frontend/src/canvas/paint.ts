@@ -5,7 +5,7 @@
 import { isPart } from "../layout/marks";
 import { LOOK } from "../look";
 import type { Arrow, Box } from "../protocol";
-import type { Colour, Palette } from "./palette";
+import type { Colour, Hue, Palette } from "./palette";
 
 export interface Paint {
   fill: string;
@@ -35,20 +35,21 @@ const KINDS: Partial<Record<Box["kind"], { fill?: Colour; stroke?: Colour; dashe
   outside: { fill: "paper", dashes: "4 3" },
 };
 
-export function boxPaint(box: Pick<Box, "kind" | "open">, hue: number | null, palette: Palette): BoxPaint {
+export function boxPaint(box: Pick<Box, "kind" | "open">, hue: Hue | null, palette: Palette): BoxPaint {
   const { colour, tint } = palette;
   const own = KINDS[box.kind];
-  const fill = hue === null ? colour(own?.fill ?? (isPart(box) ? "scope" : "raised")) : tint(hue, "fill");
-  const stroke = hue === null ? colour(own?.stroke ?? "outline") : tint(hue, "outline");
+  const isTinted = typeof hue === "number";
+  const fill = isTinted ? tint(hue, "fill") : colour(hue ?? own?.fill ?? (isPart(box) ? "scope" : "raised"));
+  const stroke = isTinted ? tint(hue, "outline") : colour(own?.stroke ?? "outline");
   const isDark = box.kind === "output" && hue === null;
   return {
     // Arrows run beneath the frames, and show through them.
     body: box.open
       ? { fill: stroke, stroke, "fill-opacity": LOOK.frameOpacity }
-      : { fill, stroke, "stroke-dasharray": own?.dashes },
+      : { fill, stroke, "stroke-dasharray": own?.dashes, "stroke-width": isTinted ? 1.6 : undefined },
     label: colour(isDark ? "paper" : "ink"),
-    caption: colour(isDark ? "paper" : "muted"),
-    badge: hue === null ? colour("muted") : tint(hue, "badge"),
+    caption: colour(isDark ? "paper" : typeof hue === "string" && hue.startsWith("heat") ? "ink" : "muted"),
+    badge: isTinted ? tint(hue, "badge") : colour("muted"),
   };
 }
 
@@ -62,6 +63,7 @@ const STATE = { ink: "weight-ink", fill: "raised", stroke: "variable", dashes: "
 
 const PILLS = {
   badge: { ink: "paper", fill: "muted" },
+  "mark amount": { ink: "ink", fill: "raised" },
   "mark frozen": { ink: "frozen-ink", fill: "frozen-wash", stroke: "frozen-ink" },
   "mark finding": { ink: "paper", fill: "finding" },
   "mark repeats": { ink: "ink", fill: "raised", stroke: "terminal" },

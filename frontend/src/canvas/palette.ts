@@ -5,6 +5,9 @@ import { LOOK } from "../look";
 type Theme = typeof LOOK.themes.light;
 export type Colour = keyof Theme["colours"];
 
+/** A hue, which tints a box and its outline; or the name of a quieter fill, under a plain outline. */
+export type Hue = number | Colour;
+
 export interface Palette {
   colour: (name: Colour) => string;
   tint: (hue: number, shade: keyof Theme["tints"]) => string;

@@ -5,7 +5,11 @@ import { filePalette } from "./palette";
 
 function fileOf({ picture, settings }: Shown): SvgFile {
   const theme = document.documentElement.classList.contains("dark") ? "dark" : "light";
-  return svgFile(picture, { ...settings, wrap: false, title: null, notes: true }, filePalette(theme));
+  return svgFile(
+    picture,
+    { ...settings, wrap: false, title: null, totals: "", notes: true },
+    filePalette(theme),
+  );
 }
 
 const asBlob = ({ svg }: SvgFile) => new Blob([svg], { type: "image/svg+xml" });

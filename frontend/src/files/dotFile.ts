@@ -1,7 +1,7 @@
 /** A view as DOT, for Graphviz to lay out in its own way. Boxes are numbered, so a name is only a label's text. */
 import { colouring } from "../canvas/colours";
 import { arrowPaint, boxPaint, pillPaint, type BoxPaint, type Paint } from "../canvas/paint";
-import { filePalette } from "../canvas/palette";
+import { filePalette, type Hue } from "../canvas/palette";
 import { append, at, lookUp } from "../collections";
 import { rowsOf, type Item } from "../layout/face";
 import { isDeck } from "../layout/marks";
@@ -43,10 +43,11 @@ function writeFooter(view: View, style: Style): string {
   const letters = ({ text, hue }: Phrase) => text.length + (hue === undefined ? 0 : SWATCH_LETTERS);
   const fits = (line: Phrase[]) => line.reduce((sum, phrase) => sum + letters(phrase), 0) <= FOOTER_LETTERS;
   const small = (words: string) => text(words, PALETTE.colour("muted"), SMALL_FONT);
-  const swatch = (hue: number) => pill(small(" "), boxPaint({ kind: "op", open: null }, hue, PALETTE).body);
+  const swatch = (hue: Hue) => pill(small(" "), boxPaint({ kind: "op", open: null }, hue, PALETTE).body);
   const cells = ({ text, hue }: Phrase) => (hue === undefined ? [small(text)] : [swatch(hue), small(text)]);
   const rows = footerOf(view, style, fits).map((line) => row(line.flatMap(cells)));
   // A graph has only one label, so the title heads it, as a caption would.
+  if (style.totals) rows.unshift(small(style.totals));
   if (style.title) rows.unshift(text(printable(style.title), PALETTE.colour("ink"), HEADING_FONT));
   return rows.length > 0 ? column(rows) : " ";
 }

@@ -1,8 +1,9 @@
 /** What a file says under its picture: what the colours and signs mean, and what is left out. */
-import { colouring, type Colouring } from "../canvas/colours";
+import { colouring, NO_COLOURS, type Colouring } from "../canvas/colours";
+import type { Hue } from "../canvas/palette";
 import { wrap } from "../collections";
 import { printable } from "../layout/text";
-import { LOOK, type ColourBy } from "../look";
+import { isMeasure, LOOK, type ColourBy } from "../look";
 import type { View } from "../protocol";
 import type { Style } from "./style";
 
@@ -13,7 +14,7 @@ const MEANINGS: Partial<Record<ColourBy, string>> = { module: "Shared weights:",
 /** A word or a phrase, after a swatch if it has a hue. */
 export interface Phrase {
   text: string;
-  hue?: number;
+  hue?: Hue;
 }
 
 const more = (count: number, thing: string) =>
@@ -46,7 +47,8 @@ function remarks({ notes, hidden }: View): string[] {
 }
 
 function swatches(legend: Colouring["legend"], colourBy: ColourBy): Phrase[] {
-  const meaning = legend.length > 0 && MEANINGS[colourBy];
+  const meaning =
+    legend.length > 0 && (isMeasure(colourBy) ? `${LOOK.colourings[colourBy]}:` : MEANINGS[colourBy]);
   const named = legend.slice(0, MOST_COLOURS).map(({ text, hue }) => ({ text: printable(text), hue }));
   return meaning ? [{ text: meaning }, ...named] : named;
 }
@@ -59,6 +61,7 @@ export function footerOf(
 ): Phrase[][] {
   const { legend } = colouring(view, colourBy);
   const paragraphs = [
+    isMeasure(colourBy) && legend.length === 0 ? NO_COLOURS[colourBy] : "",
     ...more(legend.length - MOST_COLOURS, "colour"),
     signs(view).join(" "),
     ...(notes ? remarks(view) : []),

@@ -7,6 +7,8 @@ export interface Style {
   colourBy: ColourBy;
   wrap: boolean;
   title: string | null;
+  /** The line under the title. */
+  totals: string;
   /** The footer says what is hidden, and has the view's notes. */
   notes: boolean;
 }

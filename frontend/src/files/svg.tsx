@@ -7,13 +7,13 @@ import type { Palette } from "../canvas/palette";
 import { Scene } from "../canvas/Scene";
 import { centre, grow, union, type Point, type Rect, type Size } from "../geometry";
 import type { Picture } from "../layout/picture";
-import { FONT_FAMILY, HEADING_FONT, printable, SMALL_FONT, textWidth } from "../layout/text";
+import { FONT_FAMILY, HEADING_FONT, OP_FONT, printable, SMALL_FONT, textWidth } from "../layout/text";
 import { footerOf, type Phrase } from "./footer";
 import type { Style } from "./style";
 
 const MARGIN = 16;
 const FOOTER = { above: 24, lineHeight: 16, leastWidth: 340, mostWidth: 720, gap: 10 };
-const TITLE = { height: 20, below: 14 };
+const HEADING = { lineHeight: 21, below: 12 };
 const SWATCH = { width: 16, height: 11, room: 21 };
 // Browsers give an empty image beyond these, instead of an error.
 const PNG = { scale: 2, maxSide: 16_000, maxPixels: 64e6 };
@@ -45,13 +45,17 @@ function Footer({ lines, corner, palette }: { lines: Phrase[][]; corner: Point; 
   return <g font-family={FONT_FAMILY}>{phrases}</g>;
 }
 
-function above(bounds: Rect, width: number): Rect {
-  return {
-    x: centre(bounds).x - width / 2,
-    y: bounds.y - TITLE.below - TITLE.height,
-    width,
-    height: TITLE.height,
-  };
+/** The title and the totals, centred above the picture. */
+function headingOf({ title, totals }: Style, bounds: Rect) {
+  const given = [
+    { text: printable(title ?? ""), font: HEADING_FONT, colour: "ink" as const },
+    { text: totals, font: OP_FONT, colour: "muted" as const },
+  ].filter(({ text }) => text);
+  return given.map((line, row) => {
+    const [width, height] = [textWidth(line.text, line.font), HEADING.lineHeight];
+    const y = bounds.y - HEADING.below - (given.length - row) * height;
+    return { ...line, rect: { x: centre(bounds).x - width / 2, y, width, height } };
+  });
 }
 
 export function svgFile(picture: Picture, style: Style, palette: Palette): SvgFile {
@@ -63,11 +67,10 @@ export function svgFile(picture: Picture, style: Style, palette: Palette): SvgFi
     x: bounds.x + Math.min(0, (bounds.width - size.width) / 2),
     y: bounds.y + bounds.height + FOOTER.above,
   };
-  const title = printable(style.title ?? "");
-  const titleRect = above(bounds, textWidth(title, HEADING_FONT));
+  const heading = headingOf(style, bounds);
   const footerRect = { ...corner, ...size };
   const page = grow(
-    union([bounds, ...(title ? [titleRect] : []), ...(lines.length > 0 ? [footerRect] : [])]),
+    union([bounds, ...heading.map(({ rect }) => rect), ...(lines.length > 0 ? [footerRect] : [])]),
     MARGIN,
   );
   const [x, y] = [Math.floor(page.x), Math.floor(page.y)];
@@ -81,15 +84,15 @@ export function svgFile(picture: Picture, style: Style, palette: Palette): SvgFi
     >
       <Medium.Provider value={{ palette, isStill: true }}>
         <rect x={x} y={y} width={width} height={height} fill={palette.colour("paper")} />
-        {title && (
-          <g font-family={FONT_FAMILY}>
+        <g font-family={FONT_FAMILY}>
+          {heading.map(({ text, font, colour, rect }) => (
             <Line
               class="title"
-              line={{ text: title, font: HEADING_FONT, x: titleRect.x, y: centre(titleRect).y }}
-              fill={palette.colour("ink")}
+              line={{ text, font, x: rect.x, y: centre(rect).y }}
+              fill={palette.colour(colour)}
             />
-          </g>
-        )}
+          ))}
+        </g>
         <Scene picture={picture} colourBy={style.colourBy} />
         <Footer lines={lines} corner={corner} palette={palette} />
       </Medium.Provider>

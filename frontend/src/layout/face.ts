@@ -71,8 +71,10 @@ function chipItem(chip: Chip): Item {
 const widthOf = (row: Item[]) => row.reduce((sum, { width }) => sum + width + GAP, -GAP);
 
 /** Top to bottom, height is dear and width is cheap, so the caption and the detail share a line. */
-function smallLines({ label, caption, detail, open }: Box, direction: Direction): string[] {
-  const lines = [caption, detail].filter((text) => text && text !== label);
+function smallLines({ label, op, gist, caption, detail, open }: Box, direction: Direction): string[] {
+  // Settings follow a class without a stop: "Conv2D 3×3, 64".
+  const what = caption === op && caption !== label ? [`${caption} ${gist}`.trim()] : [gist, caption];
+  const lines = [...what, detail].filter((text) => text && text !== label);
   const joined = lines.join(" · ");
   return joined && !open && direction === "down" && joined.length <= LOOK.longestJoinedLine
     ? [joined]
@@ -86,6 +88,7 @@ export function rowsOf(box: Box, direction: Direction): Item[][] {
     words("label", box.label, isPart(box) || box.open ? TITLE_FONT : OP_FONT, LINE_HEIGHT.title),
     ...pills("badge", box.badge),
     ...pills("mark frozen", frozenMark(box)),
+    ...pills("mark amount", box.amount?.text ?? null),
   ];
   const small = smallLines(box, direction).map((text) => [
     words("caption", text, SMALL_FONT, LINE_HEIGHT.small),
@@ -150,17 +153,9 @@ const faces = new RecentCache<Face>(10_000);
 
 /** Boxes that look alike get the same object, by which drawing knows that it has nothing to change. */
 function faceOf(box: Box, direction: Direction, leastWidth = 0): Face {
-  const writing = [box.label, box.caption, box.detail, box.badge, box.frozen, box.repeats, box.chips];
-  const key = JSON.stringify([
-    writing,
-    box.finding,
-    box.verdict,
-    box.kind,
-    box.open,
-    box.page,
-    direction,
-    leastWidth,
-  ]);
+  const writing = [box.label, box.op, box.gist, box.caption, box.detail, box.chips];
+  const marks = [box.badge, box.finding, box.verdict, box.frozen, box.repeats, box.amount?.text];
+  const key = JSON.stringify([writing, marks, box.kind, box.open, box.page, direction, leastWidth]);
   const face = faces.get(key) ?? arrangeFace(box, direction, leastWidth);
   faces.set(key, face);
   return face;

@@ -1,6 +1,6 @@
 /** Puts a view together from the parts that are in sight for a state. */
 import { at, tally } from "../collections";
-import type { Arrow, Box, BoxKey, Details, ViewState } from "../protocol";
+import type { Arrow, Box, BoxKey, Details, Measure, ViewState } from "../protocol";
 import type { Copying, SceneParts } from "./parts";
 
 const KINDS: Arrow["kind"][] = ["data", "variable", "control"];
@@ -56,7 +56,7 @@ export class Assembly {
     }
   }
 
-  view(state: ViewState): SceneParts["empty"] {
+  view(state: ViewState & { measure?: Measure | null }): SceneParts["empty"] {
     const variable = this.variable(state.selected);
     // A highlight gives a variable a box of its own.
     const isLit = variable && state.selected === state.highlight && state.hideVariables;
@@ -67,6 +67,9 @@ export class Assembly {
         : this.selects.get(state.selected);
     const inSight = this.boxesInSight(state, selected);
     const [boxes, arrows] = [[...inSight.values()], this.arrowsBetween(inSight)];
+
+    for (const [piece, box] of inSight)
+      box.amount = at(this.parts.pieces, piece).amounts[state.measure ?? ""] ?? null;
 
     const lighting = this.parts.lightings.find(({ key }) => key === state.highlight);
     for (const box of lighting?.lit.flatMap((piece) => inSight.get(piece) ?? []) ?? []) box.lit = true;

@@ -1,6 +1,6 @@
 /** What an HTML file holds, from tb_varhide/view/portable/. A piece is known by its place in `pieces`. */
 import type { Style } from "../files/style";
-import type { Arrow, Box, BoxKey, Details, Link, Sharing, View } from "../protocol";
+import type { Amount, Arrow, Box, BoxKey, Details, Link, Sharing, View } from "../protocol";
 import type { Settings } from "../state/settings";
 
 /** A box that can come into view. */
@@ -15,6 +15,8 @@ export interface Piece {
   /** What it shows when open. Most have one page. */
   pages: number[][];
   details: Details | null;
+  /** By measure. */
+  amounts: Record<string, Amount>;
 }
 
 /** Weights and their copies. Each end lists all pieces that hold the whole of it. */

@@ -1,10 +1,10 @@
 /** Explains the picture that is shown, and nothing that it lacks. */
-import { colouring } from "../canvas/colours";
+import { colouring, NO_COLOURS } from "../canvas/colours";
 import { arrowPaint, boxPaint, FAINT, pillPaint } from "../canvas/paint";
-import { PAGE_PALETTE } from "../canvas/palette";
+import { PAGE_PALETTE, type Hue } from "../canvas/palette";
 import { chipRole } from "../layout/face";
 import { isDeck } from "../layout/marks";
-import { LOOK, type ColourBy } from "../look";
+import { LOOK } from "../look";
 import { shown } from "../state/store";
 import { signsOf, type Sign } from "./signs";
 
@@ -13,15 +13,7 @@ const OUTLINE = { x: 1, y: 2, width: 28, height: 13 };
 const PLAIN_BOX = { kind: "op", open: null, repeats: null } as const;
 const RADII: Record<string, number> = { input: 7, output: 7, variable: 0 };
 
-const NO_COLOURS: Record<ColourBy, string> = {
-  module: "No box in view is marked as shared.",
-  optimizer: "No optimizer is known for these boxes.",
-  trainable: "It is not known which of these boxes train.",
-  device: "No device is known.",
-  op: "No op is in view.",
-};
-
-function Sample({ sign: { shape, thing }, hue }: { sign: Sign; hue: number | null }) {
+function Sample({ sign: { shape, thing }, hue }: { sign: Sign; hue: Hue | null }) {
   if (shape === "arrow") {
     const { line, head } = arrowPaint({ ...thing, lit: false }, false, PAGE_PALETTE);
     return (
@@ -51,7 +43,7 @@ function Sample({ sign: { shape, thing }, hue }: { sign: Sign; hue: number | nul
   );
 }
 
-function Entry({ sign, hue = null }: { sign: Sign; hue?: number | null }) {
+function Entry({ sign, hue = null }: { sign: Sign; hue?: Hue | null }) {
   return (
     <li>
       <svg width="32" height="18" aria-hidden="true">

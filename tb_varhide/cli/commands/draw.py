@@ -39,7 +39,9 @@ def add_arguments(parser: ArgumentParser) -> None:
     for flag, verb in (("--open", "open"), ("--closed", "close")):
         words = f"{verb} the boxes of this name or class; repeatable"
         group.add_argument(flag, action="append", default=[], metavar="NAME", help=words)
-    group.add_argument("--title", metavar="TEXT", help="write this above the picture")
+    group.add_argument(
+        "--title", metavar="TEXT", help="write this above the picture (default: the name of the source)"
+    )
     group.add_argument("--no-notes", action="store_true", help="leave out the notes on what is hidden")
     group.add_argument(
         "--direction", choices=("down", "right"), default="down", help="where arrows point (default: down)"
@@ -78,9 +80,6 @@ def run(args: Namespace, console: Console) -> int:
         )
         for note in view.notes:
             console.note(note)
-        if format == "html":
-            picture = drawing.write_page(viewer, state, drawing.name_of(args.source), style)
-        else:
-            picture = drawing.render(view, format, style, console.warn)
+        picture = drawing.file_of(viewer, state, format, drawing.name_of(args.source), style, console.warn)
     destination.write(picture, console)
     return status.SUCCESS

@@ -10,7 +10,7 @@ from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
-from typing import NamedTuple
+from typing import NamedTuple, get_args
 
 from tb_varhide.collector import paused_collector
 from tb_varhide.interruption import checkpoint
@@ -22,7 +22,7 @@ from tb_varhide.view.frame import Frame
 from tb_varhide.view.groups import Entry
 from tb_varhide.view.keys import Address, Of
 from tb_varhide.view.lights import lights_of, lit_arrow
-from tb_varhide.view.model import Link
+from tb_varhide.view.model import Link, Measure
 from tb_varhide.view.portable.model import (
     Alias,
     Copying,
@@ -51,7 +51,9 @@ class Switched(NamedTuple):
 
 def parts_of(viewer: Viewer, state: ViewState, report_keys: list[str]) -> dict[Switched, SceneParts]:
     """Boxes start open as in `state`. `report_keys` are those of the lines of the Sharing panel."""
-    state = replace(state, focus=None, selected=state.focus or state.selected, trace=None, highlight=None)
+    state = replace(
+        state, focus=None, selected=state.focus or state.selected, trace=None, highlight=None, measure=None
+    )
     on, off = (state.fold, False) if Switched.of(state).fold else (True, state.fold)
     withheld, makers = Withheld(viewer.analysis), {}
     with paused_collector():
@@ -129,6 +131,9 @@ class _Maker:
                 replace(details, attrs=[]) if self._is_constant(entry) else details
             )
             self._withheld.from_box(piece.closed)
+            if piece.closed.kind != "junction":
+                figures = self._tree.labels.figures(entry)
+                piece.amounts = {name: some for name in get_args(Measure) if (some := figures.amount(name))}
 
     def _is_constant(self, entry: Entry) -> bool:
         picture = self._tree.picture

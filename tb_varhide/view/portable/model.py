@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass, field
 
-from tb_varhide.view.model import Arrow, Box, Details, Link, View
+from tb_varhide.view.model import Amount, Arrow, Box, Details, Link, View
 
 
 @dataclass
@@ -16,6 +16,7 @@ class Piece:
     starts_open: bool = False
     pages: list[list[int]] = field(default_factory=list)
     details: Details | None = None
+    amounts: dict[str, Amount] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)

@@ -34,3 +34,16 @@ def test_modules_are_chosen_by_name_and_by_class():
     assert {"model/layers.1/self_attn/q_proj", "model/layers.1/mlp"} <= block
     assert not {"lm_head", "model/layers.1/mlp/up_proj"} & block
     assert "model/layers.0/mlp/up_proj" in names(scope="LlamaMLP")
+
+
+def test_after_a_watched_step_the_picture_shows_the_size_of_each_gradient(tmp_path):
+    torch.manual_seed(0)
+    model = torch.nn.Sequential(torch.nn.Linear(4, 4), torch.nn.Sigmoid(), torch.nn.Linear(4, 1))
+    optimizer = torch.optim.SGD(model.parameters(), 0.1)
+    with tb_varhide.watch(model, tmp_path):
+        model(torch.ones(2, 4)).sum().backward()
+        optimizer.step()
+    svg = tb_varhide.draw(tmp_path, colour_by="gradient").svg
+    for layer in (model[0], model[2]):
+        gradient = torch.cat([weight.grad.flatten() for weight in layer.parameters()])
+        assert f">{gradient.square().mean().sqrt():.2g}<" in svg
