@@ -92,8 +92,9 @@ class GradientPaths:
     def _losses(self) -> Flags:
         """The stated ones; else the ends from which the backward pass can have come to a trained weight."""
         analysis, graph = self._analysis, self._graph
-        if stated := analysis.program.backward.differentiated:
-            return graph.flags(stated)
+        backward = analysis.program.backward
+        if backward.differentiated and backward.names_all:
+            return graph.flags(backward.differentiated)
         trained = [node for v, usage in analysis.usage.items() if usage.trained for node in v.nodes]
         if not trained:
             return self._ends

@@ -23,6 +23,7 @@ class BackwardPass:
     seeds: Sequence[int] = ()  # nodes whose value is a gradient
     nodes: Sequence[int] = ()  # nodes that the framework made for gradients, with their constants and shapes
     differentiated: Sequence[int] = ()  # forward nodes that have a gradient
+    names_all: bool = True  # False: `differentiated` has only some, as a tape names only loops and branches
 
 
 @dataclass(frozen=True)

@@ -141,6 +141,20 @@ def test_a_loss_that_is_only_reported(is_added, expected):
     assert by_layer(report(step, tf.ones([1, 2]))) == {"trunk": "trains", "head": "trains", "side": expected}
 
 
+def test_a_gradient_reaches_what_comes_after_a_loop_under_a_tape():
+    looped, forgotten = (tf.Variable(tf.eye(2), name=name) for name in ("looped", "forgotten"))
+
+    def step(x):
+        with tf.GradientTape() as tape:
+            (x,) = tf.while_loop(lambda x: tf.reduce_sum(x) < 9, lambda x: (x @ looped,), (x,))
+            loss = tf.reduce_sum(x @ forgotten)
+        looped.assign_sub(0.1 * tape.gradient(loss, looped))
+        return loss
+
+    variables = tb_varhide.inspect(step, tf.ones((2, 2))).to_json()["variables"]
+    assert {v["name"]: v["training"] for v in variables} == {"looped": "trains", "forgotten": "no_optimizer"}
+
+
 def test_an_update_from_zeros_is_no_training():
     body, head = Dense("body"), Dense("head")
 

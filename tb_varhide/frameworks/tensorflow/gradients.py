@@ -29,7 +29,7 @@ def find_backward(graph: Graph, scopes: Scopes) -> BackwardPass:
         seeds += _taped_seeds(graph, scopes, tapes)
         evidence = scopes.count(graph.flags(seeds))
         made |= scopes.nodes_under(scope for scope in tapes if evidence[scope] and not reads[scope])
-    return BackwardPass(seeds, members(made), differentiated)
+    return BackwardPass(seeds, members(made), differentiated, names_all=not tapes)
 
 
 def _mirrors(graph: Graph, scopes: Scopes, candidates: list[int]) -> tuple[set[int], set[int], list[int]]:

@@ -15,7 +15,7 @@ from tests.oracle.trials import assert_true_answers
         ("model", range(500, 520)),
         ("files", range(600, 625)),
         ("tf-keras-files", [*range(700, 712), 3941]),
-        ("keras-steps", range(103, 109)),
+        ("keras-steps", [*range(103, 108), 50044]),
         ("tf-keras-steps", range(114, 119)),
     ],
 )
