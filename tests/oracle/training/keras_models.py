@@ -65,6 +65,8 @@ def make_block(keras, kind, name):
         "recurrent": lambda: stack(column, layers.SimpleRNN(WIDTH, **first)),
     }[kind]()
     block(np.zeros((BATCH, WIDTH), "float32"))
+    for weight in parameters_of(block):  # zeros and ones may happen to be left unmoved
+        weight.assign(weight.numpy() + np.random.normal(0, 0.1, weight.shape).astype("float32"))
     return block
 
 

@@ -122,8 +122,6 @@ def _run(keras, plan):
     if is_own_step:
         twins = [(blocks[block.name], blocks[block.teaches]) for block in plan.blocks if block.follows]
         averaged = [pair for both in twins for pair in zip(*map(parameters_of, both), strict=True)]
-        for target, _ in averaged:  # the average of two equal weights would not move
-            target.assign(target + 0.1)
         model = subclassed(keras, plan, blocks, own_step(keras, given, averaged))
     else:
         model = (functional if plan.idiom % 2 else subclassed)(keras, plan, blocks)

@@ -19,7 +19,7 @@ from tb_varhide.model.kinds import Kind
 from tb_varhide.model.recording import Cut
 
 RESULT = "varhide_result"  # the name under which a call's results pass through the `name` primitive
-STORED = "varhide_stored_"  # likewise for what a layer stores in a variable, before that variable's number
+STORED = "varhide_stored_"  # likewise for what is stored in a variable, before that variable's number
 
 _BODY_PARAMETERS = ("jaxpr", "call_jaxpr", "fun_jaxpr")
 _STOP_GRADIENT = "stop_gradient"
@@ -124,10 +124,12 @@ class Converter:
             )
             for variable, value in zip(equation.outvars, results, strict=True):
                 handle = self._new_weights.get(id(variable))
-                values[variable] = value if handle is None or value is handle else self._store(handle, value)
+                values[variable] = value if handle is None else self._store(handle, value)
         return list(map(value_of, jaxpr.outvars))
 
-    def _store(self, handle: Handle, value: Value) -> _Stored:
+    def _store(self, handle: Handle, value: Value) -> Value:
+        if _handle_of(value) is handle:
+            return value
         self._stores[handle].append(value)
         return _Stored(handle)
 
@@ -248,6 +250,8 @@ class Converter:
         for variable, *options in zip(equation.outvars, *ways, strict=True):
             if all(option is options[0] for option in options):
                 results.append(options[0])
+            elif (handle := _handle_of(options[0])) and all(_handle_of(own) is handle for own in options):
+                results.append(_Stored(handle))  # some branch has written it
             else:
                 tensors = [self._tensor(value, inside) for value in (*choice, *options)]
                 results += add_node(
@@ -302,6 +306,10 @@ def _terms(equation: Any) -> dict[str, Any]:
             return {ops.TERMS_PER_INPUT_ATTR: kernel.size // kernel.shape[inputs]}
         return {ops.TERMS_PER_RESULT_ATTR: kernel.size // kernel.shape[outputs]}
     return {}
+
+
+def _handle_of(value: Value) -> Handle | None:
+    return value.handle if isinstance(value, _Stored) else value if isinstance(value, Handle) else None
 
 
 def _marks(place: _Place) -> dict[str, Any]:

@@ -68,20 +68,34 @@ class JaxTracer(Tracer):
 
     @contextmanager
     def _marking_stores(self, variables: list[Any]) -> Iterator[None]:
-        """Those of layers, as to a batch norm's statistics or a seed. A jaxpr alone shows only their flow."""
-        numbers = {
-            id(variable): number for number, variable in enumerate(variables) if not variable.trainable
-        }
-        add_update = keras.StatelessScope.add_update
+        """A jaxpr shows only how values flow, and not that one of them was a variable's for a while.
 
-        def marked(scope: Any, update: tuple[Any, Any]) -> None:
+        Marked are what a layer stores, such as statistics or a seed, and the weights that an optimizer's
+        `stateless_apply` takes out of its closed scope.
+        """
+        numbers = {id(variable): number for number, variable in enumerate(variables)}
+        add_update, get_value = keras.StatelessScope.add_update, keras.StatelessScope.get_current_value
+
+        def marked(variable: Any, value: Any) -> Any:
+            is_ours = self.is_tracing() and id(variable) in numbers and self.is_tensor(value)
+            return checkpoint_name(value, f"{STORED}{numbers[id(variable)]}") if is_ours else value
+
+        def added(scope: Any, update: tuple[Any, Any]) -> None:
             variable, value = update
-            is_in_layer = get_global_attribute("current_call_ctx") is not None
-            if self.is_tracing() and is_in_layer and id(variable) in numbers and self.is_tensor(value):
-                value = checkpoint_name(value, f"{STORED}{numbers[id(variable)]}")
-            add_update(scope, (variable, value))
+            is_state = not variable.trainable and get_global_attribute("current_call_ctx") is not None
+            add_update(scope, (variable, marked(variable, value) if is_state else value))
 
-        with replaced_on_class(keras.StatelessScope, "add_update", marked):
+        def taken(scope: Any, variable: Any) -> Any:
+            value, is_closed = (
+                get_value(scope, variable),
+                get_global_attribute("stateless_scope") is not scope,
+            )
+            return marked(variable, value) if variable.trainable and is_closed else value
+
+        with (
+            replaced_on_class(keras.StatelessScope, "add_update", added),
+            replaced_on_class(keras.StatelessScope, "get_current_value", taken),
+        ):
             yield
 
     def _converted(self, closed: Any, inputs: Sequence[Input], variables: list[Any]) -> Trace:
