@@ -15,6 +15,6 @@ def totals_of(viewer: Viewer, state: ViewState) -> str:
         weights, count = labels.numbers.all_weights, labels.numbers.all_flops
     else:
         amount = labels.figures(focus).amount("flops")
-        weights, count = list(labels.weights(scene.groups.part(focus))), amount and int(amount.value)
+        weights, count = list(labels.weights(scene.groups.part(focus))), int(amount.value) if amount else None
     flops = f"{flops_text(count)} a forward pass" if count else ""
     return " · ".join(filter(None, [weights_text(viewer.analysis, weights), flops]))

@@ -70,10 +70,10 @@ class Figures:
     def amount(self, measure: Measure) -> Amount | None:
         return _MEASURES[measure][1](self)
 
-    def facts(self) -> dict[str, str | None]:
+    def facts(self) -> dict[str, str]:
         shapes = listed([format_shape(shape) for shape in self._cost.output_shapes or ()])
         amounts = {label: produce(self) for label, produce in _MEASURES.values()}
-        return {"Output shapes": shapes} | {label: some and some.text for label, some in amounts.items()}
+        return {"Output shapes": shapes} | {label: some.text for label, some in amounts.items() if some}
 
     def share(self) -> Amount | None:
         own, every = self._numbers.parameters(self._weights), self._numbers.all_parameters
