@@ -45,7 +45,7 @@ def drawing_gpt2(repeats: int) -> Iterator[Result]:
 
 
 def watched_step(repeats: int) -> Iterator[Result]:
-    python, module = _python_of("pytorch"), "benchmarks.watch_probe"
+    python, module = python_of("pytorch"), "benchmarks.watch_probe"
     times = _probe("pytorch", module, repeats)
     what = "A watched training step of GPT-2 small"
     yield ratio(what, times["watched"], times["plain"], of="a plain step", at_most=2)
@@ -62,12 +62,12 @@ def layers_made_in_forward(repeats: int) -> Iterator[Result]:
     yield ratio(what, times["2000"], times["200"], of="200 of them", at_most=15)
 
 
-def _python_of(stack: str) -> str:
+def python_of(stack: str) -> str:
     from tests.stacks.__main__ import prepare
 
     return str(prepare(stack))
 
 
 def _probe(stack: str, module: str, argument: object) -> dict[str, float]:
-    command = [_python_of(stack), "-m", module, str(argument)]
+    command = [python_of(stack), "-m", module, str(argument)]
     return dict(json.loads(subprocess.run(command, stdout=subprocess.PIPE, check=True).stdout))

@@ -24,6 +24,7 @@ from tb_varhide.report.claims import Claim, Verdict, judge_claim
 from tb_varhide.report.training_claim import judge_training
 from tb_varhide.rewriting import analyze_original, restore_graph, rewrite_analyzed
 from tb_varhide.sources import open_source
+from tb_varhide.sources.checkpoints import is_state_dict, state_dict_graph
 from tb_varhide.sources.convert import as_graph_def
 from tb_varhide.wording import printable
 
@@ -160,6 +161,8 @@ def _load(source: Any, example_inputs: Any, *choice: str | None) -> Recorded:
         hasattr(source, "SerializeToString") or hasattr(source, "as_graph_def")
     ):
         return Recorded(_model_of(source))
+    if is_state_dict(source):
+        return Recorded(state_dict_graph(source))
     return record(source, example_inputs)
 
 

@@ -27,7 +27,7 @@ export interface RunList {
 
 /** GET graphs?run=. The default graph is first. */
 export interface GraphList {
-  graphs: { name: string; kind: "ops" | "layers"; nodes: number }[];
+  graphs: { name: string; kind: "ops" | "layers" | "weights"; nodes: number }[];
   warnings: string[];
 }
 

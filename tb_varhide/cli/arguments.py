@@ -12,8 +12,10 @@ if TYPE_CHECKING:
 # Repeated from the packages below, which take too long to import for --help. A test compares them.
 FORMATS = (
     "events",
+    "checkpoint",
     "keras",
     "keras-h5",
+    "model-json",
     "keras-json",
     "graphdef",
     "metagraph",

@@ -11,7 +11,7 @@ from tb_varhide.model.recording import read_recording
 from tb_varhide.model.stored import ModelGraph
 
 # Modules with `recognizes` and `read`. The first that recognizes a graph reads it.
-_FRAMEWORKS = ("keras.program", "pytorch", "jax", "tensorflow.program")
+_FRAMEWORKS = ("keras.program", "pytorch", "jax", "checkpoints", "tensorflow.program")
 
 
 def read_program(source: ModelGraph) -> Program:

@@ -76,6 +76,15 @@ class Alias:
 
 
 @dataclass(frozen=True)
+class Misfit:
+    """Where the weights that were saved with a model's config differ from what that model holds."""
+
+    missing: tuple[str, ...] = ()
+    unexpected: tuple[str, ...] = ()  # by their stored names
+    misshapen: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
 class Recording:
     framework: str  # whose op types the nodes have
     modules: tuple[ModuleFacts, ...] = ()
@@ -89,6 +98,7 @@ class Recording:
     has_stand_in_sizes: bool | None = None  # True: other free sizes were made up too
     failure: Failure | None = None
     states_cuts: bool | None = None  # True: each cut is marked, so that an op's type says nothing of it
+    misfit: Misfit | None = None
 
 
 def state_recording(graph_def: GraphDef, recording: Recording) -> None:

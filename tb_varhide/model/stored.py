@@ -8,7 +8,7 @@ from typing import Literal
 
 from tensorboard.compat.proto.graph_pb2 import GraphDef
 
-GraphKind = Literal["ops", "layers"]
+GraphKind = Literal["ops", "layers", "weights"]
 VariableKind = Literal["weight", "state", "metric", "optimizer", "other"]
 
 ATTR_PREFIX = "_varhide_"
@@ -51,3 +51,8 @@ class ModelGraph:
     outputs: tuple[str, ...] = ()  # a signature's tensors; only what they need is shown
     fold_scopes: tuple[tuple[str, str], ...] = ()  # the folds that its rewrite was asked for
     may_be_annotated: bool = True  # False spares a search of the nodes for our attrs
+
+    @property
+    def has_flow(self) -> bool:
+        """False for a checkpoint, in which a "call" only says that a module holds some tensors."""
+        return self.kind != "weights"

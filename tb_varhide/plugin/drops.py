@@ -78,7 +78,7 @@ class Drop:
 
     def _parse(self, source: Path, run: str, warn: Warn) -> list[GraphEntry]:
         try:
-            opened = open_source(source, warn=lambda text: warn(self._as_dropped(text)))
+            opened = open_source(source, warn=lambda text: warn(self._as_dropped(text)), may_import=False)
             opened.select(run)  # says so if there is no graph
             return opened.graphs(run)
         except VarhideError as error:
@@ -90,6 +90,6 @@ class Drop:
 
 def _as_source(folder: Path) -> Source | None:
     try:
-        return open_source(folder, warn=lambda _: None)
+        return open_source(folder, warn=lambda _: None, may_import=False)
     except VarhideError:
         return None

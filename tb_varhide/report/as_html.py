@@ -103,7 +103,12 @@ def _module_row(contents: Contents, module: Module) -> _Row:
     ]
     if module.facts and module.facts.class_name:
         name += f" <small>{_text(module.facts.class_name)}</small>"
-    cells = (name, f"{module.calls:,}", parameters, _text(", ".join(filter(None, notes))))
+    cells = (
+        name,
+        f"{module.calls:,}" if contents.has_flow else "",
+        parameters,
+        _text(", ".join(filter(None, notes))),
+    )
     return _Row(cells, list(_rows(contents, module)), costs=tuple(map(_text, cost_cells(contents, module))))
 
 

@@ -49,9 +49,11 @@ def _module(contents: Contents, owner: Module) -> dict[str, Any]:
     paths = contents.analysis.scopes.paths
     return {
         "name": owner.path,
-        "calls": owner.calls,
+        "calls": owner.calls if contents.has_flow else None,
         "called_at": [
-            {"scope": paths[scope], "calls": calls} for scope, calls in owner.sites.items() if calls
+            {"scope": paths[scope], "calls": calls}
+            for scope, calls in owner.sites.items()
+            if calls and contents.has_flow
         ],
         "variables": [variable.name for variable in owner.own],
         "parameters": contents.totals(owner).unique_parameters,

@@ -129,7 +129,12 @@ def _children(contents: Contents, owner: Module, detail: _Detail, depth: int) ->
             rows.append(_row(contents, child, detail, depth))
         elif child is alike[0]:
             names = listed([leaf(module.path) for module in alike], 2)
-            rows.append(_Row(counted(len(alike), "module"), f"each {times(child.calls)}: {names}"))
+            rows.append(
+                _Row(
+                    counted(len(alike), "module"),
+                    f"each {times(child.calls)}: {names}" if contents.has_flow else names,
+                )
+            )
     return rows
 
 

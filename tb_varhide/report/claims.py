@@ -78,7 +78,8 @@ def _shared(structure: Structure, named: Named, doubts: list[BlindSpot]) -> Verd
     modules = {
         frozenset(map(structure.analysis.program.calls.get, meaning.sites)) for meaning in named.values()
     }
-    require_sight([] if not faults and len(modules) == 1 and all(*modules) else doubts)
+    is_evident = (len(modules) == 1 and all(*modules)) or not structure.analysis.model.has_flow
+    require_sight([] if not faults and is_evident else doubts)
     names = listed(list(named))
     success = f"{names} share {counted(len(users), _noun(list(users)))}"
     return verdict_of(faults, success, f"{names} do not share all their weights")

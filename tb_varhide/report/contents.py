@@ -43,6 +43,7 @@ class Contents:
     def __init__(self, structure: Structure, allow: Iterable[str] = ()) -> None:
         require_whole(structure.analysis)
         self.structure, self.analysis = structure, structure.analysis
+        self.has_flow = self.analysis.model.has_flow  # without it, nothing is said of calls
         self._totals: dict[str, Totals] = {}
         names = [allow] if isinstance(allow, str) else list(allow)
         # At once, so that a name which names nothing fails where it was given.
@@ -87,7 +88,9 @@ class Contents:
             len(variables),
             sum(usage[variable].shared for variable in variables),
             sum(sizes.values()) if is_known else None,
-            sum(size * max(usage[v].computations, 1) for v, size in sizes.items()) if is_known else None,
+            sum(size * max(usage[v].computations, 1) for v, size in sizes.items())
+            if is_known and self.has_flow
+            else None,
             sum(size for variable, size in sizes.items() if variable.facts.trainable) if has_flags else None,
         )
 

@@ -39,7 +39,10 @@ def module_note(contents: Contents, owner: Module) -> str:
     is_plain = [place.replace(".", "/") for place in places] in ([], [owner.path.replace(".", "/")])
     if not is_plain and not (outer.path and len(outer.sites) == len(owner.sites)):
         note += f" ({listed([place.removeprefix(outer.path + '/') for place in places], 2)})"
-    parts = [note if owner.path else "", counted(totals.variables, "variable") if totals.variables else ""]
+    parts = [
+        note if owner.path and contents.has_flow else "",
+        counted(totals.variables, "variable") if totals.variables else "",
+    ]
     if totals.unique_parameters:
         parts.append(counted(totals.unique_parameters, "parameter"))
     if owner.path and (borrowed := structure.borrowed_by.get(owner.path)):
@@ -53,9 +56,10 @@ def sharing_note(borrowed: list[Variable]) -> str:
 
 def block_note(contents: Contents, block: Block) -> str:
     sizes = [contents.totals(module).unique_parameters for module in block.modules]
+    calls = block.modules[0].calls
     parts = [
         f"{block.repeats:,} like blocks" if block.repeats else "",
-        f"{counted(len(block.modules), 'module')} each {times(block.modules[0].calls)}",
+        counted(len(block.modules), "module") + (f" each {times(calls)}" if contents.has_flow else ""),
         counted(sum(filter(None, sizes)), "parameter") if None not in sizes and any(sizes) else "",
     ]
     frozen = sum(training_note(contents, module).startswith("frozen") for module in block.modules)
@@ -143,7 +147,8 @@ def summary(contents: Contents, top: Module) -> list[str]:
     usage, recording = contents.analysis.usage, contents.analysis.program.recording
     caveat = ", as far as the graph shows" if contents.blind_spots_in(top) else ""
     lines = []
-    if layers := [module for module in top.with_inner() if module.facts and module.facts.closed]:
+    layers = [module for module in top.with_inner() if module.facts and module.facts.closed]
+    if layers and contents.has_flow:
         reused = sum(layer.calls > 1 for layer in layers)
         lines.append(f"{counted(len(layers), 'layer')}, {reused:,} of them called more than once{caveat}.")
     if usage:
@@ -166,8 +171,8 @@ def _variable_lines(contents: Contents, top: Module, caveat: str) -> Iterator[st
     else:
         unique, trainable = totals.unique_parameters, totals.trainable_parameters
         share = "" if trainable in (None, unique) else f", {trainable:,} of them trainable"
-        per_call = f"{totals.parameters_per_call:,} counted per call"
-        yield f"{counted(unique, 'unique parameter')}{share}; {per_call}."
+        per_call = f"; {totals.parameters_per_call:,} counted per call" if contents.has_flow else ""
+        yield f"{counted(unique, 'unique parameter')}{share}{per_call}."
     updated = [variable for variable in state if usage[variable].writes.updates or variable.facts.written]
     tables = [v for v in usage if _is_table(contents, v) and is_within(v.facts.module or "", top.path)]
     buffers = [*(set(state) - set(updated)), *tables]

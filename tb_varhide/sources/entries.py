@@ -15,7 +15,6 @@ from tb_varhide.sources.messages import errors_at
 from tb_varhide.sources.source import ONLY_RUN
 
 GRAPH_NAME = "graph"
-_LAYERS_NAME = "layers"
 
 
 def op_entry(
@@ -41,8 +40,9 @@ def keras_reader() -> ModuleType:
     return files
 
 
-def layer_entry(model: ModelGraph) -> GraphEntry:
-    return GraphEntry(ONLY_RUN, _LAYERS_NAME, model.kind, len(model.graph_def.node), lambda: model)
+def model_entry(model: ModelGraph) -> GraphEntry:
+    name = GRAPH_NAME if model.kind == "ops" else model.kind
+    return GraphEntry(ONLY_RUN, name, model.kind, len(model.graph_def.node), lambda: model)
 
 
 def uniquely_named(entries: Iterable[GraphEntry]) -> list[GraphEntry]:

@@ -45,6 +45,9 @@ class LogdirSource(Source):
             states = [file.stat() for file in files]
         return ",".join(f"{state.st_size}@{state.st_mtime_ns}" for state in states)
 
+    def may_hold_any_graph(self) -> bool:
+        return any(map(self._may_hold_graph, self._folders))
+
     def _read(self, run: str) -> list[GraphEntry]:
         problems: list[str] = []
         return run_entries(run, self._logged(run, problems.append), problems, self._warn)

@@ -16,7 +16,7 @@ from tb_varhide.frameworks.pytorch.logs.log import logged_class
 from tb_varhide.frameworks.tensorflow.traces import is_eager_stub, takes_variables
 from tb_varhide.model.stored import ATTR_PREFIX
 from tb_varhide.sources.binary import parse_binary
-from tb_varhide.sources.entries import GRAPH_NAME, keras_reader, layer_entry, op_entry, uniquely_named
+from tb_varhide.sources.entries import GRAPH_NAME, keras_reader, model_entry, op_entry, uniquely_named
 from tb_varhide.sources.entry import GraphEntry
 from tb_varhide.sources.messages import Warn, errors_at
 from tb_varhide.sources.meta_graph import meta_graph_entries
@@ -122,7 +122,7 @@ class _Collector:
             as_whole = self._add_run_graph(meta_graph.graph_def, whole, has_facts=True)
             return self._append(signatures) or as_whole
         if item.kind == KERAS_MODEL:
-            return self._append([replace(layer_entry(keras_reader().from_json(item.data)), tag=item.tag)])
+            return self._append([replace(model_entry(keras_reader().from_json(item.data)), tag=item.tag)])
         return self._add_trace(item)
 
     def _append(self, entries: Iterable[GraphEntry]) -> _Logging | None:

@@ -6,13 +6,15 @@ import io
 import os
 import sys
 import warnings
+from collections.abc import Iterable
+from dataclasses import replace
 from pathlib import Path
-from typing import IO
+from typing import IO, Any
 
 from tb_varhide.errors import VarhideError
 from tb_varhide.event_files import is_url
-from tb_varhide.sources import foreign
-from tb_varhide.sources.entries import keras_reader, layer_entry, uniquely_named
+from tb_varhide.sources import checkpoints, foreign
+from tb_varhide.sources.entries import keras_reader, model_entry, uniquely_named
 from tb_varhide.sources.entry import GraphEntry
 from tb_varhide.sources.formats import FileReader
 from tb_varhide.sources.logdir import LogdirSource
@@ -23,7 +25,7 @@ from tb_varhide.sources.streams import head_of, spooled
 
 _SAVED_MODEL_FILES = ("saved_model.pb", "saved_model.pbtxt")
 _KERAS_FILES = ("config.json", "metadata.json", "model.weights.h5")
-_GRAPH_FILE_PATTERNS = ("*.meta", "*.pbtxt", "*.pb", "*.keras", "*.h5", "*/saved_model.pb*", "config.json")
+_GRAPH_FILE_PATTERNS = ("*.meta", "*.pbtxt", "*.pb", "*.keras", "*.h5", "*/saved_model.pb*")
 
 
 def open_source(
@@ -32,21 +34,23 @@ def open_source(
     format: str | None = None,
     warn: Warn = warnings.warn,
     progress: Progress | None = None,
+    may_import: bool = True,
 ) -> Source:
-    """Open a file, pipe, logdir, SavedModel or unzipped .keras file, or standard input if `path` is "-".
+    """Open a file, a pipe, a logdir or a model's folder, or standard input if `path` is "-".
 
     `format` is one of FORMATS, and is told from the content by default. `progress` is given the fraction
-    of a text proto that has been parsed.
+    of a text proto that has been parsed. Without `may_import`, a file that takes PyTorch to read is refused.
     """
     if os.fspath(path) == "-":
-        reader = FileReader("standard input", format, warn, progress)
+        reader = FileReader("standard input", format, warn, progress, may_import)
         return FileSource(reader.name, _read_standard_input(reader))
     if is_url(os.fspath(path).removeprefix("file://")):
         return copied_logdir(os.fspath(path), warn)
     path = Path(os.fspath(path).removeprefix("file://"))
+    reader = FileReader(str(path), format, warn, progress, may_import)
     if os.path.isdir(path):
-        return _open_folder(path, format, warn, progress)
-    return FileSource(str(path), _read_file(FileReader(str(path), format, warn, progress)), [path])
+        return _open_folder(path, reader)
+    return FileSource(str(path), _read_file(reader), [path])
 
 
 def open_bytes(data: bytes, name: str, *, format: str | None = None, warn: Warn = warnings.warn) -> Source:
@@ -78,21 +82,44 @@ def _read_file(reader: FileReader) -> list[GraphEntry]:
         return reader.read(stream)
 
 
-def _open_folder(folder: Path, format: str | None, warn: Warn, progress: Progress | None) -> Source:
+def _open_folder(folder: Path, reader: FileReader) -> Source:
+    format = reader.format
     for name in _SAVED_MODEL_FILES:
         if format != "events" and os.path.isfile(folder / name):
-            return _open_saved_model(FileReader(str(folder / name), format, warn, progress))
+            return _open_saved_model(replace(reader, name=str(folder / name)))
     with errors_at(str(folder)):
-        if format in (None, "events") and (logdir := LogdirSource(folder, warn)).runs():
+        config = checkpoints.config_in(folder) if format is None else None
+        logdir = LogdirSource(folder, reader.warn) if format in (None, "events") else None
+        # A transformers Trainer logs its scalars into the model's folder.
+        if logdir and logdir.runs() and (config is None or logdir.may_hold_any_graph()):
             return logdir
         files = [folder / name for name in _KERAS_FILES]
-        if format in (None, "keras") and files[0].is_file() and any(file.is_file() for file in files[1:]):
+        is_keras = config is None and files[0].is_file() and any(file.is_file() for file in files[1:])
+        if format in (None, "keras") and is_keras:
             for file in filter(Path.is_file, files):
                 _require_downloaded(file)
-            return FileSource(str(folder), [layer_entry(keras_reader().from_folder(folder))], files)
-        if format in (None, "events"):
+            return FileSource(str(folder), [model_entry(keras_reader().from_folder(folder))], files)
+        if format in (None, "checkpoint") and (source := _open_checkpoint(folder, config, reader)):
+            return source
+        if format in (None, "events", "checkpoint"):
             raise VarhideError(_why_no_source(folder))
         raise VarhideError(f"a folder without saved_model.pb cannot be read as {format!r}")
+
+
+def _open_checkpoint(folder: Path, config: dict[str, Any] | None, reader: FileReader) -> Source | None:
+    """Beside a graph's file, a checkpoint is only one of the things that may be meant."""
+    weights = checkpoints.weights_in(folder)
+    if config is None and not (weights and set(_files_like(folder, _GRAPH_FILE_PATTERNS)) <= set(weights)):
+        return None
+    graph = checkpoints.CheckpointReader(may_import=reader.may_import).graph(weights, config)
+    described = [folder / checkpoints.CONFIG] if config else []
+    return FileSource(
+        str(folder), [model_entry(graph)], [*weights, *described, *checkpoints.indexes_in(folder)]
+    )
+
+
+def _files_like(folder: Path, patterns: Iterable[str]) -> list[Path]:
+    return list(dict.fromkeys(file for pattern in patterns for file in sorted(folder.glob(pattern))))
 
 
 def _require_downloaded(file: Path) -> None:
@@ -116,8 +143,8 @@ def _open_saved_model(reader: FileReader) -> Source:
 
 def _why_no_source(folder: Path) -> str:
     os.listdir(folder)  # raises if the cause is that it may not be read
-    files = [file for pattern in _GRAPH_FILE_PATTERNS for file in sorted(folder.glob(pattern))]
-    if files:
+    files = _files_like(folder, [*_GRAPH_FILE_PATTERNS, *checkpoints.PATTERNS, checkpoints.CONFIG])
+    if files := files or [config.parent for config in _files_like(folder, [f"*/{checkpoints.CONFIG}"])]:
         names = quoted(file.relative_to(folder).as_posix() for file in files)
         return f"it holds no event file or saved_model.pb; give one of its files: {names}"
     return foreign.CHECKPOINT if any(folder.glob("*.index")) else "it holds no event file or saved_model.pb"

@@ -172,10 +172,18 @@ def test_a_subclassed_layer_with_a_config_as_short_as_an_operations(keras, tmp_p
     assert report["totals"]["unique_parameters"] == 4
 
 
-def test_a_file_of_weights_is_named_as_such(keras, tmp_path):
-    tower(keras, "net", keras.layers.Dense(3)).save_weights(str(tmp_path / "net.weights.h5"))
-    with pytest.raises(VarhideError, match="only a Keras model's weights"):
-        open_source(tmp_path / "net.weights.h5")
+@pytest.mark.parametrize("name", ["net.weights.h5", "older.h5"])
+def test_a_file_of_weights_gives_the_tree_and_the_count(keras, tmp_path, name):
+    if is_keras3(keras) and name == "older.h5":
+        pytest.skip("only Keras 2 writes that form")
+    inner = tower(keras, "inner", keras.layers.Dense(3))
+    model = side_by_side(keras, inner, inner, keras.layers.Dense(2))
+    model.compile("adam", "mse")
+    model.optimizer.build(model.trainable_weights)
+    model.save_weights(str(tmp_path / name))
+    facts = tb_varhide.inspect(tmp_path / name).to_json()
+    assert (facts["kind"], facts["totals"]["unique_parameters"]) == ("weights", model.count_params())
+    assert sorted(variable["name"].count("/") for variable in facts["variables"]) == [1, 1, 2, 2]
 
 
 @pytest.mark.parametrize(

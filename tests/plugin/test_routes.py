@@ -7,14 +7,17 @@ from concurrent.futures import ThreadPoolExecutor
 from io import BytesIO
 from urllib.parse import urlencode, urlsplit
 
+import numpy as np
 import pytest
 from tensorboard.compat.proto.graph_pb2 import GraphDef
 from werkzeug.datastructures import FileStorage
 from werkzeug.test import encode_multipart
 
 from tb_varhide import limits, restore
+from tb_varhide.frameworks.pytorch.files import OLD_MAGIC
 from tests.browser.logs import write_run
 from tests.browser.server import tensorboard
+from tests.support.checkpoints import safetensors
 from tests.support.graphs import LOGS, logged, sketch
 
 SHARED_CALLS = {"towers": 4, "sonnet_chained": 2, "rnn_unrolled": 12, "gan_ref_variables": 2}
@@ -94,6 +97,13 @@ def test_a_file_may_be_the_whole_body_and_a_long_query_a_form(ask):
     form = urlencode({"run": run, "state": json.dumps({"closed": ["n:" + "a" * 100_000]})}).encode()
     view = ask("view", form, {"Content-Type": "application/x-www-form-urlencoded"})[1]
     assert [box["name"] for box in view["boxes"]] == ["x"]
+
+
+def test_a_dropped_checkpoint_opens_or_names_the_command(ask):
+    run = ask("upload", safetensors({"fc.weight": np.ones((2, 3))}), name="model.safetensors")[1]["run"]
+    assert "fc" in [box["name"] for box in ask("view", run=run)[1]["boxes"]]
+    status, answer = ask("upload", OLD_MAGIC, name="model.pt")
+    assert (status, "run `tb-varhide show` on it" in answer["error"]) == (400, True)
 
 
 def test_the_sharing_route_sends_all_rows_or_those_asked_for(ask):

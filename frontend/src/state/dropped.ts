@@ -14,7 +14,7 @@ export interface Drop {
 
 // A folder is mostly checkpoints, which need not be sent.
 const RUN_OR_SAVED_MODEL = /tfevents|^(saved_model|keras_metadata)\.pb(txt)?$/i;
-const OTHER_GRAPH = /\.(pb|pbtxt|meta|keras|json|h5)(\.gz)?$/i;
+const OTHER_GRAPH = /\.(pb|pbtxt|meta|keras|json|h5|safetensors)(\.gz)?$/i;
 const OF_SAVED_MODEL = /(^|\/)((variables|assets)\/.*|fingerprint\.pb)$/;
 const UNSEEN = /(^|\/)\.[^/]*$/;
 const MOST_NAMED = 5;

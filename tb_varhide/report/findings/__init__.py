@@ -12,6 +12,7 @@ from tb_varhide.report.findings.broken_tie import broken_tie
 from tb_varhide.report.findings.finding import Finding
 from tb_varhide.report.findings.followers import self_follower, trained_follower
 from tb_varhide.report.findings.look_alikes import look_alikes
+from tb_varhide.report.findings.misfit import missing_weights, unexpected_weights
 from tb_varhide.report.findings.never_updated import never_updated
 from tb_varhide.report.findings.not_frozen import frozen_but_trained, moving_statistics
 from tb_varhide.report.findings.partial_sharing import partial_sharing
@@ -20,6 +21,7 @@ from tb_varhide.report.findings.unused import unused
 from tb_varhide.report.patterns import matching
 from tb_varhide.wording import near_matches
 
+_OF_STORED_WEIGHTS = (missing_weights, unexpected_weights)  # the others need a flow
 # Each is named after the kind of its findings.
 _FINDERS = (
     partial_sharing,
@@ -32,6 +34,7 @@ _FINDERS = (
     self_follower,
     unused,
     untracked,
+    *_OF_STORED_WEIGHTS,
 )
 _KINDS = ("no_gradient", *(finder.__name__ for finder in _FINDERS))
 
@@ -41,7 +44,8 @@ _FOUND: WeakKeyDictionary[Structure, list[Finding]] = WeakKeyDictionary()
 
 def find_all(structure: Structure) -> list[Finding]:
     if structure not in _FOUND:
-        _FOUND[structure] = [finding for find in _FINDERS for finding in find(structure)]
+        finders = _FINDERS if structure.analysis.model.has_flow else _OF_STORED_WEIGHTS
+        _FOUND[structure] = [finding for find in finders for finding in find(structure)]
     return _FOUND[structure]
 
 

@@ -10,6 +10,7 @@ from tb_varhide.errors import VarhideError
 from tb_varhide.sources import foreign
 from tb_varhide.sources.entry import GraphEntry
 from tb_varhide.sources.formats import (
+    checkpoint,
     events,
     graphdef,
     keras_archive,
@@ -17,6 +18,7 @@ from tb_varhide.sources.formats import (
     keras_json,
     keras_metadata,
     metagraph,
+    model_json,
     savedmodel,
 )
 from tb_varhide.sources.formats.content import Content
@@ -36,8 +38,10 @@ class Format(Protocol):
 # The first that recognizes a file reads it. Those that need only its head come first.
 _FORMATS: Sequence[Format] = (
     events,
+    checkpoint,
     keras_archive,
     keras_h5,
+    model_json,
     keras_json,
     graphdef,
     metagraph,
@@ -54,13 +58,14 @@ class FileReader:
     format: str | None
     warn: Warn
     progress: Progress | None = None
+    may_import: bool = True
 
     def read(self, stream: IO[bytes]) -> list[GraphEntry]:
         """The graphs of a seekable stream, the default first."""
         with errors_at(self.name):
             if self.format not in (None, *FORMATS):
                 raise VarhideError(f"there is no format {self.format!r}; the formats are {quoted(FORMATS)}")
-            content = Content(self.name, decompressed(stream), self.warn, self.progress)
+            content = Content(self.name, decompressed(stream), self.warn, self.progress, self.may_import)
             if not content.head:
                 raise VarhideError("it is empty")
             return (_BY_NAME[self.format] if self.format else _format_of(content)).read(content)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 from functools import cached_property
+from pathlib import Path
 from typing import IO, Any
 
 from tensorboard.compat.proto.graph_pb2 import GraphDef
@@ -24,6 +25,12 @@ class Content:
     stream: IO[bytes]  # closed once `data` is read
     warn: Warn
     progress: Progress | None
+    may_import: bool  # a framework, to read its own checkpoint
+
+    @property
+    def path(self) -> Path | None:
+        """None unless the stream is a file on disk, as it lies there."""
+        return Path(self.name) if getattr(self.stream, "name", None) == self.name else None
 
     @cached_property
     def head(self) -> bytes:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 
-from tb_varhide.sources.entries import keras_reader, layer_entry
+from tb_varhide.sources.entries import keras_reader, model_entry
 from tb_varhide.sources.entry import GraphEntry
 from tb_varhide.sources.formats.content import Content
 
@@ -18,4 +18,4 @@ def recognizes(content: Content) -> bool:
 
 
 def read(content: Content) -> list[GraphEntry]:
-    return [layer_entry(keras_reader().from_json(content.text))]
+    return [model_entry(keras_reader().from_json(content.text))]

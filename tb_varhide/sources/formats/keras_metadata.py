@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from tb_varhide.sources.entries import keras_reader, layer_entry
+from tb_varhide.sources.entries import keras_reader, model_entry
 from tb_varhide.sources.entry import GraphEntry
 from tb_varhide.sources.formats.content import Content
 
@@ -14,4 +14,4 @@ def recognizes(content: Content) -> bool:
 
 
 def read(content: Content) -> list[GraphEntry]:
-    return [layer_entry(keras_reader().from_metadata(content.data))]
+    return [model_entry(keras_reader().from_metadata(content.data))]

@@ -8,6 +8,8 @@ from pathlib import Path
 from typing import IO
 
 from tb_varhide.errors import VarhideError
+from tb_varhide.frameworks.checkpoints.graph import checkpoint_graph
+from tb_varhide.frameworks.checkpoints.tensors import Checkpoint
 from tb_varhide.frameworks.keras.files import by_attribute, by_name
 from tb_varhide.frameworks.keras.files.archive import Members, unzipped_members, zipped_members
 from tb_varhide.frameworks.keras.files.document import decode, has_lost_calls
@@ -17,10 +19,19 @@ from tb_varhide.frameworks.keras.files.identity import Ids, merge_mentions
 from tb_varhide.frameworks.keras.files.layers import Layer, read_model
 from tb_varhide.frameworks.keras.files.metadata import is_metadata, saved_model
 from tb_varhide.frameworks.keras.files.weights import Weight
+from tb_varhide.frameworks.keras.files.weights_alone import weights_in
 from tb_varhide.model.stored import ModelGraph
 from tb_varhide.wording import counted
 
-__all__ = ["from_archive", "from_folder", "from_h5", "from_json", "from_metadata", "is_metadata"]
+__all__ = [
+    "from_archive",
+    "from_folder",
+    "from_h5",
+    "from_json",
+    "from_metadata",
+    "is_metadata",
+    "weights_from_h5",
+]
 
 _KERAS_2 = re.compile(rb'"keras_version":\s*"2\.')
 _NO_WEIGHTS = "This layer graph lists no weights"
@@ -50,15 +61,10 @@ def from_folder(folder: Path) -> ModelGraph:
 
 
 def from_h5(stream: IO[bytes]) -> ModelGraph:
-    """Read what `model.save("model.h5")` writes."""
+    """Read what `model.save("model.h5")` or `model.save_weights` writes."""
     root = read_outline(stream)
     if (config := root.text("model_config")) is None:
-        if "layer_names" in root.texts or any("vars" in group.groups for group in root.walk()):
-            raise VarhideError(
-                "it holds only a Keras model's weights, not its layers; give the file that model.save() "
-                "writes, or the text of model.to_json()"
-            )
-        raise VarhideError("it is an HDF5 file, but holds no Keras model")
+        return checkpoint_graph(weights_in(root))
     document, is_keras2 = decode(config), (root.text("keras_version") or "").startswith("2.")
     if is_keras2 and has_lost_calls(document):
         raise VarhideError("it has lost the calls of a layer that two models share; save the model as .keras")
@@ -67,6 +73,10 @@ def from_h5(stream: IO[bytes]) -> ModelGraph:
         _freeze_within_frozen(model)
     left = by_name.place_weights(model, root.at("model_weights") or root)
     return _graph(model, Ids.ON_SOME_REPEATS, _uncounted(left))
+
+
+def weights_from_h5(stream: IO[bytes]) -> Checkpoint:
+    return weights_in(read_outline(stream))
 
 
 def _from_members(members: Members) -> ModelGraph:

@@ -15,7 +15,7 @@ from tb_varhide.frameworks.keras.files.layers import Form, Layer
 from tb_varhide.frameworks.keras.files.weights import Weight, names_by_place, usual_names
 from tb_varhide.model.names import join, split_suffix
 
-_OWN = "vars"
+OWN = "vars"
 _LISTS = {
     "layers": ("layers", "_layer_checkpoint_dependencies", "_pipeline_layers"),
     "cells": ("cells",),
@@ -44,7 +44,7 @@ class _Placing:
         elif layer.form is Form.LEAF:
             layer.weights = _weights_of(layer, group)
         else:
-            if layer.class_name == "SpectralNormalization" and (own := _own_arrays(group)):
+            if layer.class_name == "SpectralNormalization" and (own := own_arrays(group)):
                 layer.weights = [Weight("vector_u", own[-1])]
                 self.repeated.update(own)  # before it, the kernel of the layer inside
             for child, inner_group in self._groups_of(layer, group):
@@ -54,8 +54,8 @@ class _Placing:
         """A layer that a subclassed one holds too may be stored there. Later releases name it."""
         named: dict[str | None, list[Group]] = defaultdict(list)
         for group in root.walk():
-            if _OWN in group.groups:
-                named[group.groups[_OWN].text("name")].append(group)
+            if OWN in group.groups:
+                named[group.groups[OWN].text("name")].append(group)
         listed = {layer.name for layer in model.walk() if layer.weights is not None}
         for layer in model.walk():
             is_lost = layer.is_stored_elsewhere and layer.form is Form.LEAF and layer.name not in listed
@@ -105,25 +105,25 @@ def _weights_under(top: Group, usual: list[str]) -> Iterator[Weight]:
     stack = [("", top)]
     while stack:
         path, group = stack.pop()
-        arrays = _own_arrays(group)
+        arrays = own_arrays(group)
         names = names_by_place(usual, arrays)
         for index, array in enumerate(arrays):
             yield Weight(
                 join(path, names[index] if names else f"weight_{index}"), array, is_named=bool(names)
             )
         for key, inner in reversed(group.groups.items()):
-            if key != _OWN and not _serves_training(key, inner):
+            if key != OWN and not serves_training(key, inner):
                 stack.append((path if key in ("layers", "cell") else join(path, key.lstrip("_")), inner))
 
 
-def _own_arrays(group: Group) -> list[Array]:
-    arrays = group.groups[_OWN].arrays if _OWN in group.groups else {}
+def own_arrays(group: Group) -> list[Array]:
+    arrays = group.groups[OWN].arrays if OWN in group.groups else {}
     return [arrays[key] for key in sorted(arrays, key=lambda key: (len(key), key))]
 
 
-def _serves_training(key: str, group: Group) -> bool:
+def serves_training(key: str, group: Group) -> bool:
     """The file has no classes. An optimizer starts with its step counter, and a mean is two scalars."""
-    arrays = _own_arrays(group)
+    arrays = own_arrays(group)
     is_optimizer = bool(arrays) and not arrays[0].shape and "int" in arrays[0].dtype
     is_mean = len(arrays) == 2 and not any(array.shape for array in arrays)
     return is_optimizer or is_mean or key.endswith(("optimizer", "metrics"))

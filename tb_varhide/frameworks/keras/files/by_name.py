@@ -21,21 +21,21 @@ _Listed = dict[str, Array]  # by the variable's full name
 def place_weights(model: Layer, root: Group) -> list[Weight]:
     """Give the layers their weights, and return those that belong to none."""
     if not model.name:  # a model that lists no layers has them all
-        lists = (_listed(group) for group in root.walk())
+        lists = (listed_weights(group) for group in root.walk())
         model.children[0].weights = [Weight(name, array) for one in lists for name, array in one.items()]
         return []
-    left: list[tuple[str, Array]] = list(_listed(root.at("top_level_model_weights")).items())
+    left: list[tuple[str, Array]] = list(listed_weights(root.at("top_level_model_weights")).items())
     for layer in model.children:
         if (group := root.at(layer.name)) is None:
             continue
         if layer.form is Form.LEAF:
-            _give(layer, _listed(group))
+            _give(layer, listed_weights(group))
         else:
-            left += _place_within(layer, _listed(group)).items()
+            left += _place_within(layer, listed_weights(group)).items()
     return [Weight(name, array) for name, array in left]
 
 
-def _listed(group: Group | None) -> _Listed:
+def listed_weights(group: Group | None) -> _Listed:
     listed = {}
     for name in group.texts.get("weight_names", ()) if group else ():
         holder = group.at(parent(name)) if group else None
