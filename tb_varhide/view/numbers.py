@@ -20,12 +20,16 @@ from tb_varhide.view.model import Amount, Measure
 from tb_varhide.view.picture import Picture
 from tb_varhide.wording import byte_size, flops_text, listed, percentage
 
+# The first cost takes a pass over the whole graph, which a click on a box must not wait long for.
+_MOST_NODES_FOR_DETAILS = 30_000
+
 
 class Numbers:
     """One serves all pictures of a graph. Nothing is counted until it is asked for."""
 
     def __init__(self, analysis: Analysis) -> None:
         self._analysis, self._settings = analysis, Settings(analysis)
+        self.costs_are_quick = len(analysis.graph) <= _MOST_NODES_FOR_DETAILS
 
     def of(self, weights: Collection[Holding], ops: Ints) -> Figures:
         return Figures(self, weights, self._costs.of_nodes(ops.tolist()))
@@ -71,9 +75,12 @@ class Figures:
         return _MEASURES[measure][1](self)
 
     def facts(self) -> dict[str, str]:
-        shapes = listed([format_shape(shape) for shape in self._cost.output_shapes or ()])
-        amounts = {label: produce(self) for label, produce in _MEASURES.values()}
-        return {"Output shapes": shapes} | {label: some.text for label, some in amounts.items() if some}
+        is_quick = self._numbers.costs_are_quick
+        shapes = self._cost.output_shapes if is_quick else None
+        measures: list[Measure] = [*_MEASURES] if is_quick else ["parameters", "gradient"]
+        amounts = {_MEASURES[measure][0]: self.amount(measure) for measure in measures}
+        texts = {label: some.text for label, some in amounts.items() if some}
+        return {"Output shapes": listed([format_shape(shape) for shape in shapes or ()])} | texts
 
     def share(self) -> Amount | None:
         own, every = self._numbers.parameters(self._weights), self._numbers.all_parameters

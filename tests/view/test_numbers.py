@@ -72,3 +72,13 @@ def test_a_figure_has_a_title_totals_and_a_scale(model):
 def test_a_layer_without_a_class_is_named_for_its_kind():
     view = viewer_of(logged("tf1.15/gan_ref_variables")).view(ViewState())
     assert next(box.gist for box in view.boxes if box.name == "generator/fc0") == "dense 8, relu"
+
+
+def test_the_details_of_a_large_graph_wait_for_no_count(monkeypatch):
+    def labels():
+        details = viewer_of(logged("tf1.15/gan_ref_variables")).details(ViewState(selected="s:generator"))
+        return {fact.label for fact in details.facts}
+
+    small = labels()
+    monkeypatch.setattr("tb_varhide.view.numbers._MOST_NODES_FOR_DETAILS", 100)
+    assert small - labels() == {"Output shapes", "FLOPs", "Activation memory"}
