@@ -46,9 +46,9 @@ class DrawnTree:
 
     def page_size(self, entry: Entry) -> int:
         """A row of like blocks shows one at a time. 0: no pages."""
-        if isinstance(entry, int) or entry.kind not in ("series", "row"):
-            return 0
-        return 1 if entry.shows_one_block and not self._by_levels else _PAGE_SIZE
+        if self.groups.shows_one(entry) and not self._by_levels:
+            return 1
+        return 0 if isinstance(entry, int) or entry.kind not in ("series", "row") else _PAGE_SIZE
 
     def page(self, entry: Entry, index: int) -> Page | None:
         """The nearest that it has."""

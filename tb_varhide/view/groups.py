@@ -6,7 +6,7 @@ import numpy as np
 
 from tb_varhide.analysis.blocks import LONG_SERIES, gather
 from tb_varhide.analysis.blocks.levels import Levels
-from tb_varhide.analysis.blocks.parts import Level, Part, group_of
+from tb_varhide.analysis.blocks.parts import MOST_LAYERED_CALLS, Level, Part, are_layered_calls, group_of
 from tb_varhide.model.graph import members, spread
 from tb_varhide.model.kinds import Kind
 from tb_varhide.model.scopes import ROOT
@@ -31,6 +31,7 @@ class Groups:
         self._entries: dict[Entry, list[Entry]] = {}
         self._parts: dict[int, Part] = {}
         self._outer: dict[Entry, Entry] = {}  # the innermost that is known so far
+        self._layered: set[int] = set()
         self._twins: dict[Entry, Entry] = {ROOT: ROOT}
         ends = picture.analysis.kinds.nodes(Kind.DATASET)
         self._pipeline = set(members(spread(ends, picture.analysis.graph.inputs))) if ends else set()
@@ -68,6 +69,15 @@ class Groups:
             around.append(entry)
         return around
 
+    def shows_one(self, entry: Entry) -> bool:
+        """Whether it opens on one block at a time: a row, or a module whose calls are a model's depth."""
+        if isinstance(entry, Part):
+            return entry.shows_one_block
+        if entry == ROOT or not FEW_CALLS < self._picture.holds_calls(entry) <= MOST_LAYERED_CALLS:
+            return False
+        self.entries(entry)
+        return entry in self._layered
+
     def twin(self, entry: Entry) -> Entry:
         """Its like in the first block of each row around it that shows one block at a time; or itself.
 
@@ -76,7 +86,7 @@ class Groups:
         if entry not in self._twins:
             outer = self.outer(entry)
             own, likes = self.entries(outer), self.entries(self.twin(outer))
-            if isinstance(outer, Part) and outer.shows_one_block:
+            if self.shows_one(outer):
                 likes = likes[:1] * len(own)
             is_alike = list(map(self.has_inside, own)) == list(map(self.has_inside, likes))
             self._twins |= zip(own, likes if is_alike else own, strict=True)
@@ -132,9 +142,12 @@ class Groups:
         if not self._picture.holds_calls(scope):
             return gather(level.parts, is_leaf=self.levels.is_leaf(scope), is_loop=is_loop)
         calls = [part for part in level.parts if not part.members and self._picture.call_number(part.box)]
+        calls.sort(key=lambda call: self._picture.call_number(call.box) or 0)
+        if FEW_CALLS < len(calls) == len(level) and are_layered_calls(calls):
+            self._layered.add(scope)
+            return calls
         if len(calls) < LONG_SERIES:
             return level.parts
-        calls.sort(key=lambda call: self._picture.call_number(call.box) or 0)
         series = group_of("series", calls)
         rest = set(level.parts).difference(calls)
         return [series, *(part for part in level.parts if part in rest)]

@@ -10,6 +10,7 @@ import numpy as np
 
 from tb_varhide.analysis.blocks.naming import GroupNames
 from tb_varhide.analysis.blocks.parts import Part
+from tb_varhide.analysis.blocks.titles import Titles, indexed
 from tb_varhide.analysis.structure import Structure
 from tb_varhide.model.graph import Ints
 from tb_varhide.model.kinds import Kind
@@ -49,6 +50,7 @@ class Labels:
         self._picture, self._groups, self._structure = picture, groups, structure
         self._analysis, self._graph = picture.analysis, picture.graph
         self._marks, self._names = Marks(structure), GroupNames(groups.levels)
+        self._titles = Titles(groups.levels, self._names)
 
     def chips(self, remainder: Remainder, node: int) -> list[Chip]:
         return node_chips(remainder, self._structure, node)
@@ -99,7 +101,7 @@ class Labels:
             return first.name + " …", self.title(first)
         end = leaf(last.name).rpartition(" … ")[2]
         words = (self.title(first).partition(" … ")[0], self.title(last).rpartition(" … ")[2])
-        return f"{first.name.partition(' … ')[0]} … {end}", " … ".join(words)
+        return f"{first.name.partition(' … ')[0]} … {end}", " … ".join(dict.fromkeys(words))
 
     def _plain(self, box: int, part: Part) -> Box:
         picture = self._picture
@@ -112,6 +114,7 @@ class Labels:
         if part.is_leaf or drawn.kind == "layer":
             self._add_settings(drawn, box)
         self._mark_calls(drawn, box)
+        self._retitle(drawn, box, part)
         if (
             not (drawn.badge or drawn.call)
             and part.uses > len(part.weights)
@@ -129,6 +132,15 @@ class Labels:
             drawn.family, drawn.gist = settings.family, " ".join(filter(None, [unnamed, settings.gist]))
         elif drawn.kind == "op" and settings.family != "dense":  # its weight's shape gives its width
             drawn.gist = settings.gist
+
+    def _retitle(self, drawn: Box, box: int, part: Part) -> None:
+        """One who opens a layer or a group of ops wants the ops' own names."""
+        if drawn.kind != "op":
+            drawn.label = indexed(drawn.label, self._picture.stated(box))
+        elif title := self._titles.of_op(part):
+            outer = self._groups.outer(box)
+            if outer == ROOT or not self._groups.part(outer).is_leaf:
+                drawn.label, drawn.caption = title, ""
 
     def _mark_calls(self, drawn: Box, box: int) -> None:
         picture, marks, paths = self._picture, self._marks, self._structure.paths
@@ -227,13 +239,15 @@ class Labels:
         if group.has_weights:
             drawn.detail = _joined(shape_text(group.shape), self._size(group))
         drawn.badge = self._sharing(group)
-        if group.kind == "block" and group.name:
-            drawn.caption = self._layer_count(group)
+        if group.kind == "block" and (blocks := _blocks_in(group)) > 1:
+            drawn.caption = counted(blocks, "block")
         elif group.kind in ("row", "series"):
             self._describe_repeats(drawn, group)
         drawn.name = join(picture.name(picture.parent(group.box)), drawn.label)
         if group.kind == "op group":  # its label is often the name of an op within it
             drawn.name += f" ({self._names.span(group)})"
+        elif drawn.label == self._names.of(group):
+            drawn.label = self._titles.of(group)
         return drawn
 
     def _describe_repeats(self, drawn: Box, group: Part) -> None:
@@ -241,7 +255,7 @@ class Labels:
         if picture.call_number(first.box) and picture.holds_calls(picture.parent(first.box)):
             drawn.caption, drawn.badge = counted(count, "call"), None
         elif group.shared and all(member.shared == group.weights.keys() for member in group.members):
-            drawn.label = self._marks.module_names(group.weights) or self._names.of(first)
+            drawn.label = self._marks.module_names(group.weights) or self._titles.of(first)
             drawn.caption, drawn.badge = counted(count, "step"), self._marks.times_of(group.weights, count)
         elif group.kind == "row" and self._shares_constants(group):
             drawn.kind, drawn.caption, drawn.badge = "stack", counted(count, "step"), "shares constants"
@@ -311,6 +325,14 @@ def _layers_in(part: Part) -> int:
     if part.members and part.kind != "layer":
         return sum(map(_layers_in, part.members))
     return part.kind == "scope" or part.has_weights
+
+
+def _blocks_in(part: Part) -> int:
+    """0 if it has layers of its own."""
+    weighted = [member for member in part.members if member.has_weights]
+    if any(member.is_leaf for member in weighted):
+        return 0
+    return sum(len(member.members) if member.kind == "row" else 1 for member in weighted)
 
 
 def _tally(counts: Counter[str]) -> str:

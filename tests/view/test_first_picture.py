@@ -111,7 +111,10 @@ def test_prefixes_make_blocks_that_take_in_their_unnamed_sums():
 def test_default_names_are_cut_between_blocks_and_the_report_has_the_same():
     model = residual_net(lambda _, layer, number: f"{layer}_{number}", range(5, 21))
     blocks = [f"dense_{2 * block} … add_{block}" for block in range(16)]
-    assert labels(model.view()) == ["x", *blocks]
+    top = [box for box in model.view().boxes if box.parent is None]
+    assert [box.name for box in top] == ["x", *blocks]
+    assert {box.label for box in top[1:]} == {"residual block"}
+    assert [box.open for box in top[1:]] == [True] + [False] * 15
     report = str(tb_varhide.inspect(model.graph.graph_def)).splitlines()
     assert len(report) < 30 and not any("32 modules each" in line for line in report if "like" not in line)
 
@@ -126,9 +129,7 @@ def test_blocks_with_their_own_weights_look_unlike_one_block_that_is_called_agai
         return model
 
     own = stack(False).view()
-    assert [(box.label, box.repeats, box.badge) for box in own.boxes if box.repeats] == [
-        ("block … block_11", 12, None)
-    ]
+    assert [(box.label, box.repeats, box.badge) for box in own.boxes if box.repeats] == [("block", 12, None)]
     assert [box.label for box in own.boxes[2:]] == ["block", "up", "down", "11 more"]
     shared = stack(True).view()
     assert [(box.label, box.repeats, box.badge) for box in shared.boxes[1:]] == [("block", None, "x12")]

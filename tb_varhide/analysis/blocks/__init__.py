@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import replace
 from functools import partial
 
-from tb_varhide.analysis.blocks import by_flow
+from tb_varhide.analysis.blocks import by_flow, u_net
 from tb_varhide.analysis.blocks.by_name import named_blocks
 from tb_varhide.analysis.blocks.loose_ops import layers, op_groups, with_loop_state
 from tb_varhide.analysis.blocks.parts import Level, Part
@@ -50,6 +50,7 @@ _LOOP_STEPS: list[tuple[int, Step]] = [(0, layers), (0, partial(op_groups, is_lo
 _BLOCK_STEPS: list[tuple[int, Step]] = [
     (0, partial(rows, is_wanted=_holds_layers)),
     (_SOME, named_blocks),
+    (_MANY, u_net.levels),
     (_MANY, by_flow.flow_blocks),
     (2 * _CROWD, by_flow.cells),
     (0, partial(rows, is_wanted=_holds_layers)),

@@ -17,7 +17,7 @@ _NEARLY_ALL = 0.8
 
 def flow_blocks(level: Level) -> Iterator[Part]:
     """What lies between two cuts. A named block takes in the few layers around it, such as its shortcut."""
-    main = _main_flow(level)
+    main = main_flow(level)
     for piece in _pieces(level, main):
         if len(piece) <= min(_LARGEST_BLOCK, len(main) / 2) and _can_be_block(piece, main):
             names = [part.name for part in piece if part.kind == "block"]
@@ -26,7 +26,7 @@ def flow_blocks(level: Level) -> Iterator[Part]:
 
 def cells(level: Level) -> Iterator[Part]:
     """Where each cell takes the results of two before it: what leads to a join of many branches."""
-    main = _main_flow(level)
+    main = main_flow(level)
     places = {part: place for place, part in enumerate(main)}
     joins: dict[Part, Part] = {}
     for part in reversed(main):
@@ -42,7 +42,7 @@ def cells(level: Level) -> Iterator[Part]:
 
 def straight_runs(level: Level) -> Iterator[Part]:
     """Where long skips leave no cut, as in a U-Net: the layers from one fork or join to the next."""
-    main, runs = _main_flow(level), list[list[Part]]()
+    main, runs = main_flow(level), list[list[Part]]()
     for part in main:
         feeders = [feeder for feeder in level.feeders(part) if not feeder.is_aside]
         if not (runs and feeders == runs[-1][-1:] and level.takers(feeders[0]) == [part]):
@@ -54,7 +54,7 @@ def straight_runs(level: Level) -> Iterator[Part]:
 
 def stages(level: Level) -> Iterator[Part]:
     """Blocks in a row that yield one shape."""
-    main = _main_flow(level)
+    main = main_flow(level)
     for shape, pieces in groupby(_pieces(level, main), lambda piece: piece[-1].shape):
         members = [part for piece in pieces for part in piece]
         if shape and _can_be_block(members, main) and not any(part.shared for part in members):
@@ -63,7 +63,7 @@ def stages(level: Level) -> Iterator[Part]:
 
 def stretches(level: Level) -> Iterator[Part]:
     """For what is still too long: equal numbers of whole blocks."""
-    main = _main_flow(level)
+    main = main_flow(level)
     pieces = _pieces(level, main)
     length = math.ceil(len(pieces) / _STRETCHES)
     for is_reused, group in groupby(pieces, lambda piece: any(part.is_reused for part in piece)):
@@ -90,7 +90,7 @@ def _can_be_block(members: list[Part], main: list[Part]) -> bool:
     return is_small and any(m.has_weights for m in members) and not any(m.holds_calls for m in members)
 
 
-def _main_flow(level: Level) -> list[Part]:
+def main_flow(level: Level) -> list[Part]:
     return [part for part in level.parts if not part.is_aside and part.kind not in ("output", "variable")]
 
 

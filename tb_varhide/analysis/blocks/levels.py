@@ -14,6 +14,8 @@ from tb_varhide.model.graph import Flags, Ints
 from tb_varhide.model.kinds import Kind
 from tb_varhide.model.modules import Holding
 from tb_varhide.model.names import leaf
+from tb_varhide.model.purposes import Purpose, purpose_of
+from tb_varhide.model.recording import ModuleFacts
 from tb_varhide.model.scopes import ROOT, Scopes
 from tb_varhide.model.tensors import Shape, output_shape
 from tb_varhide.model.variables import Variable
@@ -80,6 +82,11 @@ class Levels:
         around = scopes.chain(scopes.of_node[self.nodes_in(part.box)[0]])
         return next((scope for scope in around if scopes.leaves[scope] == part.name), ROOT)
 
+    def stated(self, part: Part) -> ModuleFacts | None:
+        """The module of which a plain part is a stated call."""
+        calls = self.analysis.program.calls
+        return calls.get(self.scope_of(part)) if calls and part.kind == "scope" else None
+
     def is_leaf(self, scope: int) -> bool:
         """Whether it is one layer at most."""
         return scope != ROOT and self._part(scope).is_leaf
@@ -98,6 +105,8 @@ class Levels:
         part.kind = self._kind(part)
         part.products = int(self._products[nodes].sum())
         part.likeness = int(self._op_marks[nodes].sum()) + sum(map(self._mark, users))
+        if stated := self.stated(part):
+            part.likeness += hash(stated.class_name)
         part.is_aside = not (part.has_weights or self._follows_layer[nodes].any())
         part.is_leaf = box >= len(self._scopes) or self._is_one_layer(part, users)
         return part
@@ -181,12 +190,16 @@ class Levels:
 
     @cached_property
     def _op_marks(self) -> Ints:
-        """A number for each op type. A layer that is idle at inference is like none."""
-        marks = np.zeros(len(self.analysis.graph), np.intp)
-        numbers = np.random.default_rng(0).integers(1 << 40, size=len(self.analysis.graph.by_op))
-        for number, nodes in zip(numbers.tolist(), self.analysis.graph.by_op.values(), strict=True):
-            marks[nodes] = number
-        marks[self.analysis.kinds.flags(Kind.PASS)] = 0
+        """A number for each op type. A layer that is idle at inference is like none.
+
+        A block that is given a mask is like one that is not, so masks and their reshaping do not count.
+        """
+        analysis, by_op = self.analysis, self.analysis.graph.by_op
+        marks = np.zeros(len(analysis.graph), np.intp)
+        numbers = np.random.default_rng(0).integers(1 << 40, size=len(by_op))
+        for number, (op, nodes) in zip(numbers.tolist(), by_op.items(), strict=True):
+            marks[nodes] = 0 if purpose_of(op) in (Purpose.MASK, Purpose.RESHAPE) else number
+        marks[analysis.kinds.flags(Kind.PASS) | ~analysis.flow.active] = 0
         return marks
 
     @cached_property

@@ -13,6 +13,9 @@ from tb_varhide.model.tensors import Shape
 PlainKind = Literal["input", "output", "variable", "op", "scope"]
 GroupKind = Literal["layer", "op group", "block", "row", "series"]
 
+LAYERS_OF_A_BLOCK = 3  # a box with fewer products is small enough to be drawn each time
+MOST_LAYERED_CALLS = 32  # more calls of one block are the steps of a sequence, and no model's depth
+
 
 class Wire(NamedTuple):
     """An edge between two nodes of the graph."""
@@ -89,8 +92,19 @@ def group_of(kind: GroupKind, members: Sequence[Part], name: str = "") -> Part:
         kind == "layer" or not any(member.has_weights for member in members),
         all(member.is_aside for member in members),
         kind in ("op group", "series")
-        or (kind == "row" and (members[0].is_leaf or shared == members[0].weights.keys())),
+        or (kind == "row" and (members[0].is_leaf or _are_steps(members, shared))),
     )
+
+
+def are_layered_calls(calls: Sequence[Part]) -> bool:
+    """Whether the calls of one block are a model's depth, as in ALBERT, so that a figure shows one inside."""
+    return (
+        len(calls) <= MOST_LAYERED_CALLS and calls[0].products >= LAYERS_OF_A_BLOCK and not calls[0].is_leaf
+    )
+
+
+def _are_steps(blocks: Sequence[Part], shared: frozenset[Holding]) -> bool:
+    return shared == blocks[0].weights.keys() and not are_layered_calls(blocks)
 
 
 class Level:

@@ -5,12 +5,14 @@ from __future__ import annotations
 import re
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterator
+from functools import partial
 
 from tb_varhide.analysis.blocks.by_flow import block_of
-from tb_varhide.analysis.blocks.parts import Level, Part, group_of
+from tb_varhide.analysis.blocks.parts import LAYERS_OF_A_BLOCK, Level, Part, group_of
 
 _SHORTEST_ROW = 3
 _LONGEST_PERIOD = 12
+_LAYERS_OF_A_NETWORK = 16
 _NUMBER = re.compile(r"[_.-]?\d+[a-z]?(?![a-z])")
 
 
@@ -25,8 +27,7 @@ def rows(level: Level, is_wanted: Callable[[Part], bool]) -> Iterator[Part]:
     looks = list(map(_look, parts))
     start = retries = 0
     while start < len(parts):
-        found = (_row(level, parts, looks, start, period) for period in range(1, _LONGEST_PERIOD + 1))
-        blocks = next(filter(None, found), [])
+        blocks = _row_from(level, parts, looks, start)
         period = len(blocks[0]) if blocks else 0
         made = [block_of(some) for some in blocks] if period > 1 else []
         is_faithful = all(map(level.is_faithful, made))
@@ -51,6 +52,32 @@ def _look(part: Part) -> Hashable:
     return part.kind, part.likeness, family_of(part.name), part.shared
 
 
+def _row_from(level: Level, parts: list[Part], looks: list[Hashable], start: int) -> list[list[Part]]:
+    """With the shortest period."""
+    pair: list[list[Part]] = []
+    for period in range(1, _LONGEST_PERIOD + 1):
+        blocks = _row(level, parts, looks, start, period)
+        if len(blocks) >= _SHORTEST_ROW:
+            return blocks
+        if len(blocks) == 2 and not pair and _are_a_row(*map(partial(group_of, "block"), blocks)):
+            pair = blocks
+    return pair
+
+
+def _are_a_row(first: Part, second: Part) -> bool:
+    """Two are a row only if they are blocks: more than a few layers, and less than a network.
+
+    Self-attention and cross-attention have the same layers, and differ in what they take.
+    """
+    inputs = {len({wire.tail for wire in block.takes}) for block in (first, second)}
+    is_block = LAYERS_OF_A_BLOCK <= first.products <= _LAYERS_OF_A_NETWORK
+    return is_block and len(inputs) == 1 and not (first.is_reused or _holds_row(first))
+
+
+def _holds_row(part: Part) -> bool:
+    return part.kind == "row" or any(map(_holds_row, part.members))
+
+
 def _row(level: Level, parts: list[Part], looks: list[Hashable], start: int, period: int) -> list[list[Part]]:
     blocks = [parts[start : start + period]]
     if looks[start + period : start + period + 1] != [looks[start]] or not any(
@@ -62,7 +89,7 @@ def _row(level: Level, parts: list[Part], looks: list[Hashable], start: int, per
         if looks[low : low + period] != looks[start : start + period] or not _feeds(level, blocks[-1], block):
             break
         blocks.append(block)
-    return blocks if len(blocks) >= _SHORTEST_ROW else []
+    return blocks
 
 
 def _feeds(level: Level, before: list[Part], after: list[Part]) -> bool:
