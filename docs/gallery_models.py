@@ -71,6 +71,67 @@ def gan() -> Step:
     return tf.function(train), (tf.zeros([32, 64]), tf.zeros([32, 784]))
 
 
+def cyclegan() -> Step:
+    def stage(layer: Any, x: Any) -> Any:
+        return layers.ReLU()(layers.GroupNormalization(-1)(layer(x)))
+
+    def generator(name: str) -> Any:
+        x = image = keras.Input([64, 64, 3])
+        for filters, size, stride in ((16, 7, 1), (32, 3, 2)):
+            x = stage(layers.Conv2D(filters, size, stride, "same"), x)
+        for _ in range(6):
+            inner = layers.Conv2D(32, 3, padding="same")(stage(layers.Conv2D(32, 3, padding="same"), x))
+            x = layers.Add()([x, layers.GroupNormalization(-1)(inner)])
+        x = stage(layers.Conv2DTranspose(16, 3, 2, "same"), x)
+        return keras.Model(image, layers.Conv2D(3, 7, padding="same", activation="tanh")(x), name=name)
+
+    def critic(name: str) -> Any:
+        stages = [layers.Conv2D(filters, 4, 2, "same", activation="leaky_relu") for filters in (16, 32)]
+        return keras.Sequential([keras.Input([64, 64, 3]), *stages, layers.Conv2D(1, 4)], name=name)
+
+    networks = [generator("to_zebra"), generator("to_horse"), critic("zebra_critic"), critic("horse_critic")]
+    to_zebra, to_horse, zebra_critic, horse_critic = networks
+    optimizers = [_adam(f"{network.name}_adam", network) for network in networks]
+
+    def error(values: Any, target: Any) -> Any:
+        return tf.reduce_mean(tf.square(values - target))
+
+    def train(horses: Any, zebras: Any) -> Any:
+        with tf.GradientTape(persistent=True) as tape:
+            fake_zebras, fake_horses = to_zebra(horses), to_horse(zebras)
+            cycle = error(to_horse(fake_zebras), horses) + error(to_zebra(fake_horses), zebras)
+            fakes = zebra_critic(fake_zebras), horse_critic(fake_horses)
+            reals = zebra_critic(zebras), horse_critic(horses)
+            losses = [error(fake, 1.0) + 10 * cycle for fake in fakes]
+            losses += [error(real, 1.0) + error(fake, 0.0) for real, fake in zip(reals, fakes, strict=True)]
+        for network, optimizer, loss in zip(networks, optimizers, losses, strict=True):
+            optimizer.apply(tape.gradient(loss, network.trainable_weights))
+        return tf.add_n(losses)
+
+    return tf.function(train), (tf.zeros([1, 64, 64, 3]),) * 2
+
+
+def ddpg() -> Step:
+    actor, target_actor = (_mlp(name, 8, 64, 2) for name in ("actor", "target_actor"))
+    critic, target_critic = (_mlp(name, 10, 64, 1) for name in ("critic", "target_critic"))
+    target_actor.trainable = target_critic.trainable = False
+    actor_adam, critic_adam = _adam("actor_adam", actor), _adam("critic_adam", critic)
+
+    def train(state: Any, action: Any, reward: Any, next_state: Any) -> Any:
+        with tf.GradientTape(persistent=True) as tape:
+            goal = reward + 0.99 * target_critic(tf.concat([next_state, target_actor(next_state)], 1))
+            critic_loss = tf.reduce_mean(tf.square(critic(tf.concat([state, action], 1)) - goal))
+            actor_loss = -tf.reduce_mean(critic(tf.concat([state, actor(state)], 1)))
+        critic_adam.apply(tape.gradient(critic_loss, critic.trainable_weights))
+        actor_adam.apply(tape.gradient(actor_loss, actor.trainable_weights))
+        for target, online in ((target_actor, actor), (target_critic, critic)):
+            for follower, weight in zip(target.weights, online.weights, strict=True):
+                follower.assign(0.995 * follower + 0.005 * weight)
+        return {"critic_loss": critic_loss, "actor_loss": actor_loss}
+
+    return tf.function(train), tuple(map(tf.zeros, ([32, 8], [32, 2], [32, 1], [32, 8])))
+
+
 def dqn() -> Step:
     online, target = _mlp("online", 8, 64, 4), _mlp("target", 8, 64, 4)
     target.trainable = False
