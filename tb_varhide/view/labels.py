@@ -127,7 +127,7 @@ class Labels:
         """Ops stay white, so that the layers stand out."""
         if drawn.kind == "junction" or not (settings := self.numbers.settings(self._picture, box)):
             return
-        if drawn.kind in ("layer", "scope", "module"):
+        if drawn.kind in ("layer", "scope", "module", "block"):
             unnamed = settings.family if settings.gist and not drawn.op else None  # "dense 8, relu"
             drawn.family, drawn.gist = settings.family, " ".join(filter(None, [unnamed, settings.gist]))
         elif drawn.kind == "op" and settings.family != "dense":  # its weight's shape gives its width
@@ -241,6 +241,8 @@ class Labels:
         drawn.badge = self._sharing(group)
         if group.kind == "block" and (blocks := _blocks_in(group)) > 1:
             drawn.caption = counted(blocks, "block")
+        elif group.kind == "block" and group.products == 1:  # it stays closed, so it speaks for its layer
+            self._add_settings(drawn, next(part.box for part in group.plain() if part.products))
         elif group.kind in ("row", "series"):
             self._describe_repeats(drawn, group)
         drawn.name = join(picture.name(picture.parent(group.box)), drawn.label)

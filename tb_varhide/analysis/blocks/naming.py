@@ -121,8 +121,8 @@ class GroupNames:
     def _is_loss(self, group: Part, nodes: Ints, *, is_smooth: bool) -> bool:
         """It sums up what the layers made, it has a gradient, and only other sums come after it.
 
-        The gradient of `-mean(critic(x))` takes none of its values, so in a step it is enough that nothing else
-        takes what it sums up.
+        The gradient of `-mean(critic(x))` takes none of its values, so in a step it is enough that nothing
+        else takes what it sums up.
         """
         analysis = self._analysis
         sums = analysis.kinds.flags(Kind.REDUCE)[nodes] & analysis.flow.layered[nodes]

@@ -1,4 +1,4 @@
-"""What a figure calls a box whose name tells nothing. The name still finds the box, and the report uses it."""
+"""What a figure calls a box whose name tells nothing. Search and the report keep to the name."""
 
 from __future__ import annotations
 
