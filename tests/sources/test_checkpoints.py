@@ -126,6 +126,15 @@ def test_a_folder_whose_model_cannot_be_built_opens_as_weights_beside_a_trainers
     )
 
 
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [('{"model_type": "llama", "hid', "cut off"), ('{"architecture": "resnet18"}', "give the weights")],
+)
+def test_a_config_that_cannot_be_used_is_not_blamed_on_keras(text, cause):
+    with pytest.raises(VarhideError, match=cause):
+        open_bytes(text.encode(), "config.json")
+
+
 @pytest.mark.parametrize("length", [20, -1])
 def test_a_cut_file_is_called_cut_off(length):
     with pytest.raises(VarhideError, match=r"^input: it is cut off"):
