@@ -34,7 +34,7 @@ class DrawnTree:
         if isinstance(entry, int) and entry in self._junction_names:
             return Box(self.picture.key(entry), self._junction_names[entry], "", "", "junction")
         box = self.labels.entry(entry)
-        if isinstance(entry, int) and box.kind in ("op", "input"):
+        if isinstance(entry, int) and box.kind in ("op", "input", "output"):
             box.chips = self.labels.chips(self.remainder, self.picture.node_of(entry))
         if box.open is not None and (twin := self.twin(entry)) != entry:
             box.twin = self.groups.key(twin)

@@ -222,7 +222,9 @@ class Labels:
         elif variable and node in variable.nodes:
             drawn.kind, drawn.caption = "variable", variable_chips(self._structure, [variable])[0].text
         elif node in picture.outputs:
-            drawn.kind, drawn.label, drawn.caption = "output", picture.outputs[node], ""
+            flow = self._analysis.flow  # no arrow leads to what the input has no part in
+            origin = "" if flow.active[node] or flow.weighted[node] or flow.gradient[node] else "constant"
+            drawn.kind, drawn.label, drawn.caption = "output", picture.outputs[node], origin
         elif picture.is_closed_layer[node]:
             drawn.kind, drawn.caption = "layer", drawn.op
             drawn.detail = _joined(shape_text(part.shape), self._size(part))

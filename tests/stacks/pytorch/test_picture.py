@@ -77,3 +77,13 @@ def test_a_row_says_that_its_blocks_share_a_layer_and_that_its_count_is_for_all(
         box for box in viewer_of(load_graph(model, torch.zeros(1, 4))).view(ViewState()).boxes if box.repeats
     ]
     assert (row.badge, row.detail) == ("shares some weights", f"{count} parameters in all")
+
+
+def test_an_output_that_no_arrow_leads_to_says_what_it_is():
+    class Listing(nn.Linear):
+        def forward(self, x):
+            return [super().forward(x), self.weight, torch.ones(2)]
+
+    view = viewer_of(load_graph(Listing(4, 2), torch.zeros(1, 4))).view(ViewState())
+    said = [(box.caption, [chip.text for chip in box.chips]) for box in view.boxes if box.kind == "output"]
+    assert sorted(said) == [("", []), ("", ["weight 2x4"]), ("constant", ["ones"])]
