@@ -71,8 +71,9 @@ def test_findings_are_drawn_on_their_boxes_and_an_unused_layer_has_one():
 
 def test_a_row_says_that_its_blocks_share_a_layer_and_that_its_count_is_for_all():
     shared = nn.Linear(4, 4)
-    model = nn.Sequential(*(nn.Sequential(nn.Linear(4, 4), shared, nn.Linear(4, 4)) for _ in range(3)))
-    count = sum(weight.numel() for weight in model.parameters())
+    blocks = nn.Sequential(*(nn.Sequential(nn.Linear(4, 4), shared, nn.Linear(4, 4)) for _ in range(3)))
+    model = nn.Sequential(nn.Linear(4, 4), *blocks)
+    count = sum(weight.numel() for weight in blocks.parameters())
     (row,) = [
         box for box in viewer_of(load_graph(model, torch.zeros(1, 4))).view(ViewState()).boxes if box.repeats
     ]
