@@ -26,6 +26,7 @@ ROWS: dict[str, Callable[[int], Iterator[Result]]] = {
     "rewrite-pbtxt": command_rows.rewrite_text,
     "more-nodes": command_rows.more_nodes,
     "more-calls": command_rows.more_calls,
+    "diff": command_rows.growing_diff,
     "start": command_rows.start_up,
     "keras": live_rows.keras_gpt2,
     "pytorch": live_rows.pytorch_gpt2,

@@ -46,6 +46,17 @@ def more_calls(repeats: int) -> Iterator[Result]:
     return _tenfold(repeats, "calls_5k", "5,000 calls", "calls_50k", "50,000 calls of one module")
 
 
+def growing_diff(repeats: int) -> Iterator[Result]:
+    """Within the process, since its start would flatter the ratio."""
+    small, large = (
+        _printed_seconds(repeats, _probe("diff", graph_file(name), graph_file(f"{name}_edited")))
+        for name in ("chain_1k", "chain_10k")
+    )
+    yield ratio(
+        "`diff` of 10,000 modules in one scope, all changed", large, small, of="1,000 modules", at_most=12
+    )
+
+
 def start_up(repeats: int) -> Iterator[Result]:
     ours, bare = side_by_side(repeats, [_COMMAND, "--help"], [sys.executable, "-c", ""])
     yield bounded(

@@ -33,6 +33,17 @@ def parse_text(source: str) -> None:
     print(time.perf_counter() - start)
 
 
+def diff(old: str, new: str) -> None:
+    import tb_varhide
+
+    compare = tb_varhide.diff  # imports it
+    start = time.perf_counter()
+    lines = str(compare(old, new)).splitlines()
+    print(time.perf_counter() - start)
+    if sorted(line[0] for line in lines if line[0] in "+-~") != ["+", "~"]:
+        raise ValueError(f"not the two edits that were made: {lines}")
+
+
 def load_plugin() -> None:
     """All that TensorBoard asks of the plugin while it starts, once its own modules are loaded."""
     from importlib.metadata import entry_points

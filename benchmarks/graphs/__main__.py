@@ -21,6 +21,10 @@ GRAPHS: dict[str, Callable[[], GraphDef]] = {
     "nodes_2m": lambda: synthetic.shared_modules(modules=100_000, calls=2),
     "calls_5k": lambda: synthetic.shared_modules(modules=1, calls=5_000),
     "calls_50k": lambda: synthetic.shared_modules(modules=1, calls=50_000),
+    "chain_1k": lambda: synthetic.edited_chain(1_000, is_edited=False),
+    "chain_1k_edited": lambda: synthetic.edited_chain(1_000, is_edited=True),
+    "chain_10k": lambda: synthetic.edited_chain(10_000, is_edited=False),
+    "chain_10k_edited": lambda: synthetic.edited_chain(10_000, is_edited=True),
     "frozen_500mb": lambda: synthetic.frozen(layers=20, width=2_500),
 }
 

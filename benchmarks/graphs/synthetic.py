@@ -24,6 +24,19 @@ def shared_modules(modules: int, calls: int) -> GraphDef:
     return graph
 
 
+def edited_chain(modules: int, *, is_edited: bool) -> GraphDef:
+    """Modules side by side in one scope. The edit makes them 1% more, and changes the gate of each."""
+    graph = GraphDef()
+    signal = _add(graph, "input", "Placeholder", type_attr="dtype")
+    for index in range(modules + (modules // 100 if is_edited else 0)):
+        kernel = _add(graph, f"dense_{index}/kernel", "VarHandleOp", type_attr="dtype")
+        bias = _add(graph, f"dense_{index}/bias", "VarHandleOp", type_attr="dtype")
+        signal = _add_call(graph, f"dense_{index}", signal, kernel, bias)
+    for node in graph.node if is_edited else ():
+        node.op = node.op.replace("Sigmoid", "Softsign")
+    return graph
+
+
 def frozen(layers: int, width: int) -> GraphDef:
     """Dense layers whose square kernels are constants, random so that compression cannot hide them."""
     graph = GraphDef()

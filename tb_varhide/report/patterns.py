@@ -10,7 +10,7 @@ from __future__ import annotations
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from fnmatch import translate
 from functools import cached_property
@@ -55,6 +55,7 @@ class Namer:
         counting = (v for v in structure.owner_of if structure.is_parameter(v) and not structure.is_spare(v))
         self._counting = {v for v in counting if not (without_frozen and v.facts.trainable is False)}
         self._held = self._count(self._counting)
+        self._speller = Speller(structure.modules)
 
     def covering(self, variables: Sequence[Variable]) -> dict[Module | Variable, list[Variable]]:
         """A variable stands for itself where its own module holds others."""
@@ -77,16 +78,30 @@ class Namer:
     def patterns(self, variables: Sequence[Variable]) -> list[Named]:
         """The pattern of the whole model is empty."""
         products = [_product(part, some) for part, some in self.covering(variables).items()]
+        return self._speller.named(products)
+
+    def _count(self, variables: Iterable[Variable]) -> Counter[Module]:
+        structure = self._structure
+        return Counter(module for v in variables for module in structure.around(structure.owner_of[v]))
+
+
+class Speller:
+    """Writes some of a model's paths as patterns."""
+
+    def __init__(self, every_path: Collection[str]) -> None:
+        self._every_path = every_path
+
+    def patterns(self, paths: Iterable[str], separator: str) -> list[str]:
+        products = [_of_path(tuple(path.split("/")), separator, []) for path in paths]
+        return [named.pattern for named in self.named(products)]
+
+    def named(self, products: list[_Product]) -> list[Named]:
         places = range(max((len(product.choices) for product in products), default=0))
         for place in places:
             products = _merged(products, place, indices=True)
         for place in reversed(places):
             products = _merged(products, place, indices=False)
         return [Named(self._spelled(product), product.variables) for product in products]
-
-    def _count(self, variables: Iterable[Variable]) -> Counter[Module]:
-        structure = self._structure
-        return Counter(module for v in variables for module in structure.around(structure.owner_of[v]))
 
     def _spelled(self, product: _Product) -> str:
         parts = []
@@ -108,22 +123,30 @@ class Namer:
     @cached_property
     def _children(self) -> dict[Path, set[str]]:
         children: dict[Path, set[str]] = defaultdict(set)
-        for path in self._structure.modules:
+        for path in self._every_path:
             *outer, name = path.split("/")
             children[tuple(outer)].add(name)
         return children
 
     @cached_property
     def _endings(self) -> Counter[Path]:
-        paths = (tuple(path.split("/")) for path in self._structure.modules)
+        paths = (tuple(path.split("/")) for path in self._every_path)
         return Counter(path[start:] for path in paths for start in range(len(path)))
 
 
 def _product(part: Module | Variable, variables: list[Variable]) -> _Product:
-    """It is spelled as its variables are: with dots if they have no slash, as PyTorch's."""
-    separator = "." if "/" not in variables[0].name and variables[0].facts.module is not None else "/"
+    separator = separator_of(variables[0])
     path = tuple(part.path.split("/") if isinstance(part, Module) else part.name.split(separator))
+    return _of_path(path, separator, variables)
+
+
+def _of_path(path: Path, separator: str, variables: list[Variable]) -> _Product:
     return _Product(tuple((name,) for name in path), separator, [path], list(variables))
+
+
+def separator_of(variable: Variable) -> str:
+    """A path is spelled as its variables are: with dots if they have no slash, as PyTorch's."""
+    return "." if "/" not in variable.name and variable.facts.module is not None else "/"
 
 
 def _merged(products: list[_Product], place: int, *, indices: bool) -> list[_Product]:

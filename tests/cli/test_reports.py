@@ -73,6 +73,16 @@ def test_diff_finds_lost_sharing(cli, model):
     assert "layer" in result.out
 
 
+def test_diff_says_when_more_differs_than_it_compared(cli, model):
+    Path("new").write_text(model.read_text().replace('op: "MatMul"', 'op: "BatchMatMul"'))
+    usual = cli.ok("diff", model, "new")
+    assert usual.out == ""
+    assert "more differs, in wiring; --all" in usual.err
+    everything = cli("diff", "--all", "--json", model, "new")
+    assert everything.status == 1
+    assert all("BatchMatMul in place of" in c["text"] for c in json.loads(everything.out)["changes"])
+
+
 def test_diff_takes_a_selector_for_both_sides_or_for_each(cli, graphs):
     logs = graphs / "tf1.15"
     cli.ok("diff", logs, logs, "--run", "sonnet_once")

@@ -3,8 +3,7 @@
 import pytest
 import tensorflow.compat.v1 as v1
 
-from tb_varhide import inspect
-from tb_varhide.report.diff import differences
+from tb_varhide import diff, inspect
 from tests.support.graph_mode import affine, layer, rows
 
 
@@ -64,7 +63,7 @@ def test_which_optimizer_writes_what(meta):
     written = {v["name"]: v["updated_by"] for v in wrong.to_json()["variables"] if v["kind"] == "weight"}
     assert (written["maker/w"], written["judge/b"]) == (["for_maker"], ["for_judge", "for_maker"])
     assert "updated by for_judge and for_maker" in wrong.text()
-    assert differences(right, wrong) == ["~ judge: updated by for_judge and for_maker, was by for_judge"]
+    assert "~ judge: updated by for_judge and for_maker, was by for_judge" in str(diff(right, wrong))
 
 
 def test_one_optimizer_is_not_mentioned(meta):
