@@ -21,6 +21,7 @@ from tb_varhide.passes.op_types import unknown_types
 from tb_varhide.passes.options import ControlHiding, Folding, Options
 from tb_varhide.report import Report, build_report, contents_of
 from tb_varhide.report.claims import Claim, Verdict, judge_claim
+from tb_varhide.report.diff import Differences, compare
 from tb_varhide.report.training_claim import judge_training
 from tb_varhide.rewriting import analyze_original, restore_graph, rewrite_analyzed
 from tb_varhide.sources import open_source
@@ -94,6 +95,14 @@ def inspect(
     report = build_report(analyze_original(loaded.graph), allow)
     _OBJECTS[report] = WeakValueDictionary(loaded.objects)
     return report
+
+
+def diff(a: Any, b: Any, example_inputs: Any = None) -> Differences:
+    """What changed from `a` to `b`. Each is a report, or what `inspect` takes."""
+    old, new = (
+        source if isinstance(source, Report) else inspect(source, example_inputs) for source in (a, b)
+    )
+    return Differences(compare(old, new))
 
 
 def load_graph(

@@ -21,10 +21,12 @@ from tb_varhide.api import as_names, load_graph
 from tb_varhide.capture import graph_up_to_failure
 from tb_varhide.drawing import ColourBy, Direction
 from tb_varhide.errors import VarhideError
+from tb_varhide.model.stored import ModelGraph
 from tb_varhide.passes.op_types import unknown_types
 from tb_varhide.passes.options import ControlHiding, Folding, Options
 from tb_varhide.plugin import Start
 from tb_varhide.plugin.server import PortError, Server
+from tb_varhide.report.diff import Differences, comparison_of
 from tb_varhide.rewriting import analyze_original
 from tb_varhide.sources import GraphEntry, Source, open_source
 from tb_varhide.sources.messages import errors_at
@@ -86,7 +88,7 @@ def draw(
     graph: str | None = None,
     signature: str | None = None,
 ) -> Picture | None:
-    """The tab's picture of what `inspect` takes: as a .svg, .png, .pdf, .html or .dot file, or returned."""
+    """The tab's picture of what `inspect` takes or `diff` gives: as a file, or returned."""
     style = drawing.style_of(direction, colour_by, title, wrap=wrap, notes=notes)
     if depth is not None and depth not in range(limits.MAX_SCOPE_DEPTH + 1):
         raise VarhideError(f"depth must be a whole number from 0 to {limits.MAX_SCOPE_DEPTH}, not {depth!r}")
@@ -107,18 +109,20 @@ def draw(
     format = "svg" if path is None else drawing.format_of(os.fspath(path))
     if interactive and path is not None and format != "html":
         raise VarhideError(f"{os.fspath(path)}: the name of an interactive picture must end in .html")
-    try:
-        model = load_graph(source, example_inputs, run=run, tag=tag, graph=graph, signature=signature)
-    except VarhideError as error:
-        if not partial:
-            raise
-        model = graph_up_to_failure(source, example_inputs, error)
-        warnings.warn(f"drawn only up to where it fails: {error}", stacklevel=2)
-    analysis = analyze_original(model)
-    viewer, state = Viewer(analysis), drawing.state_for(options, depth, analysis)
+    if isinstance(source, Differences):
+        viewer, name = Viewer(comparison_of(source).new.analysis, source), "What changed"
+    else:
+        try:
+            model = load_graph(source, example_inputs, run=run, tag=tag, graph=graph, signature=signature)
+        except VarhideError as error:
+            if not partial:
+                raise
+            model = graph_up_to_failure(source, example_inputs, error)
+            warnings.warn(f"drawn only up to where it fails: {error}", stacklevel=2)
+        viewer, name = Viewer(analyze_original(model)), drawing.name_of(source)
+    state = drawing.state_for(options, depth, viewer.analysis)
     state = drawing.framed(viewer, state, scope, to_open, to_close)
-    name = drawing.name_of(source)
-    troubles = unknown_types(analysis, options.hide_ops)
+    troubles = unknown_types(viewer.analysis, options.hide_ops)
     picture = drawing.file_of(viewer, state, format, name, style, troubles.append)
     for trouble in troubles:
         warnings.warn(trouble, stacklevel=2)
@@ -184,6 +188,11 @@ def _offer(
     source: Any, example_inputs: Any, folds: tuple[tuple[str, str], ...], *choice: str | None
 ) -> tuple[dict[str, Source], Start | None]:
     """All the graphs that the tab offers, and the one that it opens on."""
+    if isinstance(source, Differences):
+        comparison = comparison_of(source)
+        sides = {"old": comparison.old, "new": comparison.new}
+        runs = {name: _in_memory(name, side.analysis.model) for name, side in sides.items()}
+        return runs, Start("new", None, folds, against="old")
     if isinstance(source, str | os.PathLike):
         opened = open_source(source)
         label = drawing.name_of(opened.name)
@@ -191,13 +200,17 @@ def _offer(
             return {label: opened}, None
         entry = opened.select(*choice)
     else:
-        model = load_graph(source, example_inputs)
         label = drawing.name_of(source)
-        entry = GraphEntry(ONLY_RUN, "graph", model.kind, len(model.graph_def.node), lambda: model)
-        opened = FileSource(label, [entry])
+        opened = _in_memory(label, load_graph(source, example_inputs))
+        entry = opened.select()
     return {label: opened}, Start(
         label if entry.run == ONLY_RUN else f"{label}/{entry.run}", entry.name, folds
     )
+
+
+def _in_memory(label: str, model: ModelGraph) -> Source:
+    entry = GraphEntry(ONLY_RUN, "graph", model.kind, len(model.graph_def.node), lambda: model)
+    return FileSource(label, [entry])
 
 
 def _is_worth_telling(record: logging.LogRecord) -> bool:

@@ -34,7 +34,13 @@ export function stateUrl(route: string, settings: Settings, query: Query = {}): 
     ...changedViewState(settings),
     ...(isMeasure(settings.colourBy) && { measure: settings.colourBy }),
   });
-  return routeUrl(route, { run: settings.run, graph: settings.graph, state, ...query });
+  return routeUrl(route, {
+    run: settings.run,
+    graph: settings.graph,
+    against: settings.against,
+    state,
+    ...query,
+  });
 }
 
 /** The URL of a route that answers for the very graph of a picture, or not at all. */

@@ -22,7 +22,7 @@ export interface Failure {
 export interface RunList {
   runs: { name: string; version: string; dropped: boolean }[];
   /** The graph that `tb-varhide show` or `demo` asks the tab to open on. */
-  start: { run: string; graph: string | null; foldScopes?: ScopeFold[] } | null;
+  start: { run: string; graph: string | null; foldScopes?: ScopeFold[]; against?: string } | null;
 }
 
 /** GET graphs?run=. The default graph is first. */
@@ -151,6 +151,10 @@ export interface Box {
   finding: string | null;
   /** What holds for all its weights and takes the place of "frozen": "follows", "zero gradient". */
   verdict: string | null;
+  /** In a comparison. "inside": something in it changed. A removed box is no part of the graph. */
+  change: "added" | "removed" | "changed" | "inside" | null;
+  /** How it changed, or "". */
+  changeNote: string;
 }
 
 export interface Arrow {
@@ -166,6 +170,8 @@ export interface Arrow {
   bridged: boolean;
   /** It joins a hub: leave it out of the layout and draw it afterwards, faintly. */
   hub: boolean;
+  /** It joins a removed box. */
+  removed: boolean;
   lit: boolean;
 }
 
@@ -193,6 +199,8 @@ export interface View {
   notes: string[];
   /** The graph's op types, commonest first. */
   opTypes: { op: string; count: number }[];
+  /** With the parameter `against=<run>`, which all routes of a picture take: what changed since that run. */
+  changes: { lines: Link[]; more: number; notCompared: string[] } | null;
 }
 
 export interface Link {

@@ -20,19 +20,19 @@ export function box(name: string, fields: Partial<Box> = {}): Box {
       op: null,
       device: null,
     },
-    ...{ turnsTo: null, gist: "", family: null, amount: null, lit: false },
+    ...{ turnsTo: null, gist: "", family: null, amount: null, change: null, changeNote: "", lit: false },
     ...fields,
   } as Box;
 }
 
 export function arrow(source: string, target: string, fields: Partial<Arrow> = {}): Arrow {
-  const plain = { kind: "data", label: "", count: 1, bridged: false, hub: false, lit: false };
+  const plain = { kind: "data", label: "", count: 1, bridged: false, hub: false, removed: false, lit: false };
   return { source, target, ...plain, ...fields } as Arrow;
 }
 
 export function view(boxes: Box[], arrows: Arrow[] = [], fields: Partial<View> = {}): View {
   const rest = { graph: "", selected: null, breadcrumbs: [], hidden: [], notes: [], opTypes: [] };
-  return { boxes, arrows, content: "", version: "", variable: null, ...rest, ...fields };
+  return { boxes, arrows, content: "", version: "", variable: null, changes: null, ...rest, ...fields };
 }
 
 /** Gives whole numbers below a limit, the same ones for a seed. */

@@ -18,6 +18,7 @@ class Start(NamedTuple):
     run: str
     graph: str | None
     fold_scopes: tuple[tuple[str, str], ...] = ()
+    against: str | None = None  # the run to compare it with
 
 
 class VarhideLoader(base_plugin.TBLoader):  # type: ignore[misc]

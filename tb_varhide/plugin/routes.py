@@ -19,7 +19,7 @@ from tb_varhide.plugin.drops import Drop
 from tb_varhide.plugin.head_start import HeadStart
 from tb_varhide.plugin.histograms import histograms_of
 from tb_varhide.plugin.lane import Client
-from tb_varhide.plugin.runs import Run
+from tb_varhide.plugin.runs import Run, compared_run
 from tb_varhide.plugin.shelf import AnalysedGraph, Identity, Question, Shelf
 from tb_varhide.rewriting import rewrite_analyzed
 from tb_varhide.sources import Source
@@ -44,9 +44,10 @@ class Routes:
     def runs(self, request: Request) -> object:
         runs, start = self._catalog.runs(self._logdir(request)), self._start
         folds = {"foldScopes": start.fold_scopes} if start and start.fold_scopes else {}
+        against = {"against": start.against} if start and start.against else {}
         return {
             "runs": [{"name": run.name, "version": run.version, "dropped": run.dropped} for run in runs],
-            "start": start and {"run": start.run, "graph": start.graph} | folds,
+            "start": start and {"run": start.run, "graph": start.graph} | folds | against,
         }
 
     def graphs(self, request: Request) -> object:
@@ -131,7 +132,9 @@ class Routes:
         return ProviderSource(self._provider, context, experiment, multiplexer=self._multiplexer)
 
     def _run(self, request: Request) -> Run:
-        return self._catalog.run(self._logdir(request), _required(request, "run"))
+        logdir, against = self._logdir(request), request.values.get("against")
+        run = self._catalog.run(logdir, _required(request, "run"))
+        return run if against is None else compared_run(run, self._catalog.run(logdir, against))
 
     def _identity(self, request: Request, run: Run) -> Identity:
         self._head_start.yield_to_others()

@@ -21,6 +21,7 @@ class Reading:
     content: str  # never the same for other graphs, on this server or the next
     size: int | None  # in bytes; None for graphs that stay in memory anyway
     parse: Callable[[Warn], list[GraphEntry]]
+    baseline: Reading | None = None  # of the run that it is compared with
 
 
 @dataclass(frozen=True)
@@ -29,6 +30,7 @@ class Run:
     version: str  # cheap to learn. A new one means that the content may be new
     read: Callable[[], Reading]
     dropped: bool = False
+    against: tuple[str, str] | None = None  # the name and version of the run that it is compared with
 
 
 def logged_runs(logdir: ProviderSource, name: str | None = None) -> list[Run]:
@@ -46,6 +48,17 @@ def given_run(name: str, source: Source, run: str) -> Callable[[], Run]:
         return Run(name, content, lambda: Reading(content, None, lambda _: source.graphs(run)))
 
     return current
+
+
+def compared_run(run: Run, baseline: Run) -> Run:
+    """To the caches it is a run of its own, which is new whenever either is."""
+
+    def read() -> Reading:
+        new, old = run.read(), baseline.read()
+        size = None if new.size is None or old.size is None else new.size + old.size
+        return Reading(digest([new.content.encode(), old.content.encode()]), size, new.parse, old)
+
+    return Run(run.name, run.version, read, run.dropped, (baseline.name, baseline.version))
 
 
 def digest(parts: Iterable[bytes]) -> str:

@@ -14,12 +14,15 @@ from typing import Generic, NamedTuple, TypeVar
 from cachetools import LRUCache
 
 from tb_varhide import limits
+from tb_varhide.analysis import Analysis
 from tb_varhide.collector import age_everything, paused_collector
 from tb_varhide.errors import NotFoundError
 from tb_varhide.interruption import checkpoint
 from tb_varhide.plugin.lane import Client, Lane
 from tb_varhide.plugin.runs import Reading, Run
 from tb_varhide.plugin.sharing import SharingReport
+from tb_varhide.report import build_report
+from tb_varhide.report.diff import Differences, compare
 from tb_varhide.rewriting import analyze_original
 from tb_varhide.sources import GraphEntry
 from tb_varhide.view import Viewer
@@ -30,6 +33,7 @@ _T = TypeVar("_T")
 _PARSED_BYTE = 2
 _PARSED_NODE = 400
 _ANALYSED_NODE = 800
+_COMPARED_NODE = 3 * _ANALYSED_NODE  # two analyses, and their pairing
 _SCENE_NODE = 800  # for one setting of the switches, with all of the graph shown
 _BYTE_IN_WORK = 5  # copies made while a graph is read, which the allocator is slow to give back
 _SMALL_BYTES = 1 << 20
@@ -50,7 +54,8 @@ class AnalysedGraph:
         return "sharing" in vars(self)
 
     def weight(self) -> int:
-        return len(self.viewer.analysis.graph) * (_ANALYSED_NODE + _SCENE_NODE * self.viewer.kept_scenes)
+        analysed = _ANALYSED_NODE if self.viewer.differences is None else _COMPARED_NODE
+        return len(self.viewer.analysis.graph) * (analysed + _SCENE_NODE * self.viewer.kept_scenes)
 
 
 @dataclass(frozen=True)
@@ -59,6 +64,7 @@ class ParsedRun:
     size: int | None
     entries: list[GraphEntry]
     warnings: list[str]
+    baseline: ParsedRun | None = None  # the run that it is compared with
     graphs: dict[str, AnalysedGraph] = field(default_factory=dict)
 
     def entry(self, name: str | None) -> GraphEntry | None:
@@ -103,7 +109,7 @@ class Shelf:
 
     def __init__(self) -> None:
         self._parsed: OrderedDict[str, ParsedRun] = OrderedDict()  # the least recently used is first
-        self._identities: LRUCache[tuple[str, str], Identity] = LRUCache(_KEPT_IDENTITIES)
+        self._identities: LRUCache[tuple[Hashable, ...], Identity] = LRUCache(_KEPT_IDENTITIES)
         self._unparsed: Reading | None = None  # read to be hashed, and likely to be parsed next
         self._lock = Lock()
         # A small graph never waits for a large one.
@@ -111,7 +117,7 @@ class Shelf:
 
     def identity(self, run: Run, known: str | None, client: Client) -> Identity:
         """`known` is the content that a client was last told: while the version lasts, no bytes are read."""
-        key = (run.name, run.version)
+        key = (run.name, run.version, run.against)
         with self._lock:
             identity = self._identities.get(key)
         if identity and identity.content == known:
@@ -174,12 +180,13 @@ class Shelf:
         if reading is None or reading.content != identity.content:
             reading = run.read() if _is_small(identity.size) else self._read_again(run)
         checkpoint()
-        warnings: list[str] = []
-        return self._keep(ParsedRun(reading.content, reading.size, reading.parse(warnings.append), warnings))
+        return self._keep(_parsed(reading))
 
     def _read_again(self, run: Run) -> Reading:
         """Reading takes several times a graph's size, so one lane does all of it."""
-        return self._small.working.run(("read again", run.name, run.version), run.read, Client({}))
+        return self._small.working.run(
+            ("read again", run.name, run.version, run.against), run.read, Client({})
+        )
 
     def _analyse(self, run: Run, identity: Identity, name: str | None) -> AnalysedGraph:
         parsed = self._parse(run, identity)
@@ -193,9 +200,10 @@ class Shelf:
         checkpoint()
         with paused_collector():
             analysis = analyze_original(entry.load())
+            differences = _differences(parsed.baseline, entry.name, analysis) if parsed.baseline else None
             if not _is_small(parsed.size):
                 age_everything()  # `_make_room` collects it
-        graph = AnalysedGraph(entry.name, Viewer(analysis), parsed.content)
+        graph = AnalysedGraph(entry.name, Viewer(analysis, differences), parsed.content)
         with self._lock:
             parsed.graphs[entry.name] = graph
         self._keep(parsed)
@@ -229,6 +237,20 @@ class Shelf:
             if left + needed > limits.CACHE_BYTES:
                 left -= graphs.pop(other).weight()
         return left < held
+
+
+def _parsed(reading: Reading) -> ParsedRun:
+    warnings: list[str] = []
+    baseline = _parsed(reading.baseline) if reading.baseline else None
+    return ParsedRun(reading.content, reading.size, reading.parse(warnings.append), warnings, baseline)
+
+
+def _differences(baseline: ParsedRun, name: str, analysis: Analysis) -> Differences:
+    """From the baseline's graph of the same name, or else from its default."""
+    entry = baseline.entry(name) or baseline.entry(None)
+    if entry is None:
+        raise NotFoundError("the run to compare with has no graph")
+    return Differences(compare(build_report(analyze_original(entry.load())), build_report(analysis)))
 
 
 def _is_small(size: int | None) -> bool:

@@ -14,6 +14,7 @@ from tb_varhide.collector import paused_collector
 from tb_varhide.errors import VarhideError
 from tb_varhide.passes import run_passes
 from tb_varhide.passes.options import Options, Switches
+from tb_varhide.report.diff import Differences
 from tb_varhide.view.alerts import Alerts
 from tb_varhide.view.choices import Choices
 from tb_varhide.view.details import Detailer
@@ -35,8 +36,9 @@ _NOT_DRAWN = "the selection is hidden, or not in this graph"
 class Viewer:
     """One analysed graph, under any switches. Threads may share it."""
 
-    def __init__(self, analysis: Analysis) -> None:
-        self.analysis = analysis
+    def __init__(self, analysis: Analysis, differences: Differences | None = None) -> None:
+        """`differences` lead from another model to this one, and are painted on it."""
+        self.analysis, self.differences = analysis, differences
         self._scenes: LRUCache[Options, Scene] = LRUCache(_KEPT_SCENES)
         self._lock = RLock()
 
@@ -131,6 +133,10 @@ class Viewer:
     def _scene(self, options: Options) -> Scene:
         if options not in self._scenes:
             self._scenes[options] = Scene(
-                run_passes(self.analysis, options), self.structure, self._sizes, self._alerts
+                run_passes(self.analysis, options),
+                self.structure,
+                self._sizes,
+                self._alerts,
+                self.differences,
             )
         return self._scenes[options]

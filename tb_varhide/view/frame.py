@@ -9,6 +9,7 @@ import numpy as np
 from tb_varhide.analysis.blocks.parts import Part
 from tb_varhide.model.graph import Ints
 from tb_varhide.model.scopes import ROOT
+from tb_varhide.view.changes.marked_tree import MarkedTree
 from tb_varhide.view.drawn_tree import DrawnTree
 from tb_varhide.view.groups import Entry, boxes_of
 from tb_varhide.view.keys import Of, parse_key
@@ -22,6 +23,7 @@ class Frame:
 
     def __init__(self, tree: DrawnTree, first_open: set[Entry], state: ViewState) -> None:
         self._tree, self._picture, self._groups, self._depth = tree, tree.picture, tree.groups, state.depth
+        state = tree.turned_to_changes(state) if isinstance(tree, MarkedTree) else state
         self.boxes: list[Box] = []
         self._holder = np.full(self._picture.first_node_box + len(self._picture.nodes), NO_BOX, np.intp)
 

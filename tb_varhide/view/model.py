@@ -25,6 +25,7 @@ BoxKind = Literal[
     "outside",
 ]
 Measure = Literal["parameters", "flops", "memory", "gradient"]
+Changed = Literal["added", "removed", "changed", "inside"]
 ArrowKind = Literal["data", "variable", "control", "copy"]
 
 
@@ -75,6 +76,8 @@ class Box:
     twin: str | None = None
     finding: str | None = None
     verdict: str | None = None
+    change: Changed | None = None
+    change_note: str = ""
 
 
 @dataclass
@@ -86,6 +89,7 @@ class Arrow:
     count: int
     bridged: bool = False
     hub: bool = False
+    removed: bool = False
     lit: bool = False
 
 
@@ -118,6 +122,7 @@ class View:
     notes: list[str]
     op_types: list[OpType]
     variable: str | None = None
+    changes: Changes | None = None
 
 
 @dataclass(frozen=True)
@@ -126,6 +131,13 @@ class Link:
     name: str
     note: str = ""
     shown_by: Hidden | None = None
+
+
+@dataclass(frozen=True)
+class Changes:
+    lines: list[Link]
+    more: int
+    not_compared: list[str]
 
 
 @dataclass(frozen=True)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from functools import cached_property
 
 from cachetools import LRUCache
@@ -11,8 +12,12 @@ from tb_varhide.passes import hidden_afterwards
 from tb_varhide.passes.draft import Draft
 from tb_varhide.passes.op_types import calls_by_class
 from tb_varhide.passes.options import Options
+from tb_varhide.report.diff import Differences
 from tb_varhide.view.alerts import Alerts
 from tb_varhide.view.arrows import mark_hubs, visible_arrows
+from tb_varhide.view.changes import ChangeMarks
+from tb_varhide.view.changes.marked_tree import MarkedTree
+from tb_varhide.view.changes.removed import add_removed
 from tb_varhide.view.choices import Choices
 from tb_varhide.view.copies import copy_arrows
 from tb_varhide.view.drawn_tree import DrawnTree
@@ -37,19 +42,28 @@ _KEPT_REMAINDERS = 2  # enough to show again at once what was just hidden
 class Scene:
     """`draft` hides no type and no box: the user's choices are taken out of its picture afterwards."""
 
-    def __init__(self, draft: Draft, structure: Structure, sizes: Sizes, alerts: Alerts) -> None:
+    def __init__(
+        self,
+        draft: Draft,
+        structure: Structure,
+        sizes: Sizes,
+        alerts: Alerts,
+        differences: Differences | None,
+    ) -> None:
         self._draft, self._structure = draft, structure
         self.picture = Picture(draft, alerts.unused)
         self.groups = Groups(self.picture)
         self.index = SearchIndex(self.picture)
         self._labels = Labels(self.picture, self.groups, structure, sizes, alerts)
+        self._marks = None if differences is None else ChangeMarks(differences, self.picture, self.groups)
         self._remainders: LRUCache[Options, Remainder] = LRUCache(_KEPT_REMAINDERS)
 
     def tree(self, choices: Choices, *, by_levels: bool = False) -> DrawnTree:
         options = choices.added_to(self._draft.options)
         if options not in self._remainders:
             self._remainders[options] = Remainder(self.picture, hidden_afterwards(self._draft, options))
-        return DrawnTree(self.groups, self._labels, self._remainders[options], by_levels=by_levels)
+        tree = DrawnTree(self.groups, self._labels, self._remainders[options], by_levels=by_levels)
+        return MarkedTree(tree, self._marks, by_levels=by_levels) if self._marks else tree
 
     def view(self, state: ViewState, choices: Choices) -> View:
         tree = self.tree(choices, by_levels=state.depth is not None)
@@ -66,12 +80,18 @@ class Scene:
             arrows += highlight(remainder, frame, self._structure, state.highlight)
         mark_hubs(arrows)
         arrows += copy_arrows(remainder, frame, self._structure)
+        arrows += (
+            add_removed(frame, self.picture, self._marks.comparison, self._marks.remnants)
+            if self._marks
+            else []
+        )
         hidden = self._hidden + choices.listed() + hidden_by_focus(frame.breadcrumbs)
         notes = notes_on(self._draft, self._structure, choices.unknown)
         if self._labels.alerts.is_too_large:
             notes.append("Findings are not drawn on a graph this large; the report has them")
         types = self._op_types(choices)
-        return View(frame.boxes, arrows, frame.selected_key, frame.breadcrumbs, hidden, notes, types)
+        view = View(frame.boxes, arrows, frame.selected_key, frame.breadcrumbs, hidden, notes, types)
+        return replace(view, changes=self._marks.listed) if self._marks else view
 
     def hidden_box(self, key: str) -> HiddenBox | None:
         if (entry := self.groups.locate(key)) is None:
@@ -80,7 +100,8 @@ class Scene:
 
     @cached_property
     def first_open(self) -> set[Entry]:
-        return first_open(self.picture, self.groups)
+        usual = first_open(self.picture, self.groups)
+        return self._marks.first_open(usual) if self._marks else usual
 
     @cached_property
     def _hidden(self) -> list[Hidden]:

@@ -52,6 +52,16 @@ def test_all_runs_of_a_logdir_are_offered(show):
     assert {"tf1.15/towers", "tf1.15/gan_ref_variables"} <= names
 
 
+def test_a_difference_is_shown_as_one_run_against_the_other(show):
+    url = show(tb_varhide.diff(*(LOGS / "tf1.15" / run for run in ("sonnet_once", "sonnet_two_instances"))))
+    start = fetch(url, "runs")["start"]
+    compared = fetch(url, "view", run=start["run"], against=start["against"])
+    assert "added" in {box["change"] for box in compared["boxes"]}
+    plain = fetch(url, "view", run=start["run"], content=compared["content"])
+    assert plain["changes"] is None
+    assert {box["change"] for box in plain["boxes"]} == {None}
+
+
 def test_a_port_that_is_taken_is_named(show):
     with socket.create_server(("127.0.0.1", 0)) as taken:
         port = taken.getsockname()[1]

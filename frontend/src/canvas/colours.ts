@@ -106,7 +106,20 @@ function byAmount({ boxes }: View): Colouring {
   return { hueOf: ({ amount, open }) => (amount && !open ? heatOf(amount) : null), legend };
 }
 
+/** An open box leaves it to those inside to say which of them changed. */
+function byChange({ boxes }: View): Colouring {
+  const hueOf = ({ change, open }: Box) =>
+    change === null || (change === "inside" && open)
+      ? null
+      : LOOK.changeHues[change === "inside" ? "changed" : change];
+  const used = new Set(boxes.map(hueOf));
+  const all = Object.entries(LOOK.changeHues).map(([text, hue]) => ({ text, hue }));
+  return { hueOf, legend: all.filter(({ hue }) => used.has(hue)) };
+}
+
 export function colouring(view: View, colourBy: ColourBy): Colouring {
+  // In a comparison the changes take the place of the default colours.
+  if (view.changes && colourBy === "module") return byChange(view);
   if (isMeasure(colourBy)) return byAmount(view);
   // Sharing is the louder: only a layer that shares nothing has the fill of its kind.
   const plain = ({ family }: Box) => (colourBy === "module" ? family : null);

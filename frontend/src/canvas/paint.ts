@@ -66,6 +66,7 @@ const PILLS = {
   "mark amount": { ink: "ink", fill: "raised" },
   "mark frozen": { ink: "frozen-ink", fill: "frozen-wash", stroke: "frozen-ink" },
   "mark finding": { ink: "paper", fill: "finding" },
+  "mark change": { ink: "ink", fill: "raised", stroke: "outline" },
   "mark repeats": { ink: "ink", fill: "raised", stroke: "terminal" },
   "chip weight": { ink: "weight-ink", fill: "weight-wash" },
   "chip weight shared": { ink: "weight-ink", fill: "weight-wash", stroke: "variable" },
@@ -97,15 +98,16 @@ const LINES: Record<Arrow["kind"], { own?: Colour; width: number; dashes?: strin
   variable: { own: "variable", width: 1.6, dashes: "6 3" },
   copy: { own: "copy", width: 2.2, dashes: "9 4" },
 };
+const REMOVED_LINE = { own: "finding", width: 1.2, dashes: "3 3" } as const;
 const BRIDGED_DASHES = "11 3 2 3";
 
 /** `attached`: one of its ends is selected. */
 export function arrowPaint(
-  { kind, bridged, lit }: Pick<Arrow, "kind" | "bridged" | "lit">,
+  { kind, bridged, lit, removed }: Pick<Arrow, "kind" | "bridged" | "lit" | "removed">,
   attached: boolean,
   { colour }: Palette,
 ): { line: Paint & { stroke: string }; head: Paint; label: string } {
-  const { own, width, dashes } = LINES[kind];
+  const { own, width, dashes } = removed ? REMOVED_LINE : LINES[kind];
   const stroke = colour(own ?? (lit ? "lit" : attached ? "selection" : "line"));
   return {
     line: {

@@ -8,6 +8,7 @@ import type { View } from "../protocol";
 import type { Style } from "./style";
 
 const MOST_COLOURS = 10;
+const MOST_CHANGES = 10;
 const MOST_NOTES = 3;
 const MEANINGS: Partial<Record<ColourBy, string>> = { module: "Shared weights:", optimizer: "Updated by:" };
 
@@ -46,9 +47,19 @@ function remarks({ notes, hidden }: View): string[] {
   ];
 }
 
-function swatches(legend: Colouring["legend"], colourBy: ColourBy): Phrase[] {
-  const meaning =
-    legend.length > 0 && (isMeasure(colourBy) ? `${LOOK.colourings[colourBy]}:` : MEANINGS[colourBy]);
+function changeLines({ changes }: View): string[] {
+  if (!changes) return [];
+  const { lines, notCompared } = changes;
+  return [
+    ...(lines.length > 0 ? lines.slice(0, MOST_CHANGES).map(({ name }) => name) : ["No differences found."]),
+    ...more(lines.length + changes.more - MOST_CHANGES, "change"),
+    ...notCompared.map((text) => `Not compared: ${text}.`),
+  ];
+}
+
+function swatches(legend: Colouring["legend"], colourBy: ColourBy, { changes }: View): Phrase[] {
+  const usual = isMeasure(colourBy) ? `${LOOK.colourings[colourBy]}:` : MEANINGS[colourBy];
+  const meaning = legend.length > 0 && (changes && colourBy === "module" ? "Boxes:" : usual);
   const named = legend.slice(0, MOST_COLOURS).map(({ text, hue }) => ({ text: printable(text), hue }));
   return meaning ? [{ text: meaning }, ...named] : named;
 }
@@ -63,6 +74,7 @@ export function footerOf(
   const paragraphs = [
     isMeasure(colourBy) && legend.length === 0 ? NO_COLOURS[colourBy] : "",
     ...more(legend.length - MOST_COLOURS, "colour"),
+    ...changeLines(view),
     signs(view).join(" "),
     ...(notes ? remarks(view) : []),
   ];
@@ -70,5 +82,5 @@ export function footerOf(
   const lines = paragraphs
     .filter(Boolean)
     .flatMap((paragraph) => wrap(printable(paragraph).split(" "), (words) => fits(asLine(words))));
-  return [...wrap(swatches(legend, colourBy), fits), ...lines.map(asLine)];
+  return [...wrap(swatches(legend, colourBy, view), fits), ...lines.map(asLine)];
 }

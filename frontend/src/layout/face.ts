@@ -5,7 +5,7 @@ import type { Point, Rect, Size } from "../geometry";
 import { LOOK } from "../look";
 import type { Box, Chip } from "../protocol";
 import { RecentCache } from "../RecentCache";
-import { frozenMark, isPart, repeatsMark } from "./marks";
+import { changeMark, frozenMark, isPart, repeatsMark } from "./marks";
 import type { Direction } from "./problem";
 import { BADGE_FONT, OP_FONT, printable, SMALL_FONT, textWidth, TITLE_FONT, type Font } from "./text";
 
@@ -101,6 +101,7 @@ export function rowsOf(box: Box, direction: Direction): Item[][] {
   return [
     title,
     ...small,
+    ...pills("mark change", changeMark(box)).map((mark) => [mark]),
     ...pills("mark finding", box.finding).map((mark) => [mark]),
     ...pills("mark repeats", repeatsMark(box)).map((mark) => [mark]),
     ...wrap(chips, (row) => widthOf(row) <= CHIP_ROW_WIDTH),
@@ -154,7 +155,15 @@ const faces = new RecentCache<Face>(10_000);
 /** Boxes that look alike get the same object, by which drawing knows that it has nothing to change. */
 function faceOf(box: Box, direction: Direction, leastWidth = 0): Face {
   const writing = [box.label, box.op, box.gist, box.caption, box.detail, box.chips];
-  const marks = [box.badge, box.finding, box.verdict, box.frozen, box.repeats, box.amount?.text];
+  const marks = [
+    changeMark(box),
+    box.badge,
+    box.finding,
+    box.verdict,
+    box.frozen,
+    box.repeats,
+    box.amount?.text,
+  ];
   const key = JSON.stringify([writing, marks, box.kind, box.open, box.page, direction, leastWidth]);
   const face = faces.get(key) ?? arrangeFace(box, direction, leastWidth);
   faces.set(key, face);

@@ -26,3 +26,11 @@ export function frozenMark({ frozen, verdict }: Box): string | null {
 export function repeatsMark({ repeats, badge }: Box): string | null {
   return repeats === null ? null : `${repeats.toLocaleString("en")} blocks${badge ? "" : ", own weights"}`;
 }
+
+const CHANGES = { added: "+ added", removed: "- removed", changed: "~ changed", inside: "~ changes inside" };
+
+/** In words too, so that it does not rest on a colour. */
+export function changeMark({ change, changeNote, open }: Box): string | null {
+  if (change === null || (change === "inside" && open)) return null;
+  return changeNote ? `~ ${changeNote}` : CHANGES[change];
+}

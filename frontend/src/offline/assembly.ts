@@ -30,7 +30,9 @@ function copyArrows(copies: Copying[][], boxes: InSight): Arrow[] {
     const [from, to] = [innermost(sources), innermost(targets)];
     const [source, target] = [boxes.get(from)?.key, boxes.get(to)?.key];
     if (!source || !target || targets.includes(from) || sources.includes(to)) return [];
-    return [{ source, target, kind: "copy", label, count, bridged: false, hub: false, lit: false }];
+    return [
+      { source, target, kind: "copy", label, count, bridged: false, hub: false, removed: false, lit: false },
+    ];
   };
   const drawn = copies.flatMap((ways) => ways.flatMap(arrowFor).slice(0, 1));
   const distinct = new Map<string, Arrow>();

@@ -130,7 +130,7 @@ export function DetailsPanel() {
   const { picture, settings } = shown.value;
   const box = selectedBox.value?.box;
   const name = picture.view.variable ?? box?.name;
-  if (name === undefined || box?.kind === "more") return null;
+  if (name === undefined || box?.kind === "more" || box?.change === "removed") return null;
   // A highlight draws its variables as one box, under its own key.
   const isVariable = picture.view.variable !== null || box?.key === settings.highlight;
   return (

@@ -58,7 +58,7 @@ export function Legend() {
   if (!shown.value) return null;
   const { picture, settings } = shown.value;
   const { legend } = colouring(picture.view, settings.colourBy);
-  const meaning = settings.colourBy === "module" ? "Shared: " : "";
+  const meaning = settings.colourBy === "module" && !picture.view.changes ? "Shared: " : "";
   return (
     <details open>
       <summary>Legend</summary>
@@ -67,7 +67,9 @@ export function Legend() {
           <Entry sign={{ text: meaning + text, shape: "box", thing: PLAIN_BOX }} hue={hue} />
         ))}
         {legend.length > MAX_COLOURS && <li class="muted">and {legend.length - MAX_COLOURS} more</li>}
-        {legend.length === 0 && <li class="muted">{NO_COLOURS[settings.colourBy]}</li>}
+        {legend.length === 0 && !picture.view.changes && (
+          <li class="muted">{NO_COLOURS[settings.colourBy]}</li>
+        )}
       </ul>
       <ul class="legend symbols" aria-label="Signs">
         {signsOf(picture.view).map((sign) => (

@@ -6,6 +6,7 @@ import { update } from "../state/drawing";
 import type { Control } from "../state/fieldKinds";
 import { FIELDS, type Settings } from "../state/settings";
 import { settings } from "../state/store";
+import { Changes } from "./Changes";
 import { Checkbox, Choice } from "./fields";
 import { Files } from "./Files";
 import { Legend } from "./Legend";
@@ -64,6 +65,7 @@ export function Sidebar() {
         </button>
       </section>
       <div class={classNames("secondary", { unfolded })}>
+        <Changes />
         <section>
           <Controls kind="choice" />
         </section>

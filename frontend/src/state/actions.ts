@@ -11,10 +11,13 @@ import { settings, shown, start } from "./store";
 import { startTask } from "./tasks";
 import { doubtContent } from "./views";
 
-export function openGraph(run: string, graph: string | null): void {
+export function openGraph(run: string, graph: string | null, against = settings.value.against): void {
   const foldScopes = (start.value?.run === run ? start.value.foldScopes : undefined) ?? [];
   doubtContent();
-  update({ run, graph, ...NO_BOXES_CHOSEN, foldScopes, filter: "" }, { to: "viewpoint", viewpoint: null });
+  update(
+    { run, graph, against: against === run ? null : against, ...NO_BOXES_CHOSEN, foldScopes, filter: "" },
+    { to: "viewpoint", viewpoint: null },
+  );
 }
 
 /** Makes a change that alters no box or arrow, so that the server need not be asked. */
@@ -94,9 +97,10 @@ export function focusOn(key: BoxKey | null): void {
 }
 
 /** Boxes are gathered anew after each change, so the server first pins down what this one holds. */
-export function hideBox({ key, name, kind }: Box): void {
+export function hideBox({ key, name, kind, change }: Box): void {
   const current = shown.value;
-  if (!current || kind === "more" || kind === "junction" || !host.canChange("hiddenBoxes")) return;
+  const isStandIn = kind === "more" || kind === "junction" || change === "removed";
+  if (!current || isStandIn || !host.canChange("hiddenBoxes")) return;
   const url = pictureUrl("hide", { ...current, settings: { ...current.settings, selected: key } });
   startTask(`Hiding ${name}`, { title: `Cannot hide ${name}`, retry: false }, async ({ controller }) => {
     const hidden = await requestJson<ToHide>(url, { signal: controller.signal });

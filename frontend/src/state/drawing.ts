@@ -109,7 +109,8 @@ export function update(change: Partial<Settings>, attention: Attention = null): 
     } catch (error) {
       // Another graph's picture must not pass for the one that failed.
       const last = shown.value?.settings;
-      const sameName = last?.run === wanted.run && last.graph === wanted.graph;
+      const sameName =
+        last?.run === wanted.run && last.graph === wanted.graph && last.against === wanted.against;
       const sameGraph = sameName && (isContentVouchedFor() || error instanceof Unanswered);
       if (!task.controller.signal.aborted && !sameGraph) shown.value = null;
       throw error;

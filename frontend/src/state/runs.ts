@@ -36,7 +36,7 @@ function accept({ runs: listed, start: asked }: RunList): void {
   const first = asked ?? (listed[0] && { run: listed[0].name, graph: null });
   if (settings.value.run === null && first) update(first);
   // `tb-varhide show` was started again, on something else.
-  else if (before !== null && asked && isNewStart) openGraph(asked.run, asked.graph);
+  else if (before !== null && asked && isNewStart) openGraph(asked.run, asked.graph, asked.against ?? null);
   else followChosenRun(before, listed);
 }
 

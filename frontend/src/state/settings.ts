@@ -19,6 +19,8 @@ export interface Settings extends ViewState, ValuesOf<typeof DRAWING_SWITCHES> {
   run: string | null;
   /** null: the run's default graph. */
   graph: string | null;
+  /** The run that it is compared with. */
+  against: string | null;
   /** The Sharing panel is open. */
   sharing: boolean;
   /** The panel lists only the rows that have this text. */
@@ -60,6 +62,7 @@ const VIEW_FIELDS: Fields<ViewState> = { ...VIEW_SWITCHES, hiddenOps: listOf(isT
 export const FIELDS: Fields<Settings> = {
   run: optional(isText),
   graph: optional(isText),
+  against: optional(isText),
   ...VIEW_FIELDS,
   ...DRAWING_SWITCHES,
   sharing: flag(false),
@@ -73,7 +76,7 @@ export const DEFAULT_SETTINGS = initialValues(FIELDS);
 
 /** Whether the two show the same part of the same graph, whatever their switches. */
 export function isSameDestination(a: Settings, b: Settings): boolean {
-  return a.run === b.run && a.graph === b.graph && a.focus === b.focus;
+  return a.run === b.run && a.graph === b.graph && a.against === b.against && a.focus === b.focus;
 }
 
 /** What only the Sharing panel reads, and which may change while a picture loads. */

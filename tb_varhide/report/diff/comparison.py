@@ -183,8 +183,6 @@ def _note(side: Side, unit: Unit) -> str:
         titled = titled.children[0]
     has_note = unit.module is not None and (unit.has_weights or len(unit.scopes) != 1)
     note = module_note(side.contents, unit.module) if unit.module and has_note else ""
-    if not side.has_flow:
-        note = note.removeprefix(times(0)).lstrip(", ")
     ops = sum(len(side.ops_in.get(call, ())) for inner in unit.with_inner() for call in inner.scopes)
     return ", ".join(filter(None, [title(side, titled), note])) or counted(ops, "op")
 

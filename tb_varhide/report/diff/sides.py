@@ -115,7 +115,7 @@ class Side:
 
     @cached_property
     def has_flow(self) -> bool:
-        return str(self.analysis.model.kind) != "weights"
+        return self.contents.has_flow
 
     @cached_property
     def is_recorded(self) -> bool:

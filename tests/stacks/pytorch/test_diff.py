@@ -1,5 +1,7 @@
 """`diff` on PyTorch models. Each pair is built with one known edit."""
 
+from xml.etree import ElementTree
+
 import peft
 import pytest
 import torch
@@ -12,6 +14,7 @@ import tb_varhide
 X = torch.linspace(-1, 1, 12).reshape(3, 4)
 TOKENS = torch.arange(3, 10)[None]
 SIZES = {"vocab_size": 99, "hidden_size": 32, "intermediate_size": 48, "num_hidden_layers": 3}
+SIGNS = ("+ ", "- ", "~ ")
 
 
 class Net(nn.Module):
@@ -196,3 +199,41 @@ def test_a_model_is_its_add_graph_log_as_far_as_that_tells(tmp_path):
     changes = tb_varhide.diff(model, tmp_path, X)
     assert not changes
     assert {"wiring", "shapes"} <= gaps(changes)
+
+
+def test_a_checkpoint_tells_of_its_weights_alone(base):
+    same = tb_varhide.diff(base, llama().state_dict())
+    assert not same
+    assert {"wiring", "calls", "the values of weights"} <= gaps(same)
+    assert lines(llama(tie_word_embeddings=True).state_dict(), base) == [
+        "~ lm_head: has 1 variable (99x32), had 0 variables"
+    ]
+
+
+def painted(changes):
+    """The marks of the drawn boxes by name, and the arrows."""
+    svg = ElementTree.fromstring(tb_varhide.draw(changes).svg)
+    marks = {
+        box.get("data-name"): next((t for text in box.itertext() if (t := text.strip())[:2] in SIGNS), None)
+        for box in svg.findall(".//*[@data-name]")
+    }
+    return marks, {(a.get("data-source"), a.get("data-target")) for a in svg.findall(".//*[@data-source]")}
+
+
+def test_a_picture_opens_on_the_one_block_that_changed(base):
+    changed = llama()
+    changed.model.layers[2].mlp.act_fn = nn.ReLU()
+    marks, _ = painted(tb_varhide.diff(base, changed, TOKENS))
+    assert [name for name, mark in marks.items() if mark] == ["model/layers.2/mlp/act_fn"]
+    assert "model/layers.2/self_attn" in marks
+    assert not [name for name in marks if "self_attn/" in name or "layers.0/" in name]
+
+
+def test_what_was_removed_is_drawn_where_it_lay():
+    old = nn.Sequential(linear(), nn.Dropout(), linear())
+    marks, arrows = painted(tb_varhide.diff(old, nn.Sequential(linear(), linear(), nn.Tanh()), X))
+    assert {name: mark for name, mark in marks.items() if mark} == {
+        "1 (removed)": "- removed",
+        "2": "+ added",
+    }
+    assert {("0", "1 (removed)"), ("1 (removed)", "1"), ("0", "1")} <= arrows
