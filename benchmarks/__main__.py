@@ -11,7 +11,7 @@ from importlib.metadata import version
 from pathlib import Path
 
 import tb_varhide
-from benchmarks import command_rows, crowd_rows, live_rows, tab_rows
+from benchmarks import checkpoint_rows, command_rows, crowd_rows, live_rows, tab_rows
 from benchmarks.results import HEADER, Result
 
 ROWS: dict[str, Callable[[int], Iterator[Result]]] = {
@@ -27,6 +27,8 @@ ROWS: dict[str, Callable[[int], Iterator[Result]]] = {
     "more-nodes": command_rows.more_nodes,
     "more-calls": command_rows.more_calls,
     "diff": command_rows.growing_diff,
+    "safetensors": checkpoint_rows.large_safetensors,
+    "config": checkpoint_rows.config_alone,
     "start": command_rows.start_up,
     "keras": live_rows.keras_gpt2,
     "pytorch": live_rows.pytorch_gpt2,
