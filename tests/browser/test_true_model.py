@@ -109,6 +109,6 @@ def test_several_files_become_a_run_each_and_one_that_is_no_graph_is_named(tab, 
     tab.open("pipeline").drop(*(tmp_path / name for name in ("one.pbtxt", "notes.txt", "two.pbtxt")))
     assert tab.arrows() == {("x", "one")}
     expect(tab.alert).to_contain_text("notes.txt")
-    second = tab.root.get_by_role("option", name="two.pbtxt").inner_text()
+    second = tab.root.get_by_label("Run", exact=True).get_by_role("option", name="two.pbtxt").inner_text()
     tab.choose("Run", second)
     assert tab.arrows() == {("x", "two")}
