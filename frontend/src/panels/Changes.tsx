@@ -1,7 +1,6 @@
 /** The lines of a comparison. Each leads to where it first shows. */
-import { reveal } from "../state/actions";
 import { shown } from "../state/store";
-import { Name } from "./Name";
+import { LinkTo } from "./LinkTo";
 
 export function Changes() {
   const changes = shown.value?.picture.view.changes;
@@ -11,15 +10,9 @@ export function Changes() {
     <details open class="changes">
       <summary>What changed</summary>
       <ul class="links" aria-label="Changes">
-        {lines.map(({ key, name }) => (
+        {lines.map((link) => (
           <li>
-            {key === null ? (
-              <Name text={name} />
-            ) : (
-              <button class="link" onClick={() => reveal(key)}>
-                <Name text={name} />
-              </button>
-            )}
+            <LinkTo link={link} />
           </li>
         ))}
         {more > 0 && <li class="muted">and {more.toLocaleString("en")} more</li>}

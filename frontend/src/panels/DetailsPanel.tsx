@@ -3,18 +3,10 @@ import { pictureUrl } from "../api";
 import { classNames } from "../classNames";
 import { host } from "../host";
 import type { Box, BoxKey, Details } from "../protocol";
-import {
-  focusOn,
-  hideBox,
-  highlight,
-  reveal,
-  select,
-  setOpHidden,
-  toggle,
-  toggleTrace,
-} from "../state/actions";
+import { focusOn, hideBox, highlight, select, setOpHidden, toggle, toggleTrace } from "../state/actions";
 import { selectedBox, settings, shown } from "../state/store";
 import { History } from "./History";
+import { LinkTo } from "./LinkTo";
 import { Name } from "./Name";
 import { Panel } from "./Panel";
 import { useAnswer } from "./useAnswer";
@@ -64,16 +56,10 @@ function Links({ title, links, more }: Details["lists"][number]) {
     <>
       <h3>{title}</h3>
       <ul class="links" aria-label={title}>
-        {(whole ? links : links.slice(0, SHORT_LIST)).map(({ key, name, note }) => (
+        {(whole ? links : links.slice(0, SHORT_LIST)).map((link) => (
           <li>
-            {key === null ? (
-              <Name text={name} />
-            ) : (
-              <button class="link" onClick={() => reveal(key)}>
-                <Name text={name} />
-              </button>
-            )}
-            <span class="muted">{note}</span>
+            <LinkTo link={link} />
+            <span class="muted">{link.note}</span>
           </li>
         ))}
         {whole && more > 0 && <li class="muted">and {more.toLocaleString("en")} more</li>}
