@@ -1,4 +1,4 @@
-"""The models of the gallery. A function that trains is given with example inputs."""
+"""The Keras models of the gallery. A function that trains is given with example inputs."""
 
 from __future__ import annotations
 
@@ -29,6 +29,14 @@ def transformer(*, shared: bool) -> Any:
     for block in blocks:
         x = block(x)
     return keras.Model(tokens, layers.Dense(30_000, name="head")(x), name="albert" if shared else "gpt")
+
+
+def resnet50() -> Any:
+    return keras.applications.ResNet50(weights=None)
+
+
+def inception() -> Any:
+    return keras.applications.InceptionV3(weights=None)
 
 
 def unet() -> Any:
@@ -130,24 +138,6 @@ def ddpg() -> Step:
         return {"critic_loss": critic_loss, "actor_loss": actor_loss}
 
     return tf.function(train), tuple(map(tf.zeros, ([32, 8], [32, 2], [32, 1], [32, 8])))
-
-
-def dqn() -> Step:
-    online, target = _mlp("online", 8, 64, 4), _mlp("target", 8, 64, 4)
-    target.trainable = False
-    optimizer = _adam("adam", online)
-
-    def train(state: Any, action: Any, reward: Any, next_state: Any) -> Any:
-        with tf.GradientTape() as tape:
-            values, next_values = online(state), target(next_state)
-            error = tf.reduce_sum(values * action, 1) - reward - 0.99 * tf.reduce_max(next_values, 1)
-            loss = tf.reduce_mean(tf.square(error))
-        optimizer.apply(tape.gradient(loss, online.trainable_weights))
-        for follower, weight in zip(target.weights, online.weights, strict=True):
-            follower.assign(0.995 * follower + 0.005 * weight)
-        return {"td_loss": loss}
-
-    return tf.function(train), tuple(map(tf.zeros, ([32, 8], [32, 4], [32], [32, 8])))
 
 
 def _mlp(name: str, inputs: int, hidden: int, outputs: int) -> Any:

@@ -125,10 +125,8 @@ PICTURES: dict[str, Callable[[Browser, str], bytes]] = {
     "details.png": details,
     "sharing.png": sharing,
     "blocks.png": blocks,
-    "unet.png": lambda *_: drawn(gallery_models.unet()),
     "fine-tuning.png": lambda *_: drawn(gallery_models.fine_tuning(), colour_by="trainable"),
     "gan.png": lambda *_: drawn(*gallery_models.gan(), colour_by="optimizer", direction="right"),
-    "dqn.png": lambda *_: drawn(*gallery_models.dqn()),
 }
 
 

@@ -332,11 +332,10 @@ def _layers_in(part: Part) -> int:
 
 
 def _blocks_in(part: Part) -> int:
-    """0 if it has layers of its own."""
-    weighted = [member for member in part.members if member.has_weights]
-    if any(member.is_leaf for member in weighted):
+    """0 if it has a layer of its own, such as one that joins branches."""
+    if any(member.is_leaf for member in part.members):
         return 0
-    return sum(len(member.members) if member.kind == "row" else 1 for member in weighted)
+    return sum(len(member.members) if member.kind == "row" else 1 for member in part.members)
 
 
 def _tally(counts: Counter[str]) -> str:
