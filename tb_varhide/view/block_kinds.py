@@ -77,6 +77,9 @@ class BlockKinds:
             stated.class_name if stated else None, self.holds_calls(entry), frozenset(layers.items()), blocks
         )
 
+    def _holds_only_variables(self, entry: Entry) -> bool:
+        return all(part.kind == "variable" for part in self._part(entry).plain())
+
     def _is_layer(self, entry: Entry) -> bool:
         return self._part(entry).is_leaf or (isinstance(entry, int) and self._picture.is_library_layer(entry))
 
@@ -104,16 +107,18 @@ class BlockKinds:
         return self.holds_calls(only) or self.of(only) is not None
 
     def _shows_little(self, entry: Entry) -> bool:
-        """One stack, a long run of one layer, or many boxes around the only one with weights."""
+        """Little but a stack, a long run of one layer, or many boxes around the only one with weights."""
         picture = self._picture
         if isinstance(entry, Part) or self.holds_calls(entry) or picture.is_loop(entry):
             return False
-        entries = self._groups.entries(entry)
+        part = self._part(entry)
+        entries = [e for e in self._groups.entries(entry) if not self._holds_only_variables(e)]
         inner = list(map(self._part, entries))
-        if len(inner) == 1 and inner[0].members and inner[0].stays_closed:
+        stacked = sum(p.products for p in inner if p.members and p.stays_closed)
+        if (part.shared or len(inner) == 1) and stacked >= _MOST_OF_MODEL * part.products > 0:
             return True
         is_run = all(map(self._is_layer, entries)) and len(set(map(self._class, entries))) == 1
-        if is_run and self._part(entry).products > _LONGEST_RUN:
+        if is_run and part.products > _LONGEST_RUN:
             return True
         weightless = sum(part.kind != "input" and not part.has_weights for part in inner)
         is_alone = sum(part.has_weights for part in inner) == 1

@@ -9,7 +9,7 @@ from tb_varhide.analysis.blocks.titles import indexed
 from tb_varhide.model.recording import ModuleFacts
 from tb_varhide.model.stored import ModelGraph
 from tb_varhide.view import ViewState
-from tests.support.graphs import sketch
+from tests.support.graphs import logged, sketch
 from tests.support.views import arrows, boxes, viewer_of
 from tests.view.test_first_picture import Model, by_label, labels
 
@@ -155,3 +155,9 @@ def test_a_softmax_before_a_product_is_no_attention():
 )
 def test_no_title_is_a_bare_index(path, title):
     assert indexed("3", ModuleFacts(path, "Conv2d")) == title
+
+
+@pytest.mark.parametrize("switches", [{}, {"fold": False}, {"fold": False, "hide_variables": False}])
+def test_a_call_that_would_show_little_but_a_stack_stays_closed(switches):
+    view = viewer_of(logged("tf2.1/sequential_shared")).view(ViewState(**switches))
+    assert set(open_names(view)) <= ({"sequential"} if not switches else set())
