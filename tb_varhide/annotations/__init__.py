@@ -1,1 +1,1 @@
-"""The stored form of a rewrite: a draft written into a GraphDef, and the way back. See docs/format.md."""
+"""The stored form of a rewrite: a draft written into a GraphDef, and the way back. See docs/rewriting.md."""

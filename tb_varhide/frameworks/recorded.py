@@ -1,4 +1,4 @@
-"""The program of a graph that states all its variables and calls, so that an op table is all it needs."""
+"""The program of a graph that states its variables and calls. A framework adds gradients, cuts and costs."""
 
 from __future__ import annotations
 

@@ -15,7 +15,7 @@ class Kind(IntFlag):
 
     # Where values come from.
     INPUT = auto()  # the model's data
-    RANDOM = auto()  # a draw, which is data whatever seeds it
+    RANDOM = auto()  # a draw: noise, which is no data and carries nothing of its seed
     CONSTANT = auto()
     SHAPE = auto()  # takes only the shape of its input
 

@@ -1,4 +1,4 @@
-"""Whether a model's weights really are shared, and really train. docs/sharing.md describes the report."""
+"""Whether a model's weights really are shared, and really train. docs/report.md describes the report."""
 
 from __future__ import annotations
 

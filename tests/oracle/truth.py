@@ -1,4 +1,4 @@
-"""What is true of a program, from its description alone. docs/sharing.md defines the words."""
+"""What is true of a program, from its description alone. docs/report.md defines the words."""
 
 from __future__ import annotations
 
