@@ -2,7 +2,7 @@
 
 
 class VarhideError(ValueError):
-    """Bad input, or a request that cannot be met. The message is one line that names the cause."""
+    """Bad input, or a request that cannot be met. The message names the cause."""
 
 
 class NotFoundError(VarhideError):

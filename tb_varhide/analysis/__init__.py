@@ -53,6 +53,12 @@ class Analysis:
         return self.program.expansion.failure
 
     @property
+    def failed_scope(self) -> int | None:
+        """The call that raised, where a model is recorded up to there."""
+        failure = self.program.recording.failure
+        return self.scopes.index.get(failure.scope) if failure else None
+
+    @property
     def graph(self) -> Graph:
         return self.program.graph
 

@@ -67,7 +67,8 @@ class Costs:
             if module.path and ROOT in sites:  # its ops have no scope that would tell them from the others
                 self._of_module[module] = Cost(self, lambda figure: [_UNTOLD], list)
             else:
-                self._of_module[module] = self._of_scopes(sites, list(module.sites) if module.path else sites)
+                calls = list(module.sites) if module.path else sites
+                self._of_module[module] = self._of_scopes(sites, calls, are_mixed=module.calls > len(calls))
         return self._of_module[module]
 
     @cached_property
@@ -76,7 +77,7 @@ class Costs:
         nodes = graph.with_op(op for op in graph.by_op if self._table.formula(op))
         counts = {node: self._count(node, self._flops) for node in nodes if in_model[node]}
         closed = members(self._analysis.kinds.flags(Kind.OPAQUE) & in_model)
-        return _Figure(self._analysis, counts | dict.fromkeys(closed))
+        return _Figure(self._analysis, counts | dict.fromkeys([*closed, *self._unfinished]))
 
     @cached_property
     def memory(self) -> _Figure:
@@ -89,11 +90,12 @@ class Costs:
             & ~graph.flags(views)
         )
         nodes = (node for node in members(makers) if node not in self._analysis.expansion.calls)
-        return _Figure(self._analysis, {node: self._count(node, self._bytes) for node in nodes})
+        counts = {node: self._count(node, self._bytes) for node in nodes}
+        return _Figure(self._analysis, counts | dict.fromkeys(self._unfinished))
 
     def shown_shape(self, tensor: Tensor) -> Shape | None:
         recording, shape = self._program.recording, self._sizes.shape(tensor)
-        if recording.has_stand_in_sizes:
+        if recording.has_stand_in_sizes or tensor[0] in self._unfinished:
             return None
         return (-1, *shape[1:]) if shape and shape[0] == recording.stand_in_batch else shape
 
@@ -101,11 +103,17 @@ class Costs:
         """A list of modules is never called, and costs what its entries do."""
         return list(module.sites) or [site for child in module.children for site in self._sites_of(child)]
 
-    def _of_scopes(self, scopes: list[int], calls: list[int]) -> Cost:
+    def _of_scopes(self, scopes: list[int], calls: list[int], *, are_mixed: bool = False) -> Cost:
+        """Where several calls lie in one scope, as in Keras 2, any two results may be of two calls."""
+
         def among(figure: _Figure) -> Iterable[int]:
             return {node for scope in scopes for node in figure.under.get(scope, ())}
 
-        return Cost(self, among, lambda: [list(self._results.get(scope, ())) for scope in calls])
+        def results() -> list[list[Tensor]]:
+            by_scope = [list(self._results.get(scope, ())) for scope in calls]
+            return [[tensor] for own in by_scope for tensor in own] if are_mixed else by_scope
+
+        return Cost(self, among, results)
 
     def _count(self, node: int, once: Callable[[int], int]) -> int | None:
         recording, is_active = self._program.recording, self._analysis.flow.active[node]
@@ -140,6 +148,12 @@ class Costs:
         )
         flags: Flags = analysis.in_model & (analysis.flow.live | ~scopes.nodes_under(layers))
         return flags
+
+    @cached_property
+    def _unfinished(self) -> set[int]:
+        """The nodes of a call that raised. Any sum that holds them would be too low."""
+        failed = self._analysis.failed_scope
+        return set() if failed is None else set(members(self._analysis.scopes.nodes_under([failed])))
 
     @cached_property
     def _one_for_all(self) -> list[bool]:

@@ -26,7 +26,7 @@ CONTROL_HIDINGS = ("variables", "all", "none")
 FOLDINGS = ("auto", "always", "never")
 COLOURINGS = ("module", "optimizer", "trainable", "device", "op", "parameters", "flops", "memory", "gradient")
 
-SOURCE_HELP = "a logdir, SavedModel folder, graph file or Keras model; - is standard input"
+SOURCE_HELP = "a logdir, graph file, saved model, checkpoint or transformers folder; - is standard input"
 SELECTORS = {
     "run": "this run of a logdir",
     "tag": "a graph logged under this tag, or a SavedModel's MetaGraph",

@@ -9,7 +9,7 @@ from tb_varhide.cli.commands import COMMANDS
 from tb_varhide.cli.console import Console
 from tb_varhide.errors import VarhideError
 
-_DESCRIPTION = "See a TensorFlow or Keras model's structure, and whether its weights are shared."
+_DESCRIPTION = "See a TensorFlow, Keras or PyTorch model, and whether its weights are shared and train."
 _EXAMPLES = """\
 examples:
   tb-varhide demo                       try the tab on example logs

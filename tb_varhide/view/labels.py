@@ -61,6 +61,8 @@ class Labels:
         weights = self.weights(part)
         drawn.frozen, drawn.optimizers = self._marks.frozen(weights), self._marks.optimizers(weights)
         drawn.finding, drawn.verdict = self.alerts.finding_text(weights), self.alerts.verdict_text(weights)
+        if self._has_failed(part):
+            drawn.finding, drawn.detail = "fails", self._size(part)  # it gave no shape
         if drawn.badge or drawn.call:
             drawn.module = self._marks.colour(part.weights)
         return drawn
@@ -102,6 +104,11 @@ class Labels:
         end = leaf(last.name).rpartition(" … ")[2]
         words = (self.title(first).partition(" … ")[0], self.title(last).rpartition(" … ")[2])
         return f"{first.name.partition(' … ')[0]} … {end}", " … ".join(dict.fromkeys(words))
+
+    def _has_failed(self, part: Part) -> bool:
+        failed, picture = self._analysis.failed_scope, self._picture
+        boxes = (one.box for one in part.plain() if picture.is_scope(one.box))
+        return failed is not None and any(failed in picture.original_scopes(box) for box in boxes)
 
     def _plain(self, box: int, part: Part) -> Box:
         picture = self._picture

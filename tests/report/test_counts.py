@@ -1,5 +1,7 @@
 """Shared variables and call counts, against what the models' own Python objects say."""
 
+from unittest.mock import ANY
+
 import pytest
 
 import demo_models
@@ -48,6 +50,9 @@ def test_saved_models(version):
         "unique_parameters": (3 * 4 + 4) + 4 * 4 + (4 * 2 + 2),
         "parameters_per_call": 2 * 42,
         "trainable_parameters": 42 - 2 * 4,
+        "flops": 2 * 2 * (3 * 4 + 4 * 2),
+        "activation_bytes": ANY,
+        "output_shapes": [[None, 2]],
     }
 
 

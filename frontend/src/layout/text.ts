@@ -42,9 +42,16 @@ export function textWidth(text: string, font: Font): number {
   return width;
 }
 
+const NAMED_ESCAPES: Partial<Record<string, string>> = { "\n": "\\n", "\r": "\\r", "\t": "\\t" };
+
 /** A name may hold control characters, which XML refuses and a terminal obeys. They become their escapes. */
 export function printable(text: string): string {
-  return text.replace(/[\p{Cc}\p{Cf}\p{Cs}\p{Zl}\p{Zp}\p{Noncharacter_Code_Point}]/gu, (sign) =>
-    sign === "\n" ? "\\n" : `\\u${(sign.codePointAt(0) ?? 0).toString(16).padStart(4, "0")}`,
-  );
+  return text.replace(/[\p{Cc}\p{Cf}\p{Cs}\p{Zl}\p{Zp}\p{Noncharacter_Code_Point}]/gu, escaped);
+}
+
+/** As Python spells it, so that a name reads the same in a picture and in the report. */
+function escaped(sign: string): string {
+  const code = sign.codePointAt(0) ?? 0;
+  const [letter, digits] = code < 0x100 ? ["x", 2] : code < 0x10000 ? ["u", 4] : ["U", 8];
+  return NAMED_ESCAPES[sign] ?? `\\${letter}${code.toString(16).padStart(digits, "0")}`;
 }

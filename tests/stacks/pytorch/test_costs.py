@@ -116,4 +116,5 @@ def test_a_failing_model_is_drawn_up_to_the_failure():
     model = chain(widen=nn.Linear(4, 6), decide=nn.Linear(5, 2), end=nn.Linear(2, 2))
     with pytest.warns(UserWarning, match="decide"):
         drawn = tb_varhide.draw(model, None, ROWS, partial=True).svg
-    assert all(word in drawn for word in ("widen", "decide", "fails"))
+    assert all(word in drawn for word in ("widen", "decide", ">fails<"))
+    assert "FLOPs" not in drawn
