@@ -187,6 +187,6 @@ def test_a_cut_has_its_line_also_in_a_branch_that_autograph_rewrote():
 
 
 def test_a_cut_that_keras_replays_has_no_line():
-    keras = pytest.importorskip("keras", minversion="3")
+    keras = pytest.importorskip("keras", minversion="3.10")  # early releases take no symbolic tensor here
     x = keras.Input([2])
     assert cuts_of(keras.Model(x, keras.ops.stop_gradient(x))) == [None]

@@ -20,6 +20,8 @@ _LISTS = {
     "layers": ("layers", "_layer_checkpoint_dependencies", "_pipeline_layers"),
     "cells": ("cells",),
 }
+# Older configs give a class the name that Keras exports, while its groups have the name of its definition.
+_PYTHON_NAMES = {"GroupQueryAttention": "GroupedQueryAttention"}
 
 
 def place_weights(model: Layer, root: Group, *, is_keras2: bool) -> list[Weight]:
@@ -75,7 +77,7 @@ class _Placing:
             numbered[_plain(base)][number or 0] = member
         by_class: dict[str, list[Layer]] = defaultdict(list)
         for child in holder.children:
-            by_class[_plain(child.class_name)].append(child)
+            by_class[_plain(_PYTHON_NAMES.get(child.class_name, child.class_name))].append(child)
         found: dict[Layer, Group | None] = {}
         for key, children in by_class.items():
             found |= self._paired(children, numbered[key])
