@@ -159,12 +159,12 @@ def distinct_names(wanted: Sequence[str], reserved: Container[str] = ()) -> list
 def _describe(node: Node, shapes_attr: Callable[..., AttrValue]) -> None:
     attrs = node.definition.attr
     for key, value in node.attrs.items():
-        if isinstance(value, AttrValue):
-            attrs[key].CopyFrom(value)
-        elif isinstance(value, bool):
+        if isinstance(value, bool):
             attrs[key].b = value
-        else:
+        elif isinstance(value, str | bytes):
             attrs[key].s = value.encode(errors="replace") if isinstance(value, str) else value
+        else:
+            attrs[key].CopyFrom(value)
     if node.shapes:
         attrs["_output_shapes"].CopyFrom(shapes_attr(*(s if s is None else tuple(s) for s in node.shapes)))
     if node.dtype and (number := dtype_number(node.dtype)):

@@ -31,14 +31,17 @@ _HEADINGS = ("Module or variable", "Calls", "Parameters", *HEADINGS, "Notes")
 
 # The class is doubled to outweigh a notebook's own rules for tables.
 # Each fold holds a table of its own. Their columns line up, since all but the first have a fixed width.
+# In a narrow cell the table scrolls, so that names keep their room.
 _STYLE = """
-.tb-varhide { max-width: 90em }
-.tb-varhide.tb-varhide table { width: 100%; margin: 0; table-layout: auto; border-collapse: collapse }
+.tb-varhide { max-width: 90em; overflow-x: auto }
+.tb-varhide.tb-varhide table { width: 100%; margin: 0; table-layout: fixed; border-collapse: collapse }
+.tb-varhide > table { min-width: 66em; font-size: .9em !important }
 .tb-varhide.tb-varhide :is(table, tbody tr:nth-child(n)) { background: none; font-size: 1em }
 .tb-varhide.tb-varhide :is(th, td) { padding: 2px 0 2px 1.1em; text-align: left; overflow-wrap: anywhere }
-.tb-varhide.tb-varhide :is(th, td):is(:nth-child(n + 2)) { width: 6em; text-align: right }
-.tb-varhide.tb-varhide :is(th, td):nth-child(4) { width: 9em }
-.tb-varhide.tb-varhide :is(th, td):nth-child(8) { width: 18em; padding-left: 2em; text-align: left }
+.tb-varhide.tb-varhide :is(th, td):nth-child(n + 2) { box-sizing: border-box; padding-left: .5em }
+.tb-varhide.tb-varhide :is(th, td):nth-child(n + 2) { width: 7.5em; text-align: right }
+.tb-varhide.tb-varhide :is(th, td):is(:nth-child(2), :nth-child(5), :nth-child(6)) { width: 4.6em }
+.tb-varhide.tb-varhide :is(th, td):nth-child(8) { width: 16em; padding-left: 1.2em; text-align: left }
 .tb-varhide.tb-varhide th { border-bottom: 1px solid #8888 }
 .tb-varhide.tb-varhide td[colspan] { padding: 0 }
 .tb-varhide td summary { display: block; position: relative; cursor: pointer }
@@ -47,6 +50,7 @@ _STYLE = """
 .tb-varhide td [open] > summary::before { content: "▾" }
 .tb-varhide td details > div { padding-left: 1.1em }
 .tb-varhide mark { padding: 0 .5em; border-radius: 1em; background: #1a487a; color: #fff }
+.tb-varhide mark { white-space: nowrap }
 """
 
 

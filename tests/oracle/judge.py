@@ -153,7 +153,7 @@ class Judge:
         return any(all(var in self.truth.weights(key) for key in keys) for keys in choices)
 
     def findings(self) -> Iterator[str]:
-        truth, untrained = self.truth, self.truth.untrained()
+        truth, untrained = self.truth, self.truth.untrained() | self.truth.cut_off()
         if self.view.states_flags:
             untrained = {var for var in untrained if is_trainable(self.program, var)}
         pairs = (pair for pair in combinations(truth.networks, 2) if truth.are_namesakes(*pair))
@@ -181,7 +181,11 @@ class Judge:
 
     def blind_spots(self) -> Iterator[str]:
         if not self.view.may_be_blind:
-            yield from (f"{spot['scope']}: {spot['reason']}" for spot in self.facts.get("blind_spots", ()))
+            spots = (f"{spot['scope']}: {spot['reason']}" for spot in self.facts.get("blind_spots", ()))
+            # In a bare trace, a choice's two branches may enter one scope with two networks.
+            chooses = any(len(networks_of(value)) > 1 for value in self.program.values)
+            is_excused = chooses and not self.view.states_modules
+            yield from (spot for spot in spots if not (is_excused and "may be several modules" in spot))
 
     def claims(self) -> Iterator[str]:
         """In a bare graph `model_1` may be the second call of `model`, so the report's names are used."""

@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 import re
 from collections import Counter
+from collections.abc import Iterable
 from itertools import combinations, pairwise
 
 from tests.oracle.description import (
@@ -42,16 +43,19 @@ def is_trainable(program: Program, var: Var) -> bool:
     return var.owner in program.parts and var.role not in STATISTICS and not program.parts[var.owner].frozen
 
 
+def reached(program: Program, values: Iterable[Value]) -> set[Var]:
+    """The variables that a gradient of these values reaches."""
+    found = set()
+    for value in values:
+        if not isinstance(value, Detached | Slope):
+            found |= {var for key in networks_of(value) for var in used_by(program, key)}
+            found |= reached(program, arguments_of(value))
+    return found
+
+
 def trained(program: Program, objective: Objective) -> list[Var]:
     """What the optimizer gets: the trainable variables of its networks that have a gradient."""
-
-    def reached(value: Value) -> set[Var]:
-        if isinstance(value, Detached | Slope):
-            return set()
-        own = {var for key in networks_of(value) for var in used_by(program, key)}
-        return own.union(*map(reached, arguments_of(value)))
-
-    with_gradient = set().union(*map(reached, objective.terms))
+    with_gradient = reached(program, objective.terms)
     held = dict.fromkeys(var for key in objective.optimizer.trains for var in used_by(program, key))
     return [var for var in held if var in with_gradient and is_trainable(program, var)]
 
@@ -124,6 +128,12 @@ class Truth:
         targets = {target for _, target in self.copies}
         unwritten = (var for var in self.uses if not self.updated_by[var] and var not in targets)
         return {var for var in unwritten if self.program.trains and "weight" in self.kinds[var]}
+
+    def cut_off(self) -> set[Var]:
+        """Weights that no gradient can reach, in a program that does not train."""
+        terms = [term for objective in self.program.objectives for term in objective.terms]
+        unreached = self.uses.keys() - reached(self.program, terms)
+        return {var for var in unreached if not self.program.trains and "weight" in self.kinds[var]}
 
     def twins(self) -> list[tuple[str, str]]:
         """Networks of one form, of which neither follows the other."""

@@ -18,7 +18,7 @@ CELLS = [
     "import tb_varhide\n"
     f"gan = {str(FIXTURES / 'tf1.15/gan_ref_variables')!r}\n"
     f"siamese = {str(FIXTURES / 'tf2.1/sequential_shared/train')!r}",
-    "tb_varhide.draw(gan, direction='right')",
+    "tb_varhide.draw(gan, direction='right', depth=3)",
     "tb_varhide.inspect(gan)",
     "tb_varhide.show(gan, port=0, height=600)",
     "tb_varhide.show(siamese, port=0, height=600)",
@@ -78,7 +78,7 @@ def _announcement(folder, process):
 def outputs(notebook_url):
     """What stands under each cell."""
     with chromium() as browser:
-        page = browser.new_page(viewport={"width": 1300, "height": 3600})
+        page = browser.new_page(viewport={"width": 1300, "height": 4000})
         page.set_default_timeout(WAIT_SECONDS * 1000)
         page.goto(notebook_url)
         page.get_by_text("| Idle").wait_for()

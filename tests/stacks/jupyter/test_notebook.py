@@ -26,6 +26,8 @@ def test_a_report_is_a_table_that_folds(outputs):
         layer.locator("xpath=../following-sibling::td[1]"),
     ]
     assert abs(rect_of(calls[0]).right - rect_of(calls[1]).right) < 2
+    name = rect_of(module.get_by_text("discriminator"))
+    assert name.width > 4 * (name.bottom - name.top), "the name is squeezed into several lines"
     module.click()
     expect(layer).to_be_hidden()
 
