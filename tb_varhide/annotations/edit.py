@@ -79,7 +79,7 @@ class NodeEditor:
     def _columns(self, new_inputs: dict[int, list[str]]) -> Columns:
         """The wiring of the nodes that stay. Runs of nodes that have no `new_inputs` are copied whole."""
         draft, graph = self.draft, self.graph
-        counts = np.diff(graph.first_edge)
+        counts = graph.input_counts.copy()
         inputs: list[str] = []
         copied_to = 0
         for node in sorted([*new_inputs, *members(draft.removed)]):

@@ -40,19 +40,19 @@ def attached_facts(graph_def: GraphDef, attr: str = VARIABLE_ATTR) -> dict[str, 
 
 
 def _stated(facts: Any) -> dict[str, Any]:
-    return {field.name: value for field in fields(facts) if (value := getattr(facts, field.name)) is not None}
+    return {key: value for key in _hints(facts.__class__) if (value := getattr(facts, key)) is not None}
 
 
 def _typed(value: Any, hint: Any) -> Any:
     if type(value) is hint:
         return value
-    origin, arguments = get_origin(hint), get_args(hint)
+    origin, arguments, required = _parts(hint)
     if origin in (Union, UnionType):  # always `X | None`
         return None if value is None else _typed(value, arguments[0])
-    if isinstance(hint, type) and is_dataclass(hint):
+    if required is not None:
         if not isinstance(value, dict):
             raise ValueError("not a JSON object")
-        if any(field.default is MISSING and field.name not in value for field in fields(hint)):
+        if not required <= value.keys():
             raise ValueError("a field is missing")
         return hint(**{key: _typed(value[key], own) for key, own in _hints(hint).items() if key in value})
     if origin is tuple and isinstance(value, list):
@@ -60,6 +60,15 @@ def _typed(value: Any, hint: Any) -> Any:
     if origin is Literal and value in arguments:
         return value
     raise ValueError("a field has the wrong type")
+
+
+@cache
+def _parts(hint: Any) -> tuple[Any, tuple[Any, ...], frozenset[str] | None]:
+    """A hint's origin and arguments, and of a dataclass the fields that have no default."""
+    required = (
+        (field.name for field in fields(hint) if field.default is MISSING) if is_dataclass(hint) else None
+    )
+    return get_origin(hint), get_args(hint), None if required is None else frozenset(required)
 
 
 _hints = cache(get_type_hints)

@@ -2,9 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Container
+from collections.abc import Container, Sequence
 
 CONTROL = -1  # the port of a control edge
+CONTROL_MARK = "^"
+
+_NAMES_AT_ONCE = 1_000  # they fit the processor's cache
 
 
 def parse_input(text: str, names: Container[str]) -> tuple[str, int]:
@@ -37,10 +40,10 @@ def rename_input(text: str, old: str, new: str) -> str:
     return "^" + new if text[0] == "^" else new + text[len(old) :]
 
 
-def are_plain_names(names: Collection[str]) -> bool:
+def are_plain_names(names: Sequence[str]) -> bool:
     """Whether an input that names one of these nodes can be read in one way only."""
-    joined = "".join(names)
-    return all(names) and ":" not in joined and "^" not in joined
+    parts = (names[start : start + _NAMES_AT_ONCE] for start in range(0, len(names), _NAMES_AT_ONCE))
+    return all(all(some) and ":" not in (text := "".join(some)) and "^" not in text for some in parts)
 
 
 def _is_port(text: str) -> bool:

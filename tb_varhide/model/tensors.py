@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from functools import cache
 
 from tensorboard.compat.proto import types_pb2
 from tensorboard.compat.proto.node_def_pb2 import NodeDef
@@ -15,7 +16,7 @@ _REF_OFFSET = 100
 
 
 def shape_of(proto: TensorShapeProto) -> Shape | None:
-    return None if proto.unknown_rank else tuple(dim.size for dim in proto.dim)
+    return None if proto.unknown_rank else tuple([dim.size for dim in proto.dim])
 
 
 def declared_shape(node: NodeDef) -> Shape | None:
@@ -39,6 +40,7 @@ def format_shape(shape: Shape) -> str:
     return "x".join("?" if size < 0 else str(size) for size in shape) or "scalar"
 
 
+@cache
 def dtype_name(number: int) -> str:
     if number not in types_pb2.DataType.values():
         return f"dtype {number}"

@@ -12,7 +12,7 @@ from tb_varhide.passes.draft import Draft
 
 def drop_gatherers(draft: Draft) -> None:
     graph = draft.graph
-    gatherers = draft.of_kind(Kind.WAIT) & (np.diff(graph.first_edge) > 0) & ~draft.removed
+    gatherers = draft.of_kind(Kind.WAIT) & (graph.input_counts > 0) & ~draft.removed
     gatherers[graph.sources[graph.is_data]] = False
     if draft.inlined:  # nothing is left of a wrapping call but its control edges
         gatherers[list(draft.analysis.expansion.dissolved)] = True

@@ -8,6 +8,7 @@ from typing import Any
 
 from tb_varhide.analysis import Analysis
 from tb_varhide.analysis.structure import Structure
+from tb_varhide.collector import paused_collector
 from tb_varhide.report.as_html import report_html
 from tb_varhide.report.as_json import report_json
 from tb_varhide.report.as_text import report_text
@@ -24,7 +25,8 @@ class Report:
     def text(self, variables: bool = False, scope: str | None = None) -> str:
         """A tree that fits a screen. `variables` lists everything; `scope` starts at one module."""
         lines = report_text(self._contents, self._contents.module(scope), everything=variables)
-        return "\n".join(map(printable, lines))
+        with paused_collector():
+            return "\n".join(map(printable, lines))
 
     def to_json(self, scope: str | None = None) -> dict[str, Any]:
         return report_json(self._contents, self._contents.module(scope))

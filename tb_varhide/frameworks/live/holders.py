@@ -28,7 +28,11 @@ class Holder:
 
     @property
     def path(self) -> str:
-        return "/".join(reversed([holder.name for holder in self.lineage() if holder.name]))
+        path, outer = self.name, self.parent
+        while outer is not None:
+            path = f"{outer.name}/{path}" if outer.name and path else path or outer.name
+            outer = outer.parent
+        return path
 
     def lineage(self) -> Iterator[Holder]:
         """Itself, then its parent, and so on."""

@@ -170,9 +170,9 @@ def _base(container: Any) -> Any:
 
 def _contents(container: Any) -> list[Any]:
     """A dict's keys, and then its values."""
-    base = _base(container)
-    if not base.__len__(container):
+    if type(container) in _CONTAINERS and not container:
         return []
+    base = _base(container)
     return [*base.__iter__(container), *(base.values(container) if isinstance(container, dict) else ())]
 
 

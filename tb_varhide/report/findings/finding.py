@@ -61,12 +61,10 @@ def like_siblings(structure: Structure) -> list[dict[int, frozenset[Holding]]]:
     """Siblings with weights of the same shapes, as running some code again makes them."""
     analysis, scopes = structure.analysis, structure.analysis.scopes
     siblings: dict[int, list[int]] = defaultdict(list)
+    # Later calls of a module would only repeat what its first call shows.
+    is_later = scopes.under(call for call, (_, number) in structure.paths.numbered.items() if number > 1)
     for scope in sorted(analysis.holdings):
-        # Later calls of a module would only repeat what its first call shows.
-        is_first = all(
-            structure.paths.numbered.get(outer, (None, 1))[1] == 1 for outer in scopes.chain(scope)
-        )
-        if is_first and not analysis.layers.is_op_scope(scope):
+        if not is_later[scope] and not analysis.layers.is_op_scope(scope):
             siblings[scopes.parents[scope]].append(scope)
     groups: dict[Hashable, dict[int, frozenset[Holding]]] = defaultdict(dict)
     for outer, some in siblings.items():

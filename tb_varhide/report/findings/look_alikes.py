@@ -99,7 +99,7 @@ class _Towers:
     def fresh_inputs(self, scope: int) -> set[Tensor]:
         """The data that its calls take, on which no weight that is used only once has worked yet."""
         found: set[Tensor] = set()
-        for call in self._calls(scope):
+        for call in filter(self._takes_fresh.__getitem__, self._calls(scope)):
             nodes = set(self._nodes_in(call))
             tensors = (tensor for node in nodes for tensor in self._graph.tensors_into(node))
             found |= {t for t in tensors if min(t) >= 0 and t[0] not in nodes and self._is_fresh[t[0]]}
@@ -209,6 +209,14 @@ class _Towers:
             for node in self._scopes.nodes[scope] if module.unlisted_weights else ():
                 found[node].append(module)
         return found
+
+    @cached_property
+    def _takes_fresh(self) -> list[int]:
+        """By scope, how many of its nodes take fresh data."""
+        graph = self._graph
+        takers = graph.flags(graph.targets[graph.is_data & self._is_fresh[graph.sources]].tolist())
+        counts: list[int] = self._scopes.count(takers).tolist()
+        return counts
 
     @cached_property
     def _is_fresh(self) -> Flags:

@@ -29,6 +29,7 @@ class Restless(nn.Module):
         self.scripted = torch.jit.script(nn.BatchNorm1d(4))
         self.register_buffer("queue", torch.zeros(3, 4))
         self.register_buffer("mean", torch.zeros(4))
+        self.register_buffer("result", torch.zeros(4))
         self.plain, self.generator = torch.zeros(4), torch.Generator()
 
     def forward(self, x):
@@ -39,6 +40,7 @@ class Restless(nn.Module):
         self.queue[0] = y[0]
         self.mean = y.mean(0).detach()
         self.plain += 1
+        torch.tanh(self.plain, out=self.result)
         self.history.append(1)
         self.steps += 1
         self.late = linear()

@@ -106,7 +106,11 @@ class Dataflow:
         with self.own_work:
             is_noted = not (self.is_muted or self._around.ignores(call))
             versions = self._prepare(call) if is_noted or self._guard else []
-        result, spoiled = self.meta.run(function, call) if self.meta else (function(*args, **kwargs), None)
+        if self.meta:
+            result, spoiled = self.meta.run(function, call)
+        else:
+            with self.interceptor.spared_if_it_only_reads(function, call.taken, kwargs):
+                result, spoiled = function(*args, **kwargs), None
         with self.own_work:
             if name == "_set_grad_enabled":
                 self.cuts.note_switch()

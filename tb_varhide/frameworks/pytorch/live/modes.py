@@ -9,7 +9,7 @@ from __future__ import annotations
 
 import threading
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, nullcontext
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from functools import cache
 from typing import Any
 
@@ -25,6 +25,17 @@ OnOp = Callable[[Callable[..., Any], Arguments, Keywords], Any]
 
 # Their schemas do not say that a normalization writes to these.
 _STATISTICS = ("running_mean", "running_var")
+# The commonest of PyTorch's own ops that write to no argument but `out`.
+_READERS = frozenset(
+    getattr(owner, name)
+    for owner, names in (
+        (torch, "addmm matmul tanh pow conv2d relu"),
+        (torch.nn.functional, "linear gelu scaled_dot_product_attention"),
+        (torch.Tensor, "view reshape transpose permute contiguous add mul"),
+    )
+    for name in names.split()
+)
+_PLAIN = frozenset((torch.Tensor, torch.nn.Parameter))
 
 
 class _Innermost(threading.local):
@@ -69,6 +80,14 @@ class Interceptor:
             return self.on_op(function, args, kwargs)
         finally:
             self.is_busy = False
+
+    def spared_if_it_only_reads(
+        self, function: Callable[..., Any], taken: list[torch.Tensor], kwargs: Keywords
+    ) -> AbstractContextManager[object]:
+        """Spares an op that can tell of no write the dispatch mode, which costs more than most ops do."""
+        only_reads = function in _READERS and "out" not in kwargs and _PLAIN.issuperset(map(type, taken))
+        is_alone = only_reads and self.on_write and torch._C._len_torch_dispatch_stack() == 1
+        return torch._C._DisableTorchDispatch() if is_alone else nullcontext()
 
     @contextmanager
     def paused(self) -> Iterator[None]:
