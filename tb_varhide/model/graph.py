@@ -94,7 +94,8 @@ class Graph:
 
     @cached_property
     def input_counts(self) -> Ints:
-        return np.diff(np.fromiter(self.first_edge, np.intp, len(self.first_edge)))
+        bounds: Ints = np.fromiter(self.first_edge, np.intp, len(self.first_edge))
+        return bounds[1:] - bounds[:-1]
 
     @cached_property
     def targets(self) -> Ints:
