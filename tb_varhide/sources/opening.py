@@ -111,6 +111,10 @@ def _open_checkpoint(folder: Path, config: dict[str, Any] | None, reader: FileRe
     weights = checkpoints.weights_in(folder)
     if config is None and not (weights and set(_files_like(folder, _GRAPH_FILE_PATTERNS)) <= set(weights)):
         return None
+    if config is None and (folder / checkpoints.CONFIG).is_file():
+        reader.warn(
+            f"{folder / checkpoints.CONFIG} is damaged or no transformers config; only weights are read"
+        )
     graph = checkpoints.CheckpointReader(may_import=reader.may_import).graph(weights, config)
     described = [folder / checkpoints.CONFIG] if config else []
     return FileSource(

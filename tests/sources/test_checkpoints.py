@@ -113,6 +113,13 @@ def test_a_folder_of_several_checkpoints_names_them(tmp_path):
         open_source(tmp_path)
 
 
+def test_a_damaged_config_is_not_passed_over_in_silence(tmp_path):
+    saved(tmp_path)
+    (tmp_path / "config.json").write_text('{"model_type": "llama",}')
+    with pytest.warns(UserWarning, match=r"config\.json is damaged"):
+        assert f"{PARAMETERS} unique parameters" in str(tb_varhide.inspect(tmp_path))
+
+
 def test_a_folder_whose_model_cannot_be_built_opens_as_weights_beside_a_trainers_logs(tmp_path):
     saved(tmp_path)
     (tmp_path / "config.json").write_text('{"model_type": "llama"}')
