@@ -15,6 +15,7 @@ from tb_varhide.errors import FindingsError, VarhideError
 from tb_varhide.event_files import op_graph_event, write_events
 from tb_varhide.frameworks.live.subjects import Recorded, Subject, derives_from
 from tb_varhide.model.stored import ModelGraph
+from tb_varhide.wording import listed
 
 if TYPE_CHECKING:
     from tb_varhide.frameworks.pytorch.live.watcher import Watcher
@@ -55,6 +56,7 @@ class Watch:
     ) -> None:
         self._subjects, self._logdir, self._steps = subjects, logdir, steps
         self._allow, self._strict = allow, strict
+        self.__name__ = listed([subject.title for subject in subjects])  # a picture's title
         self._watcher: Watcher | None = None
         self._has_failed = False  # the user's block
         self._outcome: Recorded | str = "this watch has recorded nothing; use it in a with statement"

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 from pathlib import Path
 from typing import get_args
@@ -17,6 +17,7 @@ from tb_varhide.drawing.style import ColourBy, Direction, Style, style_of
 from tb_varhide.errors import VarhideError
 from tb_varhide.view import Viewer, ViewState
 from tb_varhide.view.model import Measure
+from tb_varhide.wording import listed
 
 __all__ = [
     "ColourBy",
@@ -60,5 +61,9 @@ def name_of(source: object) -> str:
     """What a page or a run is called. Of a path it is only the last part, since a page is sent to others."""
     if isinstance(source, str | os.PathLike):
         return os.path.basename(os.path.abspath(source))
+    if isinstance(source, list | tuple):
+        return listed(list(map(name_of, source)))
+    if isinstance(source, Mapping):
+        return listed(list(map(str, source))) if any(map(callable, source.values())) else "state dict"
     name = getattr(source, "name", None) or getattr(source, "__name__", None)
     return name if name and isinstance(name, str) else type(source).__name__

@@ -41,14 +41,21 @@ def cost_table(contents: Contents, top: Module, *, everything: bool) -> Iterator
 def _overview(contents: Contents, top: Module) -> list[Module]:
     """The top, and its parts. The costliest part gives way to its own parts while they fit."""
     costs, parts = contents.costs, list(top.children)
+
+    def flops(module: Module) -> int:
+        return costs.of(module).flops or 0
+
+    def is_told_by_its_parts(part: Module) -> bool:
+        """Not so a quantized layer, whose parts only observe it."""
+        is_layer = part.facts and part.facts.is_layer
+        return bool(part.children) and not is_layer and 2 * sum(map(flops, part.children)) >= flops(part)
+
     while True:
-        largest = max(
-            (part for part in parts if part.children and not (part.facts and part.facts.is_layer)),
-            key=lambda own: costs.of(own).flops or 0,
-            default=None,
-        )
+        most = max(map(flops, parts), default=0)
+        openable = (part for part in parts if (flops(part) or not most) and is_told_by_its_parts(part))
+        largest = max(openable, key=flops, default=None)
         if largest is None or (len(parts) > 1 and len(parts) - 1 + len(largest.children) > _MOST_ROWS):
             break
         parts[parts.index(largest) : parts.index(largest) + 1] = largest.children
-    costliest = set(sorted(parts, key=lambda own: -(costs.of(own).flops or 0))[:_MOST_ROWS])
+    costliest = set(sorted(parts, key=flops, reverse=True)[:_MOST_ROWS])
     return [top, *(part for part in parts if part in costliest)]

@@ -118,3 +118,27 @@ def test_a_failing_model_is_drawn_up_to_the_failure():
         drawn = tb_varhide.draw(model, None, ROWS, partial=True).svg
     assert all(word in drawn for word in ("widen", "decide", ">fails<"))
     assert "FLOPs" not in drawn
+
+
+def test_the_printed_costs_name_a_layer_and_not_its_observers():
+    class Observed(nn.Module):
+        def __init__(self):
+            super().__init__()
+            self.weight, self.observer = nn.Parameter(torch.ones(4, 4)), nn.LayerNorm(4)
+
+        def forward(self, x):
+            return self.observer(x @ self.weight)
+
+    table = str(tb_varhide.inspect(chain(first=Observed(), last=nn.Linear(4, 2)), ROWS)).split("Cost of")[1]
+    assert [line.split()[0] for line in table.splitlines()[2:4]] == ["first", "last"]
+
+
+def test_a_figure_is_titled_for_the_models_in_a_dict_or_a_watch():
+    model = chain(a=linear())
+    with tb_varhide.watch(model) as seen:
+        model(ROWS)
+    assert ">Sequential<" in tb_varhide.draw(seen).svg
+    assert ">state dict<" in tb_varhide.draw(model.state_dict()).svg
+    with tb_varhide.watch({"student": model}) as seen:
+        model(ROWS)
+    assert tb_varhide.drawing.name_of(seen) == tb_varhide.drawing.name_of({"student": model}) == "student"
