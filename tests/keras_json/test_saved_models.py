@@ -256,3 +256,19 @@ def test_a_saved_models_moving_statistics_are_drawn_as_state(keras, tmp_path):
         "moving_variance 4": "state",
     }
     assert chips.items() >= expected.items()
+
+
+@pytest.mark.parametrize(
+    "options",
+    [{}, {"strides": 2}, {"strides": (2, 3), "padding": "same"}, {"dilation_rate": 2}],
+    ids=str,
+)
+def test_a_convolution_before_a_pooling_has_its_shape_and_cost(keras, tmp_path, options):
+    conv = keras.layers.Conv2D(4, (3, 2), name="conv", **options)
+    model = keras.Sequential([keras.Input((11, 8, 3)), conv, keras.layers.MaxPooling2D()])
+    model.save(str(tmp_path / "model.keras"))
+    modules = tb_varhide.inspect(tmp_path / "model.keras").to_json()["modules"]
+    (module,) = (module for module in modules if module["name"] == "conv")
+    shape = list(conv.output.shape)
+    assert module["output_shapes"] == [shape]
+    assert module["flops"] == 2 * math.prod(shape[1:]) * 3 * 2 * 3

@@ -11,6 +11,7 @@ from tb_varhide import limits
 from tb_varhide.errors import VarhideError
 from tb_varhide.frameworks.builder import Node, Scope, Value
 from tb_varhide.frameworks.keras.files.calls import Shape, Tensor, flatten, map_tensors, tensors_in
+from tb_varhide.frameworks.keras.files.convolutions import convolved_shape
 from tb_varhide.frameworks.keras.files.document import malformed, quoted
 from tb_varhide.frameworks.keras.files.layer_graph import LayerGraph
 from tb_varhide.frameworks.keras.files.layers import Form, Layer
@@ -83,7 +84,10 @@ class _Expansion:
                 shapes_hold &= self._fits(feed.first, layer.input_shape)
                 if shapes_hold:
                     self._note_built_shape(layer, feed.first)
+                given_first = _outputs(feed.first)[:1]
                 feed = _Feed(self._call(layer, calls.next(layer.name), feed, b"", shapes_hold), [])
+                for before, after in zip(given_first, _outputs(feed.first), strict=False):
+                    self.graph.set_shape(after, convolved_shape(layer, self.graph.shape(before)))
         return feed.first
 
     def _run_both_ways(self, wrapper: Layer, calls: CallScopes, feed: _Feed) -> list[Any]:
