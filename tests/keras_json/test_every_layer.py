@@ -53,7 +53,7 @@ ALSO_CALLED = {"zero_point": "kernel_zero", "depthwise_kernel": "kernel"}
 
 
 def model_of(keras, cases):
-    """Without the layers and options that this release lacks."""
+    """Without the layers and options that this release lacks, or does not save."""
     inputs, outputs = [], []
     for number, (name, arguments, options, shapes) in enumerate(cases):
         kind = getattr(keras.layers, name, None)
@@ -62,6 +62,8 @@ def model_of(keras, cases):
         ):
             given = [keras.Input(shape, dtype="int32" if shapes is IDS else "float32") for shape in shapes]
             layer = kind(*arguments, **options, name=f"case{number}")
+            if not options.keys() <= layer.get_config().keys():
+                continue
             outputs.append(layer(given) if len(given) > 1 and not arguments else layer(*given))
             inputs += given
     return keras.Model(inputs, outputs)
