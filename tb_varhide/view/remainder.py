@@ -39,7 +39,7 @@ class Remainder:
 
     def has_any(self, boxes: list[int]) -> bool:
         """Whether something is left of these boxes."""
-        return bool(self._is_left[boxes].any())
+        return any(map(self._is_left.item, boxes))
 
     def junctions_in(self, boxes: list[int]) -> list[int]:
         """As boxes."""

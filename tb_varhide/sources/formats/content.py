@@ -77,7 +77,7 @@ class Content:
 
     @property
     def may_be_annotated(self) -> bool:
-        return self.is_text or ATTR_PREFIX.encode() in self.data
+        return ATTR_PREFIX in self.text if self.is_text else ATTR_PREFIX.encode() in self.data
 
     @cached_property
     def _binary(self) -> Any | None:

@@ -20,6 +20,7 @@ from tb_varhide.sources.text.scalars import Encoder, encoder_for, varint
 
 _MAX_REMEMBERED = 4_000  # a larger table misses the processor's cache more than it gains
 _MAX_REMEMBERED_LENGTH = 4_000
+_MAX_REMEMBERED_LINE = 30  # a longer one is a node's name, which would only crowd the table
 _LONG_BLOCK = 2**18
 
 
@@ -106,8 +107,8 @@ class Translator:
         parts = []
         filled = 0
         for field in fields:
-            is_short = len(field) <= _MAX_REMEMBERED_LENGTH
-            data, slot = layout.short_field(field) if is_short else self.field(field, layout, offset)
+            may_recur = len(field) <= (_MAX_REMEMBERED_LENGTH if field[-1] == "}" else _MAX_REMEMBERED_LINE)
+            data, slot = layout.short_field(field) if may_recur else self.field(field, layout, offset)
             if filled & slot:
                 raise NotPrinted
             filled |= slot

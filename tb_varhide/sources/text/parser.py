@@ -17,6 +17,7 @@ from tb_varhide.sources.text.general import TextError
 from tb_varhide.sources.text.tokens import line_at
 
 _BLANK = re.compile(r"\s+|#.*", re.ASCII)
+_NEXT_FIELD = re.compile(r"\n[a-z]")
 _UNKNOWN_FIELD = re.compile(r'Message type "(?:\w+\.)?([\w.]+)" has no field named "([^"]{1,80})')
 _PLACE_AND_LINE = re.compile(r"""^\d+(:\d+)? : ('.*?': (?=[A-Z'"]|invalid|could))?""", re.DOTALL)
 _PACKAGE = re.compile(r'(?<=")(tensorboard|tb_varhide)\.')
@@ -73,7 +74,7 @@ def _translate_start(
     offset, filled = _skip_blanks(text, 0), 0
     while offset < len(text):
         end = _field_end(text, offset)
-        following = _skip_blanks(text, end)
+        following = end + 1 if _NEXT_FIELD.match(text, end) else _skip_blanks(text, end)
         if following < len(text) and not text[following].isalpha():  # a `,` or `;` belongs to this field
             break
         try:

@@ -33,6 +33,8 @@ _INTEGER_RANGES = {
 def varint(value: int) -> bytes:
     if 0 <= value < 128:
         return _SHORT_VARINTS[value]
+    if 0 < value < 128 * 128:  # the length of nearly every node
+        return bytes((value & 127 | 128, value >> 7))
     value &= 2**64 - 1
     encoded = bytearray()
     while value > 127:
