@@ -15,6 +15,7 @@ from tb_varhide.drawing.state import state_for
 from tb_varhide.drawing.still import render
 from tb_varhide.drawing.style import ColourBy, Direction, Style, style_of
 from tb_varhide.errors import VarhideError
+from tb_varhide.sources.checkpoints import is_state_dict
 from tb_varhide.view import Viewer, ViewState
 from tb_varhide.view.model import Measure
 from tb_varhide.wording import listed
@@ -64,6 +65,6 @@ def name_of(source: object) -> str:
     if isinstance(source, list | tuple):
         return listed(list(map(name_of, source)))
     if isinstance(source, Mapping):
-        return listed(list(map(str, source))) if any(map(callable, source.values())) else "state dict"
+        return "state dict" if is_state_dict(source) else listed(list(map(str, source)))
     name = getattr(source, "name", None) or getattr(source, "__name__", None)
     return name if name and isinstance(name, str) else type(source).__name__

@@ -65,10 +65,9 @@ def _typed(value: Any, hint: Any) -> Any:
 @cache
 def _parts(hint: Any) -> tuple[Any, tuple[Any, ...], frozenset[str] | None]:
     """A hint's origin and arguments, and of a dataclass the fields that have no default."""
-    required = (
-        (field.name for field in fields(hint) if field.default is MISSING) if is_dataclass(hint) else None
-    )
-    return get_origin(hint), get_args(hint), None if required is None else frozenset(required)
+    if is_dataclass(hint):
+        return None, (), frozenset(field.name for field in fields(hint) if field.default is MISSING)
+    return get_origin(hint), get_args(hint), None
 
 
 _hints = cache(get_type_hints)

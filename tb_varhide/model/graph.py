@@ -18,7 +18,7 @@ from tb_varhide.errors import VarhideError
 from tb_varhide.interruption import checkpoint
 from tb_varhide.model.adjacency import Adjacency
 from tb_varhide.model.columns import read_columns
-from tb_varhide.model.inputs import CONTROL, CONTROL_MARK, parse_input, rename_input
+from tb_varhide.model.inputs import CONTROL, parse_input, rename_input
 
 Ints = NDArray[np.intp]
 Flags = NDArray[np.bool_]
@@ -61,18 +61,13 @@ class Graph:
     def input_texts(self, names: Sequence[str]) -> list[str]:
         """Each edge's input string, were the nodes called `names`."""
         texts = np.fromiter(names, object, len(names))[self.sources]
-        edges = np.fromiter(self.spellings, np.intp, len(self.spellings))
-        spellings = np.fromiter(self.spellings.values(), object, len(edges))
+        edges, spellings = list(self.spellings), list(self.spellings.values())
         if names is not self.names:
-            is_control, has_port = self.is_control[edges], self.is_data[edges]
-            spellings[is_control] = CONTROL_MARK + texts[edges[is_control]]
-            spellings[has_port] = [
-                rename_input(text, self.names[source], names[source])
-                for text, source in zip(
-                    spellings[has_port], self.sources[edges[has_port]].tolist(), strict=True
-                )
+            spellings = [
+                text if source == MISSING else rename_input(text, self.names[source], names[source])
+                for text, source in zip(spellings, self.sources[edges].tolist(), strict=True)
             ]
-        texts[edges] = spellings
+        texts[edges] = np.fromiter(spellings, object, len(edges))
         listed: list[str] = texts.tolist()
         return listed
 

@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Container, Sequence
 
 CONTROL = -1  # the port of a control edge
-CONTROL_MARK = "^"
 
 _NAMES_AT_ONCE = 1_000  # they fit the processor's cache
 

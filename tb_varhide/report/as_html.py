@@ -38,8 +38,9 @@ _STYLE = """
 .tb-varhide > table { min-width: 66em; font-size: .9em !important }
 .tb-varhide.tb-varhide :is(table, tbody tr:nth-child(n)) { background: none; font-size: 1em }
 .tb-varhide.tb-varhide :is(th, td) { padding: 2px 0 2px 1.1em; text-align: left; overflow-wrap: anywhere }
-.tb-varhide.tb-varhide :is(th, td):nth-child(n + 2) { box-sizing: border-box; padding-left: .5em }
-.tb-varhide.tb-varhide :is(th, td):nth-child(n + 2) { width: 7.5em; text-align: right }
+.tb-varhide.tb-varhide :is(th, td):nth-child(n + 2) {
+  box-sizing: border-box; width: 7.5em; padding-left: .5em; text-align: right
+}
 .tb-varhide.tb-varhide :is(th, td):is(:nth-child(2), :nth-child(5), :nth-child(6)) { width: 4.6em }
 .tb-varhide.tb-varhide :is(th, td):nth-child(8) { width: 16em; padding-left: 1.2em; text-align: left }
 .tb-varhide.tb-varhide th { border-bottom: 1px solid #8888 }
@@ -49,8 +50,9 @@ _STYLE = """
 .tb-varhide td summary::before { content: "▸"; position: absolute; top: 2px }
 .tb-varhide td [open] > summary::before { content: "▾" }
 .tb-varhide td details > div { padding-left: 1.1em }
-.tb-varhide mark { padding: 0 .5em; border-radius: 1em; background: #1a487a; color: #fff }
-.tb-varhide mark { white-space: nowrap }
+.tb-varhide mark {
+  padding: 0 .5em; border-radius: 1em; background: #1a487a; color: #fff; white-space: nowrap
+}
 """
 
 

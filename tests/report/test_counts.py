@@ -1,7 +1,5 @@
 """Shared variables and call counts, against what the models' own Python objects say."""
 
-from unittest.mock import ANY
-
 import pytest
 
 import demo_models
@@ -51,7 +49,7 @@ def test_saved_models(version):
         "parameters_per_call": 2 * 42,
         "trainable_parameters": 42 - 2 * 4,
         "flops": 2 * 2 * (3 * 4 + 4 * 2),
-        "activation_bytes": ANY,
+        "activation_bytes": 2 * 2 * (4 + 4 + 2) * 4,  # calls, ops a layer, widths, bytes
         "output_shapes": [[None, 2]],
     }
 

@@ -20,6 +20,7 @@ from itertools import pairwise, zip_longest
 
 import networkx as nx
 
+from tb_varhide.analysis.flow import taking
 from tb_varhide.analysis.structure import Structure
 from tb_varhide.model.graph import Flags, spread, walk
 from tb_varhide.model.kinds import Kind
@@ -213,9 +214,7 @@ class _Towers:
     @cached_property
     def _takes_fresh(self) -> list[int]:
         """By scope, how many of its nodes take fresh data."""
-        graph = self._graph
-        takers = graph.flags(graph.targets[graph.is_data & self._is_fresh[graph.sources]].tolist())
-        counts: list[int] = self._scopes.count(takers).tolist()
+        counts: list[int] = self._scopes.count(taking(self._graph, self._is_fresh)).tolist()
         return counts
 
     @cached_property
