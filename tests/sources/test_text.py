@@ -156,6 +156,30 @@ def test_agrees_on_every_edit_of_every_kind_of_line():
             assert_agrees("\n".join([*lines[:index], *edit(line), *lines[index + 1 :]]))
 
 
+def like_nodes(count):
+    """Their strings have the same lengths. 37 is the byte of `%`."""
+    attrs = {"a": AttrValue(i=37), "b": AttrValue(list={"s": [b"%s", b"x"]})}
+    return GraphDef(
+        node=[{"name": f"n{n:02}", "op": "Add", "input": ["%d"], "attr": attrs} for n in range(count)]
+    )
+
+
+def test_agrees_on_every_edit_after_many_like_nodes():
+    before, lines = graph_text(like_nodes(12)).decode(), graph_text(like_nodes(1)).decode().split("\n")
+    same_length = [lambda line, odd=odd: [line.replace("n00", f"n{odd}0")] for odd in "\n\r\0\\'\"é#"]
+    for index, line in enumerate(lines):
+        for edit in [*LINE_EDITS, *same_length]:
+            assert_agrees(before + "\n".join([*lines[:index], *edit(line), *lines[index + 1 :]]))
+
+
+def test_agrees_on_many_nodes_with_the_same_edit():
+    nodes = [graph_text(GraphDef(node=[node])).decode().split("\n") for node in like_nodes(12).node]
+    for index in range(len(nodes[0])):
+        for edit in LINE_EDITS:
+            edited = ([*lines[:index], *edit(lines[index]), *lines[index + 1 :]] for lines in nodes)
+            assert_agrees("".join(map("\n".join, edited)))
+
+
 def test_unknown_field_with_a_long_name():
     assert_agrees(f"node {{\n  {'w' * 200}: 1\n}}\n")
 

@@ -58,8 +58,10 @@ class Layout:
 
 
 class Translator:
-    def __init__(self, drop_unknown: bool, report: Callable[[int], None]) -> None:
-        self._drop_unknown = drop_unknown
+    def __init__(
+        self, drop_unknown: bool, report: Callable[[int], None], *, printed_only: bool = False
+    ) -> None:
+        self._drop_unknown, self._printed_only = drop_unknown, printed_only
         self._report = report
         self.layout = cache(lambda descriptor, depth: Layout(descriptor, depth, self))
 
@@ -86,7 +88,7 @@ class Translator:
         try:
             return self._printed_body(text, layout, offset)
         except NotPrinted:
-            if is_map_entry(layout.descriptor):
+            if self._printed_only or is_map_entry(layout.descriptor):
                 raise
             message = message_class(layout.descriptor)()
             general.parse_into(

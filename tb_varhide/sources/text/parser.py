@@ -13,6 +13,7 @@ from tb_varhide.errors import VarhideError
 from tb_varhide.sources.messages import Progress, Warn
 from tb_varhide.sources.text import general
 from tb_varhide.sources.text.blocks import NotPrinted, Translator
+from tb_varhide.sources.text.forms import Forms
 from tb_varhide.sources.text.general import TextError
 from tb_varhide.sources.text.tokens import line_at
 
@@ -70,6 +71,7 @@ def _translate_start(
 ) -> tuple[bytes, int]:
     """The wire format of the leading top-level fields that translate, and the offset of the first other."""
     layout = translator.layout(descriptor, 0)
+    forms = _forms_of(descriptor)
     data = bytearray()
     offset, filled = _skip_blanks(text, 0), 0
     while offset < len(text):
@@ -77,17 +79,25 @@ def _translate_start(
         following = end + 1 if _NEXT_FIELD.match(text, end) else _skip_blanks(text, end)
         if following < len(text) and not text[following].isalpha():  # a `,` or `;` belongs to this field
             break
-        try:
-            field, slot = translator.field(text[offset:end], layout, offset)
-        except (NotPrinted, TextError):
-            break
-        if filled & slot:
-            break
-        filled |= slot
+        if not (field := forms.fill(written := text[offset:end])):
+            try:
+                field, slot = translator.field(written, layout, offset)
+            except (NotPrinted, TextError):
+                break
+            if filled & slot:
+                break
+            filled |= slot
         data += field
         offset = following
         report(offset)
     return bytes(data), offset
+
+
+def _forms_of(descriptor: Any) -> Forms:
+    """For the top-level fields. Only one that may repeat comes often enough to get a form."""
+    translator = Translator(False, lambda _: None, printed_only=True)
+    layout = translator.layout(descriptor, 0)
+    return Forms(lambda text: translator.field(text, layout, 0)[0])
 
 
 def _skip_blanks(text: str, offset: int) -> int:
