@@ -65,11 +65,11 @@ class Viewer:
             return Detailer(tree, self.structure).details(entry)
 
     def search(self, state: ViewState, query: str) -> Hits:
+        """The empty query finds nothing, and indexes some names. `at_least` then says that more are left."""
         with self._lock, paused_collector():
             scene, choices = self.scene(state)
             if not query:
-                scene.index.prepare()
-                return Hits([], 0)
+                return Hits([], 0, at_least=not scene.index.prepare())
             return Finder(scene.index, scene.tree(choices).remainder, choices, self.structure).search(query)
 
     def key_to_hide(self, state: ViewState) -> str:

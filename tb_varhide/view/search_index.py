@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import time
+from collections.abc import Iterator
 from functools import cached_property
 
 import numpy as np
@@ -10,15 +12,26 @@ from tb_varhide.model.graph import members
 from tb_varhide.view.patterns import Texts
 from tb_varhide.view.picture import NO_BOX, Picture
 
+_PART_SECONDS = 0.03
+
 
 class SearchIndex:
     def __init__(self, picture: Picture) -> None:
         self._picture = picture
 
-    def prepare(self) -> None:
-        """Does ahead of time what the first search through all names would have to."""
-        for texts in (self.names, self.original_names, *self.undrawn_scopes[1], *self.undrawn_nodes[1]):
-            list(texts.blocks())
+    def prepare(self) -> bool:
+        """Does a part of what the first search would have to, and says whether it was the last.
+
+        A query waits for the part in hand, and most need only the first names.
+        """
+        until = time.monotonic() + _PART_SECONDS
+        return all(time.monotonic() < until for texts in self._all_texts() for _ in texts.blocks())
+
+    def _all_texts(self) -> Iterator[Texts]:
+        yield self.names
+        yield self.original_names
+        yield from self.undrawn_scopes[1]
+        yield from self.undrawn_nodes[1]
 
     @cached_property
     def boxes(self) -> list[int]:

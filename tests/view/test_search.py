@@ -6,7 +6,7 @@ import time
 import pytest
 
 from tb_varhide import VarhideError, limits
-from tb_varhide.view import ViewState
+from tb_varhide.view import ViewState, search_index
 from tb_varhide.view.patterns import Query, Texts
 from tb_varhide.view.state import parse_state
 from tests.support.graphs import logged, sketch
@@ -57,6 +57,15 @@ def test_every_name_that_the_details_show_is_found(gan):
 def test_an_empty_query_finds_nothing_and_changes_no_later_answer():
     viewer = viewer_of(sketch("x Placeholder\nfirst Relu x\nsecond Relu first"))
     assert (hits(viewer, ""), drawn(viewer, "relu")) == ([], ["first", "second"])
+
+
+def test_the_empty_query_says_whether_names_are_left_to_index(monkeypatch):
+    viewer = viewer_of(sketch("x Placeholder\nfirst Relu x"))
+    monkeypatch.setattr(search_index, "_PART_SECONDS", 0)
+    assert viewer.search(ViewState(), "").at_least
+    assert drawn(viewer, "relu") == ["first"]
+    monkeypatch.setattr(search_index, "_PART_SECONDS", 60)
+    assert not viewer.search(ViewState(), "").at_least
 
 
 def test_hidden_hits_are_listed_however_many_boxes_match():

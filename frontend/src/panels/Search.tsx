@@ -1,5 +1,5 @@
 import { useLayoutEffect, useRef, useState } from "preact/hooks";
-import { pictureUrl } from "../api";
+import { pictureUrl, requestJson } from "../api";
 import { canApply } from "../host";
 import type { Hits, Link } from "../protocol";
 import { reveal } from "../state/actions";
@@ -33,6 +33,20 @@ function summary({ value, error, pending }: Answer<Hits>): string {
   return value.total === 0 ? "Nothing matches" : `${total} ${value.total === 1 ? "match" : "matches"}`;
 }
 
+/** The server indexes the names while the user reaches for a key: in parts, so that a query can go between. */
+function useIndexing(url: string | null) {
+  useLayoutEffect(() => {
+    if (url === null) return;
+    const controller = new AbortController();
+    const index = async () => {
+      while ((await requestJson<Hits>(url, { signal: controller.signal })).atLeast);
+    };
+    // A query meets the same failure, and shows it.
+    index().catch(() => undefined);
+    return () => controller.abort();
+  }, [url]);
+}
+
 function useSlashToFocus() {
   const input = useRef<HTMLInputElement>(null);
   useLayoutEffect(() => {
@@ -56,8 +70,7 @@ export function Search() {
   // Enter may be pressed before the hits are in.
   const [entered, setEntered] = useState(false);
   const [focused, setFocused] = useState(false);
-  // The server indexes the names while the user reaches for the first key.
-  useAnswer<Hits>(focused ? searchUrl("") : null);
+  useIndexing(focused ? searchUrl("") : null);
   const url = query.trim() === "" ? null : searchUrl(query.trim());
   const answer = useAnswer<Hits>(url, TYPING_PAUSE_MS);
   const hits = answer.value?.hits ?? [];
