@@ -90,7 +90,7 @@ class NodeEditor:
         counts[list(new_inputs)] = list(map(len, new_inputs.values()))
         stays = (~draft.removed).tolist()
         names, ops = list(compress(draft.names, stays)), list(compress(graph.ops, stays))
-        return Columns(names, ops, inputs, [0, *np.cumsum(counts[~draft.removed]).tolist()])
+        return Columns(names, ops, inputs, counts[~draft.removed].tolist())
 
     def _rewired(self, follows: Flags) -> Flags:
         """The nodes whose original inputs cannot be told from their new ones and the original names."""

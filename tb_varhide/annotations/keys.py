@@ -49,7 +49,8 @@ def checksum(columns: Columns) -> bytes:
 
     Not of attrs: their bytes differ between protobuf versions, and text drops unknown fields.
     """
-    digest = hashlib.sha256(np.array(columns.first_input, "<i8").tobytes())
+    first_inputs = np.cumsum(np.fromiter([0, *columns.input_counts], np.int64))
+    digest = hashlib.sha256(first_inputs.astype("<i8").tobytes())
     for column in (columns.names, columns.ops, columns.inputs):
         for start in range(0, len(column), _TEXTS_AT_ONCE):
             digest.update(b"\0" if start else b"")

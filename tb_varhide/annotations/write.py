@@ -76,7 +76,10 @@ def _original_columns(top_level: Graph) -> Columns:
     if not _is_whole_file(top_level, len(top_level.graph_def.node)):
         return read_columns(top_level.graph_def.node)
     return Columns(
-        top_level.names, top_level.ops, top_level.input_texts(top_level.names), top_level.first_edge
+        top_level.names,
+        top_level.ops,
+        top_level.input_texts(top_level.names),
+        top_level.input_counts.tolist(),
     )
 
 

@@ -13,14 +13,14 @@ class Columns(NamedTuple):
     names: list[str]
     ops: list[str]
     inputs: list[str]  # of all nodes, one after another
-    first_input: list[int]  # node n has the inputs first_input[n] to first_input[n + 1]
+    input_counts: list[int]
 
 
 def read_columns(nodes: Iterable[NodeDef]) -> Columns:
-    names, ops, inputs, first_input = columns = Columns([], [], [], [0])
+    names, ops, inputs, input_counts = columns = Columns([], [], [], [])
     for node in nodes:
         names.append(node.name)
         ops.append(sys.intern(node.op))
-        inputs += node.input[:]
-        first_input.append(len(inputs))
+        inputs += (own := node.input[:])
+        input_counts.append(len(own))
     return columns

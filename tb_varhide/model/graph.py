@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+from array import array
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from itertools import islice, repeat
+from itertools import accumulate, islice, repeat
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,7 +19,7 @@ from tb_varhide.errors import VarhideError
 from tb_varhide.interruption import checkpoint
 from tb_varhide.model.adjacency import Adjacency
 from tb_varhide.model.columns import read_columns
-from tb_varhide.model.inputs import CONTROL, parse_input, rename_input
+from tb_varhide.model.inputs import CONTROL, format_input, parse_input, rename_input
 
 Ints = NDArray[np.intp]
 Flags = NDArray[np.bool_]
@@ -32,10 +33,10 @@ class Graph:
     positions: Sequence[int]  # where each top-level node is in `graph_def.node`
     names: list[str]
     ops: list[str]
-    first_edge: list[int]  # node n has the edges first_edge[n] to first_edge[n + 1], in input order
+    first_edge: Sequence[int]  # node n has the edges first_edge[n] to first_edge[n + 1], in input order
     sources: Ints
     ports: Ints
-    spellings: dict[int, str]  # edge -> its input string, where that is not just its source's name
+    spellings: dict[int, str]  # edge -> its input string, where source and port do not tell it: `n:0`
     body_nodes: list[NodeDef] = field(default_factory=list)  # numbered after the top-level nodes
 
     def __len__(self) -> int:
@@ -60,16 +61,12 @@ class Graph:
 
     def input_texts(self, names: Sequence[str]) -> list[str]:
         """Each edge's input string, were the nodes called `names`."""
-        texts = np.fromiter(names, object, len(names))[self.sources]
-        edges, spellings = list(self.spellings), list(self.spellings.values())
-        if names is not self.names:
-            spellings = [
-                text if source == MISSING else rename_input(text, self.names[source], names[source])
-                for text, source in zip(spellings, self.sources[edges].tolist(), strict=True)
-            ]
-        texts[edges] = np.fromiter(spellings, object, len(edges))
-        listed: list[str] = texts.tolist()
-        return listed
+        ends = zip(self.sources.data, self.ports.data, strict=True)
+        texts = [format_input(names[source], port) if port else names[source] for source, port in ends]
+        for edge, text in self.spellings.items():
+            source = self.sources.item(edge)
+            texts[edge] = text if source == MISSING else rename_input(text, self.names[source], names[source])
+        return texts
 
     @cached_property
     def missing(self) -> dict[int, str]:
@@ -89,7 +86,7 @@ class Graph:
 
     @cached_property
     def input_counts(self) -> Ints:
-        bounds: Ints = np.fromiter(self.first_edge, np.intp, len(self.first_edge))
+        bounds: Ints = np.asarray(self.first_edge, np.intp)
         return bounds[1:] - bounds[:-1]
 
     @cached_property
@@ -144,7 +141,7 @@ class Graph:
 
     def flags(self, nodes: Iterable[int] = ()) -> Flags:
         marked = np.zeros(len(self), bool)
-        marked[list(nodes)] = True
+        marked[np.fromiter(nodes, np.intp)] = True
         return marked
 
 
@@ -152,15 +149,14 @@ def spread(seeds: Iterable[int], neighbours: Adjacency, walls: Flags | None = No
     """The seeds, and all that they reach without entering a wall."""
     checkpoint()
     reached = list(seeds)
-    seed_count = len(reached)
+    starts = np.fromiter(reached, np.intp, len(reached))
     closed = bytearray(len(neighbours) if walls is None else walls.tobytes())
-    for node in reached:
-        closed[node] = 1
-    neighbours.flood(reached, closed)
     flags = np.frombuffer(closed, bool)
+    flags[starts] = True
+    neighbours.flood(reached, closed)
     if walls is not None:
         flags &= ~walls
-        flags[reached[:seed_count]] = True
+        flags[starts] = True
     return flags
 
 
@@ -204,21 +200,21 @@ def reordered(graph: Graph, nodes: Iterable[int]) -> Graph:
 
 
 def _index(graph_def: GraphDef, positions: Sequence[int], nodes: Iterable[NodeDef]) -> Graph:
-    names, ops, texts, first_edge = read_columns(nodes)
+    names, ops, texts, input_counts = read_columns(nodes)
     index = dict(zip(names, range(len(names)), strict=True))
     if len(index) < len(names):
         name, times = Counter(names).most_common(1)[0]
         raise VarhideError(f"{times} nodes are named {name!r}; a graph's node names must be unique")
     sources = np.fromiter(map(index.get, texts, repeat(MISSING)), np.intp, len(texts))
     ports = np.zeros(len(texts), np.intp)
-    marked = members(sources == MISSING)  # with a port or as control inputs, or else dangling
-    spellings = {edge: texts[edge] for edge in marked}
-    found, their_ports = [], []
-    for text in spellings.values():
-        name, port = parse_input(text, ())  # none is a node's name
-        found.append(index.get(name, MISSING))
-        their_ports.append(port)
-    sources[marked], ports[marked] = found, their_ports
+    spellings = {}
+    source_of, port_of = sources.data, ports.data  # numpy is slow to set single items
+    for edge in members(sources == MISSING):  # with a port or as control inputs, or else dangling
+        name, port = parse_input(text := texts[edge], ())  # none is a node's name
+        source_of[edge], port_of[edge] = (source := index.get(name, MISSING)), port
+        if source == MISSING or (port != CONTROL and text != format_input(name, port)):
+            spellings[edge] = text
+    first_edge = array("q", accumulate(input_counts, initial=0))
     graph = Graph(graph_def, positions, names, ops, first_edge, sources, ports, spellings)
     graph.index = index
     return graph

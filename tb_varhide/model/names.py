@@ -5,6 +5,8 @@ from __future__ import annotations
 import re
 from collections.abc import Iterable
 
+import numpy as np
+
 _SUFFIX = re.compile(r"(.+)_([0-9]{1,9})", re.DOTALL)
 _SUFFIXES = re.compile(r"(?<=.)(?:_[0-9]+){1,8}$")
 
@@ -53,6 +55,12 @@ def is_within(path: str, scope: str) -> bool:
 
 def join(scope: str, name: str) -> str:
     return f"{scope}/{name}" if scope else name
+
+
+def may_repeat(names: Iterable[str]) -> bool:
+    """False if all differ. Sorting their hashes takes half the time of making a set."""
+    hashes = np.sort(np.fromiter(map(hash, names), np.intp))
+    return bool((hashes[1:] == hashes[:-1]).any())
 
 
 class FreshNames:

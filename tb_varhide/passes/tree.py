@@ -13,6 +13,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 from functools import cached_property
+from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
@@ -21,7 +22,7 @@ from tb_varhide.analysis import Analysis
 from tb_varhide.model.adjacency import Adjacency
 from tb_varhide.model.graph import Flags, Ints
 from tb_varhide.model.modules import Family
-from tb_varhide.model.names import FreshNames, join
+from tb_varhide.model.names import FreshNames, join, may_repeat
 from tb_varhide.model.scopes import ROOT, Scopes
 
 NO_BOX = -1
@@ -154,7 +155,7 @@ class BoxTree(Scopes):
         for node, ending in self._endings.items():
             names[node] = paths[self.of_node[node]] + ending
         taken = set(reserved)
-        if len(taken.union(names)) < len(taken) + len(names):
+        if may_repeat(chain(taken, names)):
             moved = [node for node, place in enumerate(places) if names[node] != place]
             fresh = FreshNames(
                 [*taken, *(place for node, place in enumerate(places) if names[node] == place)]

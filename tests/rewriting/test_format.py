@@ -53,8 +53,8 @@ def test_the_folds_that_were_asked_for_are_kept_for_the_picture():
 @pytest.mark.parametrize("count", [0, 1, 1_000, 1_001, 2_500])
 def test_the_checksum_of_format_1_is_the_same_at_any_size(count):
     names = [f"nœud{number}" for number in range(count)]
-    columns = Columns(names, ["Identity"] * count, names[::-1], list(range(count + 1)))
-    content = struct.pack(f"<{count + 1}q", *columns.first_input)
+    columns = Columns(names, ["Identity"] * count, names[::-1], [1] * count)
+    content = struct.pack(f"<{count + 1}q", *range(count + 1))
     content += "".join("\0".join(texts) + "\n" for texts in columns[:3]).encode()
     assert keys.checksum(columns).decode() == hashlib.sha256(content).hexdigest()[:32]
 

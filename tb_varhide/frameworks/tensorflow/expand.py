@@ -13,7 +13,7 @@ from tb_varhide.errors import VarhideError
 from tb_varhide.frameworks.tensorflow.functions import ARGUMENT, Body, Library
 from tb_varhide.model.expansion import Branch, Call, Expansion
 from tb_varhide.model.graph import MISSING, Graph
-from tb_varhide.model.inputs import CONTROL, format_input
+from tb_varhide.model.inputs import CONTROL
 from tb_varhide.model.names import FreshNames, join, parent
 
 Tensor = tuple[int, int]  # node, port
@@ -182,8 +182,6 @@ class _Expander:
                         spellings[len(tensors)] = top.spellings[edge]
                 elif origin[0] == MISSING:
                     continue
-                elif origin[1]:
-                    spellings[len(tensors)] = format_input(self.names[origin[0]], origin[1])
                 tensors.append(origin)
             first_edge.append(len(tensors))
         sources, ports = np.array(tensors, np.intp).reshape(-1, 2).T
