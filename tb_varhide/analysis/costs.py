@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+import math
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import cached_property
 
 from tb_varhide.analysis import Analysis
@@ -118,11 +119,10 @@ class Costs:
     def _count(self, node: int, once: Callable[[int], int]) -> int | None:
         recording, is_active = self._program.recording, self._analysis.flow.active[node]
         rounds = self._table.rounds(node)
-        if rounds is None or self._one_for_all[self._analysis.scopes.of_node[node]]:
-            return None
-        if is_active and recording.has_stand_in_sizes:
+        if rounds is None or (is_active and recording.has_stand_in_sizes):
             return None
         try:
+            rounds *= math.prod(self._steps(self._analysis.scopes.of_node[node]))
             return rounds * once(node) // (recording.stand_in_batch or 1 if is_active else 1)
         except (Unknown, IndexError, ZeroDivisionError):  # also an op that lacks an input
             return None
@@ -131,7 +131,8 @@ class Costs:
         formula, sizes = self._table.formula(self._graph.ops[node]), self._sizes
         assert formula is not None
         inputs = [SizedTensor(sizes, tensor) for tensor in sizes.inputs(node)]
-        return 2 * formula(Op(self._graph.definition(node), inputs, SizedTensor(sizes, (node, 0))))
+        result = SizedTensor(sizes, (self._table.unpadded(node), 0))
+        return 2 * formula(Op(self._graph.definition(node), inputs, result))
 
     def _bytes(self, node: int) -> int:
         """Of the results that go on. An op that gives nothing, such as an assertion, needs none."""
@@ -140,13 +141,14 @@ class Costs:
 
     @cached_property
     def _counted(self) -> Flags:
-        """Not the dead ops of a library's layer: Keras runs a recurrent cell once more, for its shapes."""
-        analysis, scopes = self._analysis, self._analysis.scopes
+        """Not dead probes: Keras runs a cell once more for its shapes, or a model for its mask."""
+        analysis, scopes, calls = self._analysis, self._analysis.scopes, self._program.calls
         working = scopes.count(analysis.flow.live & analysis.computes)
-        layers = (
-            scope for scope, module in self._program.calls.items() if module.is_layer and working[scope]
-        )
-        flags: Flags = analysis.in_model & (analysis.flow.live | ~scopes.nodes_under(layers))
+        probed = [scope for scope, module in calls.items() if module.is_layer and working[scope]]
+        if self._table.prunes_dead_code:
+            at_work = {module.path for scope, module in calls.items() if working[scope]}
+            probed += [s for s, module in calls.items() if module.path in at_work and not working[s]]
+        flags: Flags = analysis.in_model & (analysis.flow.live | ~scopes.nodes_under(probed))
         return flags
 
     @cached_property
@@ -155,12 +157,19 @@ class Costs:
         failed = self._analysis.failed_scope
         return set() if failed is None else set(members(self._analysis.scopes.nodes_under([failed])))
 
+    def _steps(self, scope: int) -> Iterator[int]:
+        """For each call around it that shows one of its steps: how many there are, by the results' sizes."""
+        scopes = self._analysis.scopes
+        for step in scopes.chain(scope) if self._one_for_all else ():
+            if (wrapper := scopes.parents[step]) in self._one_for_all:
+                whole, part = (sum(map(self._sizes.size, self._results[own])) for own in (wrapper, step))
+                if not whole or whole % part:
+                    raise Unknown
+                yield whole // part
+
     @cached_property
-    def _one_for_all(self) -> list[bool]:
-        """By scope: whether it lies in a call that shows one of many steps."""
-        calls = (scope for scope, module in self._program.calls.items() if module.shows_one_step)
-        flags: list[bool] = self._analysis.scopes.under(calls).tolist()
-        return flags
+    def _one_for_all(self) -> set[int]:
+        return {scope for scope, module in self._program.calls.items() if module.shows_one_step}
 
     @cached_property
     def _flow(self) -> list[tuple[int, int, int]]:

@@ -75,8 +75,8 @@ class Sizes:
     def _from_sources(self, tensor: Tensor, sources: list[Tensor]) -> Fraction | None:
         node, shape = tensor[0], self.shape(tensor) or ()
         op, fixed = self._graph.ops[node], _fixed_part(shape) or 1
-        is_join = op in self._table.joins
-        if op in self._table.resizes or None in map(self._free.get, sources if is_join else sources[:1]):
+        is_join, growth = op in self._table.joins, self._table.growth(node)
+        if growth is None or None in map(self._free.get, sources if is_join else sources[:1]):
             return None
         if not sources:  # an input, noise for each example, or what a loop has stacked
             is_batch = -1 not in shape[1:] or (shape.count(-1) == 1 and self._only_batch_is_free)
@@ -89,7 +89,7 @@ class Sizes:
             if is_join:
                 return Fraction(sum(self.size(own) for own in self.inputs(node) if self.shape(own)), fixed)
             if shape.count(-1) == (self.shape(sources[0]) or ()).count(-1):
-                return self._free[sources[0]]
+                return growth * (self._free[sources[0]] or 0)
             if self._program.kinds.has(node, Kind.APPLY):  # rows of unknown length, by a matrix
                 rows, matrix = self.inputs(node)[:2]
                 return Fraction(self.size(rows) * shape[-1] ** 2, fixed * self.size(matrix))

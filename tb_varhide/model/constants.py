@@ -24,8 +24,14 @@ def constant_text(node: NodeDef) -> str:
     if "value" not in node.attr:
         return "constant"
     tensor = node.attr["value"].tensor
-    text = _values(tensor, _CHIP_VALUES)
+    text = _values_text(tensor, _CHIP_VALUES)
     return text if text and len(text) <= _CHIP_LENGTH else _described(tensor)
+
+
+def few_integers(node: NodeDef) -> list[int]:
+    """Empty unless the node is a small constant of them."""
+    values = _values(node.attr["value"].tensor, _DETAIL_VALUES) if "value" in node.attr else None
+    return [value for value in values or () if isinstance(value, int)]
 
 
 def attr_text(value: AttrValue) -> str:
@@ -50,7 +56,7 @@ def _item(kind: str, item: Any) -> str:
         shape = shape_of(item)
         return "unknown" if shape is None else format_shape(shape)
     if kind == "tensor":
-        values = _values(item, _DETAIL_VALUES)
+        values = _values_text(item, _DETAIL_VALUES)
         return f"{_described(item)}: {values}" if values else _described(item)
     return str(item.name) if kind == "func" else _scalar(item)
 
@@ -65,16 +71,22 @@ def _described(tensor: TensorProto) -> str:
     return f"{dtype_name(tensor.dtype)} {format_shape(shape_of(tensor.tensor_shape) or ())}"
 
 
-def _values(tensor: TensorProto, most: int) -> str:
-    """Empty if there are more than `most`, or they are of an unusual type."""
+def _values_text(tensor: TensorProto, most: int) -> str:
+    if (values := _values(tensor, most)) is None:
+        return ""
+    text = ", ".join(map(_scalar, values))
+    return f"[{text}]" if shape_of(tensor.tensor_shape) else text
+
+
+def _values(tensor: TensorProto, most: int) -> list[Any] | None:
+    """None if there are more than `most`, or they are of an unusual type."""
     shape, dtype = shape_of(tensor.tensor_shape) or (), dtype_name(tensor.dtype)
     size = math.prod(shape)
     if not 0 <= size <= most:
-        return ""
+        return None
     values = [value for field in _VALUE_FIELDS for value in getattr(tensor, field)[:most]]
     if dtype in _PLAIN_DTYPES and len(tensor.tensor_content) == size * np.dtype(dtype).itemsize > 0:
         values = np.frombuffer(tensor.tensor_content, dtype).tolist()
     if size and not values:
-        return ""
-    texts = [_scalar(value) for value in (values + values[-1:] * size)[:size]]  # the last value repeats
-    return f"[{', '.join(texts)}]" if shape else texts[0]
+        return None
+    return (values + values[-1:] * size)[:size]  # the last value repeats

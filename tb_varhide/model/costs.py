@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Callable, Container, Iterable, Sequence
 from dataclasses import dataclass
+from fractions import Fraction
 from typing import Protocol
 
 from tensorboard.compat.proto.node_def_pb2 import NodeDef
@@ -46,8 +47,11 @@ class CostTable:
     reshapes: Container[str] = ()  # they keep the number of elements, and need no memory
     views: Container[str] = ()  # these need none either
     joins: Container[str] = ()  # their result has the elements of all their inputs
-    resizes: Container[str] = ()  # they may change a free size in some other way
+    # By what any other node multiplies a free size. None if that cannot be told, as for `Tile`.
+    growth: Callable[[int], Fraction | None] = lambda node: Fraction(1)
+    unpadded: Callable[[int], int] = lambda node: node  # the node that has this one's result, without padding
     rounds: Callable[[int], int | None] = lambda node: 1  # how often the loops around a node run it
+    prunes_dead_code: bool = False  # a call that leads nowhere is never run
 
 
 def unknown(op: Op) -> int:

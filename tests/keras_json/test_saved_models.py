@@ -258,6 +258,42 @@ def test_a_saved_models_moving_statistics_are_drawn_as_state(keras, tmp_path):
     assert chips.items() >= expected.items()
 
 
+LAST_LAYERS = [
+    ((9, 8, 3), "Conv2D", {"filters": 2, "kernel_size": (3, 2), "data_format": "channels_first"}),
+    ((9, 8, 3), "DepthwiseConv2D", {"kernel_size": 3, "strides": 2, "depth_multiplier": 2}),
+    ((9, None, 3), "SeparableConv2D", {"filters": 5, "kernel_size": 2, "padding": "same"}),
+    ((9, 8, 3), "MaxPooling2D", {"pool_size": 3, "strides": 2, "padding": "same"}),
+    ((9, 8), "AveragePooling1D", {"pool_size": 2, "data_format": "channels_first"}),
+    ((9, 8, 3), "GlobalMaxPooling2D", {"keepdims": True}),
+    ((9, 8, 3), "GlobalAveragePooling2D", {"data_format": "channels_first"}),
+    ((9, 8, 3), "Flatten", {}),
+    ((9, 8), "Reshape", {"target_shape": (3, 24)}),
+    ((9,), "Embedding", {"input_dim": 5, "output_dim": 4}),
+    ((9, 8), "Dense", {"units": 2}),
+    ((9, 8), "LSTM", {"units": 2}),
+    ((None, 8), "GRU", {"units": 2, "return_sequences": True}),
+    ((9, 8), "BatchNormalization", {}),
+    ((9, 8), "SpatialDropout1D", {"rate": 0.5}),
+    ((9, 8), "Add", {}),
+    ((9, 8), "Concatenate", {}),
+]
+
+
+@pytest.mark.parametrize(("given", "kind", "options"), LAST_LAYERS, ids=[own[1] for own in LAST_LAYERS])
+def test_an_output_has_the_shape_that_keras_gives_it(keras, tmp_path, given, kind, options):
+    x, layer = keras.Input(given), getattr(keras.layers, kind)(**options)
+    model = keras.Model(x, layer([x, x] if kind in ("Add", "Concatenate") else x))
+    totals = tb_varhide.inspect(saved(model, tmp_path / "model.json")).to_json()["totals"]
+    assert totals["output_shapes"] == [list(model.output.shape)]
+
+
+def test_a_wrapped_layer_gets_no_shape_from_all_the_steps(keras, tmp_path):
+    model = keras.Sequential([keras.Input((5, 4, 3)), keras.layers.TimeDistributed(keras.layers.Flatten())])
+    assert (
+        tb_varhide.inspect(saved(model, tmp_path / "model.json")).to_json()["totals"]["output_shapes"] is None
+    )
+
+
 @pytest.mark.parametrize(
     "options",
     [{}, {"strides": 2}, {"strides": (2, 3), "padding": "same"}, {"dilation_rate": 2}],

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from fractions import Fraction
 from functools import cache
 
 from tb_varhide.frameworks.jax import ops
@@ -25,12 +26,18 @@ def cost_table(program: Program) -> CostTable:
         length = _number(text_attr(graph.definition(loops[scope]), "length"))
         return None if length is None else outer * length
 
+    def growth(node: int) -> Fraction | None:
+        may_resize = (
+            graph.ops[node] in _RESIZES and ops.KEEPS_FREE_SIZES_ATTR not in graph.definition(node).attr
+        )
+        return None if may_resize else Fraction(1)
+
     return CostTable(
         _FORMULAS.get,
         reshapes={"reshape", "squeeze"},
         views={"broadcast_in_dim", "transpose"},
         joins={"concatenate"},
-        resizes=_RESIZES,
+        growth=growth,
         rounds=lambda node: rounds_in(scopes.of_node[node]),
     )
 

@@ -19,6 +19,7 @@ TRANSPOSED_ATTR = "transposed"
 # On a product: its multiply-adds for each element of its result, or of a transposed convolution's input.
 TERMS_PER_RESULT_ATTR = "terms_per_result"
 TERMS_PER_INPUT_ATTR = "terms_per_input"
+KEEPS_FREE_SIZES_ATTR = "keeps_free_sizes"  # on a `pad` that leaves the batch alone
 
 # No gradient passes back through these. Rounding and comparing are left out: a jaxpr does not show whether
 # a `custom_vjp` gives them a derivative.

@@ -2,19 +2,23 @@
 
 from __future__ import annotations
 
+import math
 import re
-from functools import cache
+from fractions import Fraction
+from functools import cache, partial
 
+from tb_varhide.model.constants import few_integers
 from tb_varhide.model.costs import CostTable, Formula, Op, Unknown, einsum, unknown
 from tb_varhide.model.expansion import Expansion
-from tb_varhide.model.graph import spread
+from tb_varhide.model.graph import Graph, spread, walk
 from tb_varhide.model.tensors import output_shape, text_attr
 
 _RESHAPES = frozenset({"Reshape", "Squeeze", "ExpandDims"})
 _JOINS = frozenset({"ConcatV2", "Concat", "Pack"})
+_TO_BATCH, _FROM_BATCH = "SpaceToBatchND", "BatchToSpaceND"
 _RESIZES = frozenset(
-    {"Tile", "Where", "Unique", "UniqueV2", "Range", "DynamicPartition", "SpaceToBatchND"}
-    | {"BatchToSpaceND", "CropAndResize", "NonMaxSuppressionV3", "NonMaxSuppressionV4", "ExtractImagePatches"}
+    {"Tile", "Where", "Unique", "UniqueV2", "Range", "DynamicPartition"}
+    | {"CropAndResize", "NonMaxSuppressionV3", "NonMaxSuppressionV4", "ExtractImagePatches"}
 )
 
 
@@ -34,7 +38,37 @@ def cost_table(expansion: Expansion) -> CostTable:
     def rounds(node: int) -> int | None:
         return None if in_frame[node] else rounds_of(expansion.caller.get(node))
 
-    return CostTable(_formula, _RESHAPES, joins=_JOINS, resizes=_RESIZES, rounds=rounds)
+    growth, unpadded = partial(_growth, graph), partial(_unpadded, graph)
+    return CostTable(
+        _formula,
+        _RESHAPES,
+        joins=_JOINS,
+        growth=growth,
+        unpadded=unpadded,
+        rounds=rounds,
+        prunes_dead_code=True,
+    )
+
+
+def _growth(graph: Graph, node: int) -> Fraction | None:
+    """A dilated convolution is a plain one between two ops that move blocks into the batch and back."""
+    op = graph.ops[node]
+    if op not in (_TO_BATCH, _FROM_BATCH):
+        return None if op in _RESIZES else Fraction(1)
+    blocks = [size for source in graph.inputs[node][1:2] for size in few_integers(graph.definition(source))]
+    if min(blocks, default=0) < 1:
+        return None
+    return Fraction(math.prod(blocks)) if op == _TO_BATCH else Fraction(1, math.prod(blocks))
+
+
+def _unpadded(graph: Graph, node: int) -> int:
+    """Those blocks are padded to one size, and the padding is cut off when they are joined."""
+
+    def onward(source: int) -> list[int]:
+        return [taker for taker in graph.consumers[source] if graph.ops[taker] in ("Squeeze", _FROM_BATCH)]
+
+    joins = (later for later in walk(node, onward) if graph.ops[later] == _FROM_BATCH)
+    return next(joins, node) if "Conv" in graph.ops[node] else node
 
 
 def _length_of_scan(expansion: Expansion, loop: int) -> int | None:

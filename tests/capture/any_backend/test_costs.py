@@ -24,13 +24,24 @@ def sequences(layers):
     ]
 
 
+def waves(layers):
+    """Fifteen steps do not divide into the blocks in which TensorFlow runs a dilated convolution."""
+    return [15, 4], [
+        (layers.Conv1D(8, 3, padding="causal", dilation_rate=2), 15 * 8 * 3 * 4),
+        (layers.MaxPooling1D(), 0),
+        (layers.SeparableConv1D(6, 3), 5 * 8 * (3 + 6)),
+        (layers.GlobalAveragePooling1D(), 0),
+        (layers.Dense(3), 6 * 3),
+    ]
+
+
 def module(facts, name):
     (found,) = [own for own in facts["modules"] if own["name"].rpartition("/")[2] == name]
     return found
 
 
 @pytest.mark.parametrize("batch", [None, 3])
-@pytest.mark.parametrize("make", [convolutions, sequences])
+@pytest.mark.parametrize("make", [convolutions, sequences, waves])
 def test_the_flops_of_each_layer(keras, make, batch, tmp_path):
     shape, counted = make(keras.layers)
     model = keras.Sequential([keras.Input(shape, batch_size=batch), *(layer for layer, _ in counted)])
@@ -40,7 +51,7 @@ def test_the_flops_of_each_layer(keras, make, batch, tmp_path):
     assert facts["totals"]["flops"] == sum(expected.values())
     assert facts["totals"]["output_shapes"] == [[batch, counted[-1][0].units]]
     model.save(tmp_path / "model.keras")
-    assert report(tmp_path / "model.keras")["totals"]["flops"] in (sum(expected.values()), None)
+    assert report(tmp_path / "model.keras")["totals"]["flops"] == sum(expected.values())
 
 
 def test_attention_and_two_calls(keras):
@@ -65,6 +76,9 @@ def test_a_free_length_gives_no_count(keras):
     assert (report(model)["totals"]["flops"], report(model)["totals"]["activation_bytes"]) == (None, None)
 
 
-def test_steps_that_are_shown_once_give_no_low_count(keras):
-    model = keras.Sequential([keras.Input([5, 4]), keras.layers.TimeDistributed(keras.layers.Dense(3))])
-    assert report(model)["totals"]["flops"] in (None, 2 * 5 * 4 * 3)
+def test_a_step_that_is_shown_once_counts_for_all(keras):
+    layers = keras.layers
+    frame = keras.Sequential([layers.Conv2D(2, 3), layers.Flatten()])
+    steps = [layers.TimeDistributed(frame), layers.TimeDistributed(layers.Dense(3)), layers.Dense(1)]
+    model = keras.Sequential([keras.Input([5, 4, 4, 1]), *steps])
+    assert report(model)["totals"]["flops"] == 2 * 5 * (2 * 2 * 2 * 9 + 8 * 3 + 3)

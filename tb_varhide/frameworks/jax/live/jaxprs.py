@@ -305,6 +305,10 @@ def _terms(equation: Any) -> dict[str, Any]:
         if set(parameters["lhs_dilation"]) - {1}:
             return {ops.TERMS_PER_INPUT_ATTR: kernel.size // kernel.shape[inputs]}
         return {ops.TERMS_PER_RESULT_ATTR: kernel.size // kernel.shape[outputs]}
+    if op == "pad":
+        axes = zip(equation.invars[0].aval.shape, parameters["padding_config"], strict=True)
+        if all(isinstance(size, int) or not any(padding) for size, padding in axes):
+            return {ops.KEEPS_FREE_SIZES_ATTR: True}
     return {}
 
 

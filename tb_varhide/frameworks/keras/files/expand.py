@@ -11,11 +11,11 @@ from tb_varhide import limits
 from tb_varhide.errors import VarhideError
 from tb_varhide.frameworks.builder import Node, Scope, Value
 from tb_varhide.frameworks.keras.files.calls import Shape, Tensor, flatten, map_tensors, tensors_in
-from tb_varhide.frameworks.keras.files.convolutions import convolved_shape
 from tb_varhide.frameworks.keras.files.document import malformed, quoted
 from tb_varhide.frameworks.keras.files.layer_graph import LayerGraph
 from tb_varhide.frameworks.keras.files.layers import Form, Layer
 from tb_varhide.frameworks.keras.files.names import CallScopes
+from tb_varhide.frameworks.keras.files.shapes import first_output_shape
 from tb_varhide.frameworks.keras.files.wiring import CallKey, Wiring
 from tb_varhide.model.names import join
 from tb_varhide.model.stored import ModelGraph
@@ -84,10 +84,7 @@ class _Expansion:
                 shapes_hold &= self._fits(feed.first, layer.input_shape)
                 if shapes_hold:
                     self._note_built_shape(layer, feed.first)
-                given_first = _outputs(feed.first)[:1]
                 feed = _Feed(self._call(layer, calls.next(layer.name), feed, b"", shapes_hold), [])
-                for before, after in zip(given_first, _outputs(feed.first), strict=False):
-                    self.graph.set_shape(after, convolved_shape(layer, self.graph.shape(before)))
         return feed.first
 
     def _run_both_ways(self, wrapper: Layer, calls: CallScopes, feed: _Feed) -> list[Any]:
@@ -141,7 +138,11 @@ class _Expansion:
         self._edges += len(inputs) + 1
         _check_cost(self._edges)
         if layer.form is Form.LEAF:
-            return _AllOutputs(self.graph.add_node(scope, layer, inputs, constants))
+            node = self.graph.add_node(scope, layer, inputs, constants)
+            if shapes_hold:  # not within a wrapper, which hands on one step of what it is given
+                given = [self.graph.shape(value) for value in _outputs(feed.first)]
+                self.graph.set_shape(Value(node), first_output_shape(layer, given))
+            return _AllOutputs(node)
         return self.run_model(layer, scope, feed, shapes_hold)
 
     def _add_input(self, scope: Scope, layer: Layer) -> Value:
