@@ -70,6 +70,16 @@ test("a copy stands beside its source, and its arrow adds no rank", async () => 
   assert.ok(picture.arrows.at(-1)?.labelRect);
 });
 
+test("a box beside a tall frame stays near its top, and a copy's arrow between them is level", async () => {
+  const names = "a b c d e f g h".split(" ").map((name) => `tall/${name}`);
+  const all = [box("x"), box("tall", { open: true }), ...names.map((name) => box(name)), box("short")];
+  const copy = arrow("tall", "short", { kind: "copy" });
+  const picture = await draw(view(all, [...chain("x", ...names), arrow("x", "short"), copy]));
+  assert.ok(middleOf(picture, "short").y < middleOf(picture, "tall/b").y);
+  const heights = picture.arrows.at(-1)?.route.points.map(({ y }) => y);
+  assert.deepEqual([...new Set(heights)], [middleOf(picture, "short").y]);
+});
+
 test("every arrow of a chain keeps its label, and labels do not cover each other", async () => {
   const labelled = chain("a", "b", "c").map((plain) => ({ ...plain, label: "?x64" }));
   assert.ok((await draw(view(boxes("a b c"), labelled))).arrows.every(({ labelRect }) => labelRect));

@@ -17,6 +17,8 @@ const CORNER = 22;
 // Arrows of different kinds meet a box apart, by these shares of its corner.
 const SHIFTS: Record<Leg["role"], number> = { data: 0, variable: 0.4, control: -0.4, copy: 0.8 };
 const STRAIGHT = 2;
+// A box is centred in its band, but beside a tall frame it stays near the top, where the first screen shows it.
+const MOST_INSET = 40;
 // A gap grows with the widest turn in it, or a broad fan would be one flat smear.
 const SLOPE = { least: 1 / 7, mostAdded: 60 };
 
@@ -77,7 +79,7 @@ export function stack(level: Level, layering: Layering, across: number[]): Place
     const rank = at(ranks, member);
     return {
       x: at(across, member) - width / 2,
-      y: at(tops, rank) + (at(depths, rank) - height) / 2,
+      y: at(tops, rank) + Math.min((at(depths, rank) - height) / 2, MOST_INSET),
       width,
       height,
     };
@@ -86,8 +88,11 @@ export function stack(level: Level, layering: Layering, across: number[]): Place
   const routes = legs.map((leg, index): Route => {
     const [from, to, own] = [at(rects, leg.tail.member), at(rects, leg.head.member), at(turns, index)];
     if (isLevel(leg, ranks)) {
-      const line = union([from, to].map((rect) => ({ ...centre(rect), width: 0, height: 0 })));
-      if (rects.filter((rect) => overlap(rect, line)).length <= 2) return directRoute(from, to, "right");
+      const { y } = centre(from.height < to.height ? from : to);
+      const line = union([from, to].map((rect) => ({ x: centre(rect).x, y, width: 0, height: 0 })));
+      if (rects.filter((rect) => overlap(rect, line)).length <= 2) {
+        return directRoute({ ...from, y, height: 0 }, { ...to, y, height: 0 }, "right");
+      }
     }
     const points: Point[] = [{ x: at(own, 0).from.x, y: from.y + (isLevel(leg, ranks) ? 0 : from.height) }];
     const lineTo = (point: Point) => points.push(at(points, points.length - 1), point, point);
