@@ -48,6 +48,7 @@ _NAMES = {
     "heads": ("num_heads", "num_attention_heads", "n_heads", "num_query_heads"),
     "rows": ("input_dim", "num_embeddings", "vocab_size"),
     "columns": ("output_dim", "embedding_dim", "embed_dim"),
+    "experts": ("num_experts", "num_local_experts", "n_routed_experts"),
     "rate": ("rate", "p", "drop_prob"),
 }
 
@@ -84,6 +85,8 @@ def _gist(family: Family | None, every: Mapping[str, str]) -> Iterator[str]:
         yield own["rows"] and own["columns"] and f"{own['rows']}{_TIMES}{own['columns']}"
     elif family == "dropout":
         yield own["rate"]
+    elif family is None and own["experts"]:
+        yield f"top {every['top_k']} of {own['experts']}" if "top_k" in every else f"{own['experts']} experts"
     if family in ("convolution", "dense", "activation") and every.get("activation") != "linear":
         yield every.get("activation", "")
 

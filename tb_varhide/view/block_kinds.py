@@ -71,7 +71,7 @@ class BlockKinds:
     def _kind(self, entry: Entry) -> BlockKind:
         weighted = [inner for inner in self._groups.entries(entry) if self._part(inner).has_weights]
         layers = Counter(self._class(inner) for inner in weighted if self._is_layer(inner))
-        blocks = frozenset(self._class(inner) for inner in weighted if not self._is_layer(inner))
+        blocks = frozenset[Hashable]().union(*(self._classes(e) for e in weighted if not self._is_layer(e)))
         stated = self._picture.stated(entry) if isinstance(entry, int) else None
         return BlockKind(
             stated.class_name if stated else None, self.holds_calls(entry), frozenset(layers.items()), blocks
@@ -89,6 +89,11 @@ class BlockKinds:
             part = part.members[0]
         stated = None if part.members else self._picture.stated(part.box)
         return (stated and stated.class_name) or family_of(part.name)
+
+    def _classes(self, block: Entry) -> frozenset[Hashable]:
+        """Its own; or if it only pairs other blocks, as Swin's plain and shifted one, theirs."""
+        kind = None if (own := self._class(block)) else self.of(block)
+        return kind.blocks if kind and not kind.layers else frozenset([own])
 
     def _holds_several(self, scope: int) -> bool:
         """A loop around one cell is one recurrent layer."""

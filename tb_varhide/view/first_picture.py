@@ -196,7 +196,8 @@ class _Figure:
             while part.kind == "row":
                 part = part.members[0]
             name = family_of(part.name)
-            # A block of a stage may be named as the stage is, and a call has no name of its own.
-            is_same = place.role[-1:] == (name,) or (outer != ROOT and self._kinds.holds_calls(outer))
+            # A block of a stage may be named as the stage is, or not at all, as a call is not.
+            is_call = outer != ROOT and self._kinds.holds_calls(outer)
+            is_same = not name or place.role[-1:] == (name,) or is_call
             role = place.role if is_same else (*place.role, name)
             self._closed[entry] = _Place(role, place.depth + 1, place.times)

@@ -10,6 +10,7 @@ from tb_varhide.model.graph import Flags, members, spread
 from tb_varhide.model.inputs import parse_input
 from tb_varhide.model.kinds import Kind
 from tb_varhide.model.names import has_default_name, leaf
+from tb_varhide.model.purposes import Purpose, purpose_of
 from tb_varhide.passes.draft import Draft
 
 _MOST_GATHERED = 32  # a list of more tensors is a box, which bounds the arrows that pass through lists
@@ -70,6 +71,7 @@ def _arithmetic(draft: Draft) -> Flags:
     graph, analysis = draft.graph, draft.analysis
     sources = ~taking(graph, ~graph.flags()) & ~draft.of_kind(Kind.CONSTANT | Kind.WAIT)
     sources |= draft.of_kind(Kind.INPUT | Kind.RANDOM | Kind.DATASET | Kind.OPAQUE | Kind.LAYER)
+    sources &= ~_with_purpose(draft, Purpose.TO_PYTHON)  # as real as what it takes
     # The analysis has followed data and weights already, and the training ops are gone.
     flow = analysis.flow
     known = (flow.active | flow.weighted | flow.gradient | (analysis.roles != Role.FORWARD))[: len(graph)]
@@ -79,6 +81,11 @@ def _arithmetic(draft: Draft) -> Flags:
     if not (real & ~draft.removed & ~analysis.program.is_carrier[: len(graph)]).any():
         return graph.flags()
     return ~real & ~draft.of_kind(Kind.WAIT)
+
+
+def _with_purpose(draft: Draft, *purposes: Purpose) -> Flags:
+    graph = draft.graph
+    return graph.flags(graph.with_op(op for op in graph.by_op if purpose_of(op) in purposes))
 
 
 def _probes(draft: Draft) -> Flags:
@@ -91,9 +98,11 @@ def _probes(draft: Draft) -> Flags:
 
 
 def _endings(draft: Draft, kept: Flags) -> Flags:
-    """Ops that hand a value on to nothing, or wait for others to no end."""
-    graph = draft.graph
-    passes = draft.of_kind(Kind.PASS | Kind.OUTPUT) & ~draft.analysis.program.is_carrier[: len(graph)]
+    """Ops that hand a value or a view of it on to nothing, or wait for others to no end."""
+    graph, analysis = draft.graph, draft.analysis
+    views = _with_purpose(draft, Purpose.SLICE, Purpose.RESHAPE) & ~analysis.flow.live[: len(graph)]
+    views &= ~draft.of_kind(Kind.APPLY | Kind.LAYER) & ~taking(graph, analysis.program.is_carrier)
+    passes = (draft.of_kind(Kind.PASS | Kind.OUTPUT) | views) & ~analysis.program.is_carrier[: len(graph)]
     passes &= taking(graph, ~graph.flags())
     needed = spread(members((~passes | kept) & ~draft.removed & taking(graph, passes)), graph.inputs, ~passes)
     awaited = graph.flags(

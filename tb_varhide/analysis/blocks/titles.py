@@ -15,6 +15,7 @@ from tb_varhide.model.names import has_default_name, stem
 from tb_varhide.model.purposes import Purpose, purpose_of
 from tb_varhide.model.recording import ModuleFacts
 
+_TOLD_BY_PURPOSE = (Purpose.TO_PYTHON, Purpose.SLICE, Purpose.CAST, Purpose.DROPOUT)
 _INDEX = re.compile(r"\d[\d._]*")
 
 
@@ -32,11 +33,11 @@ class Titles:
         return self._of_block(group) if group.kind == "block" and name == self._names.span(group) else name
 
     def of_op(self, op: Part) -> str | None:
-        """A sign for an op that joins two activations, and words for one that hands a value to Python."""
+        """A sign for an op that joins two activations, and a word for one whose own tells little."""
         purpose = purpose_of(self._names.class_of(op))
         is_join = len({wire.tail for wire in op.takes}) > 1 and not (op.has_weights or op.is_aside)
         has_sign = purpose in (Purpose.ADD, Purpose.MULTIPLY) and not self._names.is_named(op)
-        is_titled = (is_join and has_sign) or purpose == Purpose.TO_PYTHON
+        is_titled = (is_join and has_sign) or (purpose in _TOLD_BY_PURPOSE and not self._names.is_named(op))
         return purpose.value if purpose and is_titled else None
 
     def _of_repeats(self, group: Part) -> str:

@@ -1,11 +1,16 @@
 """Models that we did not write, built from small configs."""
 
+from types import SimpleNamespace
+
 import pytest
 import torch
 import transformers as hf
 
 import tb_varhide
+from tb_varhide.sources import open_source
+from tb_varhide.view import ViewState
 from tests.stacks.pytorch.nets import Net, calls, findings, report, shared
+from tests.support.views import viewer_of
 
 TOKENS = {"input_ids": torch.ones(1, 5, dtype=torch.long)}
 SIZES = {"num_hidden_layers": 3, "num_attention_heads": 2, "hidden_size": 8, "vocab_size": 50}
@@ -59,6 +64,54 @@ def test_live_and_logged(name, add_graph):
 def test_the_ops_between_the_projections_are_drawn_as_attention():
     make, inputs, _ = MODELS["gpt2"]
     assert ">attention<" in tb_varhide.draw(make().eval(), example_inputs=inputs).svg
+
+
+def drawn(model, inputs, logdir):
+    tb_varhide.log_model(model.eval(), logdir, inputs)
+    source = open_source(logdir)
+    return viewer_of(source.graphs(source.runs()[0])[0].load()).view(ViewState()).boxes
+
+
+@pytest.mark.parametrize("window", [3, 64])
+def test_a_cache_with_a_sliding_window_is_not_drawn(window, tmp_path):
+    sizes = {**SIZES, "num_hidden_layers": 4, "num_key_value_heads": 1, "head_dim": 4, "intermediate_size": 8}
+    boxes = drawn(hf.Gemma2ForCausalLM(hf.Gemma2Config(**sizes, sliding_window=window)), TOKENS, tmp_path)
+    assert [box.label for box in boxes if box.kind == "output"] == ["logits"]
+    assert [box.repeats for box in boxes if box.repeats] == [4]
+
+
+def test_a_half_of_the_features_in_an_object_stays_an_output(tmp_path):
+    def forward(self, x):
+        both = self.head(x)
+        return SimpleNamespace(mean=both[:, :2], scale=both[:, 2:].exp())
+
+    boxes = drawn(Net(forward, head=torch.nn.Linear(3, 4)), torch.ones(1, 3), tmp_path)
+    assert sorted(box.label for box in boxes if box.kind == "output") == ["mean", "scale"]
+
+
+def test_a_test_of_a_constant_and_a_slice_that_leads_nowhere_are_not_drawn(tmp_path):
+    def forward(self, x):
+        hidden = self.first(x)
+        assert torch.ones(2).sum() == 2 and hidden[:, -1].dim() == 1
+        return self.last(hidden[:, :2])
+
+    net = Net(forward, first=torch.nn.Linear(3, 4), last=torch.nn.Linear(2, 1))
+    labels = [
+        box.label for box in drawn(net, torch.ones(1, 3), tmp_path) if box.kind not in ("input", "output")
+    ]
+    assert labels == ["first", "slice", "last"]
+
+
+def test_blocks_that_come_in_pairs_open_once(tmp_path):
+    config = hf.SwinConfig(image_size=64, patch_size=2, embed_dim=6, window_size=4)
+    boxes = drawn(hf.SwinModel(config), torch.ones(1, 3, 64, 64), tmp_path)
+    assert [box.op for box in boxes if box.open].count("SwinLayer") == 1
+
+
+def test_experts_and_their_router_say_how_many_there_are(tmp_path):
+    config = hf.MixtralConfig(**SIZES, intermediate_size=8, num_key_value_heads=1, num_local_experts=5)
+    gists = {box.gist for box in drawn(hf.MixtralForCausalLM(config), TOKENS, tmp_path)}
+    assert gists >= {"5 experts", "top 2 of 5"}
 
 
 def test_a_llama_of_seven_billion_parameters_needs_no_memory():

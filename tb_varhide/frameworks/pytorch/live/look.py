@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
+from functools import cached_property
 from typing import Any
 
 import torch
 from torch import nn
 
 from tb_varhide.errors import VarhideError
-from tb_varhide.frameworks.builder import Value
+from tb_varhide.frameworks.builder import Node, Value
 from tb_varhide.frameworks.live.holders import Holder
 from tb_varhide.frameworks.live.nests import ObjectNest
 from tb_varhide.frameworks.live.subjects import derives_from
@@ -23,6 +24,7 @@ from tb_varhide.frameworks.pytorch.live.modes import Arguments, Keywords
 from tb_varhide.frameworks.pytorch.live.module_tracer import ModuleTracer
 from tb_varhide.frameworks.pytorch.live.tensors import shape_of
 from tb_varhide.frameworks.pytorch.live.variables import SHARDED
+from tb_varhide.model.kinds import Kind
 
 NEST = ObjectNest(torch.Tensor)
 
@@ -55,16 +57,30 @@ class LookTracer(ModuleTracer):
             outputs = list(map(self._output, self.calls.output_names, results))
             self.variables.note_new_buffers()
             for value in self.values.loose_ends():
-                if not value.node.is_consumed:
+                if not (value.node.is_consumed or self._is_window_on_used(value.node)):
                     self.tape.add(ops.OUTPUT, [value], [], value.node.scope, "kept")
         return self.finish_calls(self.outer_calls, outputs)
 
     def _output(self, name: str, tensor: torch.Tensor) -> Value:
-        """What a cache holds was used on the way. A node for it would add an output to every layer."""
+        """A node for what a cache holds would add an output to every layer.
+
+        A cache holds what was used on the way, a sliding window of that, or a constant.
+        """
         value = self.values.of(tensor)
-        if value.node.is_consumed and id(tensor) not in self._plain_results:
-            return value
+        if id(tensor) not in self._plain_results:
+            if value.node.is_consumed or not value.node.inputs:
+                return value
+            if self._is_window_on_used(value.node):
+                return value.node.inputs[0]
         return Value(self.tape.note(ops.OUTPUT, [value], [shape_of(tensor)], name))
+
+    def _is_window_on_used(self, node: Node) -> bool:
+        return _is_window(node) and node.inputs[0].node in self._used
+
+    @cached_property
+    def _used(self) -> set[Node]:
+        """Once the model has run: the nodes whose result went on, and not just into a cache."""
+        return {value.node for node in self.tape.nodes if node.is_consumed for value in node.inputs}
 
     def take_stock(self) -> None:
         holders = self.calls.holders
@@ -103,6 +119,15 @@ class LookTracer(ModuleTracer):
         return {
             "_".join(k if k and k[0].isidentifier() else ("output", *k)): tensor for k, tensor, _ in leaves
         }
+
+
+def _is_window(node: Node) -> bool:
+    """`keys[:, -window:]` keeps the features, unlike `mean = both[:, :width]`."""
+    if Kind.SLICE not in ops.kind_of(node.op):
+        return False
+    source, port = node.inputs[0]
+    widths = [shape[-1:] for shape in (*node.shapes[:1], *source.shapes[port : port + 1]) if shape]
+    return len(widths) == 2 and widths[0] == widths[1]
 
 
 def refuse_what_cannot_be_put_back(module: nn.Module) -> None:
