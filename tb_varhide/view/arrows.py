@@ -71,5 +71,7 @@ def mark_hubs(arrows: list[Arrow]) -> None:
 def _shape_label(picture: Picture, edges: Edges, edge: int) -> str:
     if edges.bridged[edge]:
         return ""  # the hidden ops may have changed it
+    if picture.analysis.failed_scope is not None and picture.nodes[edges.heads[edge]] in picture.outputs:
+        return ""  # it is the shape of what the failing layer took
     definition = picture.graph.definition(picture.nodes[edges.tails[edge]])
     return shape_text(output_shape(definition, int(edges.ports[edge])))

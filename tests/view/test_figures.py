@@ -146,6 +146,19 @@ def test_ops_are_named_for_those_that_do_the_work(ops, title):
     assert work_of(ops.split()) == title
 
 
+@pytest.mark.parametrize(
+    ("name", "op", "title"),
+    [
+        ("Softmax_3", "Softmax", "Softmax"),
+        ("strided_slice", "StridedSlice", "slice"),
+        ("top_5", "Softmax", "top_5"),
+    ],
+)
+def test_a_lone_op_keeps_its_name_only_if_its_author_gave_it(name, op, title):
+    view = viewer_of(sketch(f"x Placeholder\n{name} {op} x")).view(ViewState())
+    assert boxes(view)[name].label == title
+
+
 def test_a_softmax_before_a_product_is_no_attention():
     assert is_attention(["bmm", "softmax"]) and not is_attention(["softmax", "bmm"])
 

@@ -15,7 +15,8 @@ from tb_varhide.model.names import has_default_name, stem
 from tb_varhide.model.purposes import Purpose, purpose_of
 from tb_varhide.model.recording import ModuleFacts
 
-_TOLD_BY_PURPOSE = (Purpose.TO_PYTHON, Purpose.SLICE, Purpose.CAST, Purpose.DROPOUT)
+_TOLD_BY_PURPOSE = (Purpose.TO_PYTHON, Purpose.SLICE, Purpose.CAST, Purpose.CONCAT)
+_SIGNS = (Purpose.ADD, Purpose.MULTIPLY)
 _INDEX = re.compile(r"\d[\d._]*")
 
 
@@ -33,12 +34,14 @@ class Titles:
         return self._of_block(group) if group.kind == "block" and name == self._names.span(group) else name
 
     def of_op(self, op: Part) -> str | None:
-        """A sign for an op that joins two activations, and a word for one whose own tells little."""
+        """For an op that its author did not name: `+` for a sum of activations, `view` for `view_3`."""
+        if self._names.is_named(op):
+            return None
         purpose = purpose_of(self._names.class_of(op))
         is_join = len({wire.tail for wire in op.takes}) > 1 and not (op.has_weights or op.is_aside)
-        has_sign = purpose in (Purpose.ADD, Purpose.MULTIPLY) and not self._names.is_named(op)
-        is_titled = (is_join and has_sign) or (purpose in _TOLD_BY_PURPOSE and not self._names.is_named(op))
-        return purpose.value if purpose and is_titled else None
+        if purpose and purpose in _TOLD_BY_PURPOSE + (_SIGNS if is_join else ()):
+            return purpose.value
+        return stem(op.name) if self._has_default_name(op) and stem(op.name) != op.name else None
 
     def _of_repeats(self, group: Part) -> str:
         """`layers.0 … layers.11`, but `dense` for `dense … dense_11`."""

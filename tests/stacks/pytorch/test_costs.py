@@ -118,6 +118,7 @@ def test_a_failing_model_is_drawn_up_to_the_failure():
         drawn = tb_varhide.draw(model, None, ROWS, partial=True).svg
     assert all(word in drawn for word in ("widen", "decide", ">fails<"))
     assert "FLOPs" not in drawn
+    assert drawn.count("x6") == 1  # on `widen`, and on no arrow out of `decide`
 
 
 def test_the_printed_costs_name_a_layer_and_not_its_observers():
