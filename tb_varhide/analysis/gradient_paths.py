@@ -11,6 +11,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
+import numpy as np
+
 from tb_varhide.analysis import Analysis
 from tb_varhide.analysis.flow import feeding, giving
 from tb_varhide.model.adjacency import Adjacency
@@ -126,8 +128,8 @@ class GradientPaths:
         found: dict[int, Obstacle] = {}
         for start, obstacle in self._suspects():
             if not closed[start]:
-                closed[start], behind = 1, [start]
-                back.flood(behind, closed)
+                closed[start] = 1
+                behind = back.flood(np.array([start]), closed).tolist()
                 found |= dict.fromkeys(behind, obstacle or self._dead_end(start))
         return found
 

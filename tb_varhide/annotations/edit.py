@@ -18,6 +18,7 @@ from tb_varhide.model.inputs import CONTROL, are_plain_names, format_input
 from tb_varhide.passes.draft import Draft
 
 _COLOCATION = b"loc:@"
+_ORIGINAL_CLASS = keys.ORIGINAL_ATTRS["_class"]
 _READ_ONLY = "_read_only_resource_inputs"
 
 
@@ -57,22 +58,23 @@ class NodeEditor:
 
     def _follow_renames(self, out: GraphDef, positions: list[int], renamed: Flags, follows: Flags) -> None:
         """Nearly every node runs this, so it is flat. Setting an item costs a third of setting a slice."""
-        definitions, texts, first_edge = out.node, self.texts, self.graph.first_edge
-        old_names, new_names, original_name = self.graph.names, self.draft.names, keys.ORIGINAL_NAME
-        is_renamed, does_follow = renamed.tolist(), follows.tolist()
-        for node in members(~self.draft.removed[: len(self.graph.positions)]):
-            definition = definitions[positions[node]]
+        graph, texts, original_name = self.graph, self.texts, keys.ORIGINAL_NAME
+        definitions = map(out.node.__getitem__, positions[: len(graph.positions)])
+        counts = np.where(follows, graph.input_counts, 0).tolist()  # of the inputs to set
+        columns = (definitions, graph.first_edge, counts, renamed.tolist(), graph.names, self.draft.names)
+        rows = compress(zip(*columns, strict=False), (~self.draft.removed).tolist())
+        for definition, first, count, is_renamed, old_name, name in rows:
+            if count == 1:
+                definition.input[0] = texts[first]
+            elif count == 2:
+                inputs = definition.input
+                inputs[0], inputs[1] = texts[first], texts[first + 1]
+            elif count:
+                definition.input[:] = texts[first : first + count]
             attrs = definition.attr
-            if does_follow[node]:
-                inputs, first = definition.input, first_edge[node]
-                inputs[0] = texts[first]
-                if (count := first_edge[node + 1] - first) == 2:
-                    inputs[1] = texts[first + 1]
-                elif count > 2:
-                    inputs[:] = texts[first : first + count]
-            if is_renamed[node]:
-                attrs[original_name].s = old_names[node].encode()
-                definition.name = new_names[node]
+            if is_renamed:
+                attrs[original_name].s = old_name.encode()
+                definition.name = name
             if "_class" in attrs:
                 self._move_colocation(attrs)
 
@@ -133,14 +135,13 @@ class NodeEditor:
     def _move_colocation(self, attrs: MutableMapping[str, AttrValue]) -> None:
         value = attrs["_class"]
         stored = value.list.s
-        entries = stored[:]
-        moved = [new for entry in entries if (new := self._colocation(entry)) is not None]
-        if moved != entries:
-            attrs[keys.ORIGINAL_ATTRS["_class"]].CopyFrom(value)
-            if len(moved) == len(entries) == 1:
-                stored[0] = moved[0]
-            else:
-                stored[:] = moved
+        if len(stored) == 1 and (moved := self._colocation(entry := stored[0])):  # nearly all
+            if moved != entry:
+                attrs[_ORIGINAL_CLASS].CopyFrom(value)
+                stored[0] = moved
+        elif (kept := [new for new in map(self._colocation, stored) if new is not None]) != stored[:]:
+            attrs[_ORIGINAL_CLASS].CopyFrom(value)
+            stored[:] = kept
 
     def _colocation(self, entry: bytes) -> bytes | None:
         """What an entry of `_class` becomes. None if its node is removed."""

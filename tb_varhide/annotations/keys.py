@@ -2,12 +2,6 @@
 
 from __future__ import annotations
 
-import hashlib
-
-import numpy as np
-
-from tb_varhide.model.columns import Columns
-
 FORMAT_VERSION = 1
 
 # On one node of the graph.
@@ -40,20 +34,3 @@ ALL = frozenset(
     | {ORIGINAL_NAME, ORIGINAL_INPUTS, *ORIGINAL_ATTRS.values(), ADDED}
     | {VARIABLES, USED_BY, CONTROL, SHARING, FACTS}
 )
-
-_TEXTS_AT_ONCE = 1_000  # they fit the processor's cache
-
-
-def checksum(columns: Columns) -> bytes:
-    """Of the nodes' names, ops and inputs.
-
-    Not of attrs: their bytes differ between protobuf versions, and text drops unknown fields.
-    """
-    first_inputs = np.cumsum(np.fromiter([0, *columns.input_counts], np.int64))
-    digest = hashlib.sha256(first_inputs.astype("<i8").tobytes())
-    for column in (columns.names, columns.ops, columns.inputs):
-        for start in range(0, len(column), _TEXTS_AT_ONCE):
-            digest.update(b"\0" if start else b"")
-            digest.update("\0".join(column[start : start + _TEXTS_AT_ONCE]).encode())
-        digest.update(b"\n")
-    return digest.hexdigest()[:32].encode()

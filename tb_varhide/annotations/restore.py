@@ -12,7 +12,7 @@ from tensorboard.compat.proto.node_def_pb2 import NodeDef
 
 from tb_varhide.annotations import keys
 from tb_varhide.errors import VarhideError
-from tb_varhide.model.columns import read_columns
+from tb_varhide.model.columns import checksum, read_columns
 from tb_varhide.model.facts import attached_facts
 from tb_varhide.model.inputs import parse_input, rename_input
 from tb_varhide.model.stored import ATTR_PREFIX, ModelGraph
@@ -46,7 +46,7 @@ def original_of(model: ModelGraph) -> ModelGraph:
     for node in graph_def.node:
         for key in keys.ALL.intersection(node.attr):
             del node.attr[key]
-    checksums = [keys.checksum(read_columns(graph.node)) for graph in (graph_def, model.graph_def)]
+    checksums = [checksum(read_columns(graph.node)) for graph in (graph_def, model.graph_def)]
     if checksums != attrs[keys.CHECKSUMS].list.s[:]:
         raise _edited("its nodes no longer match their checksum")
     folds = tuple(zip(folded[::2], folded[1::2], strict=False))

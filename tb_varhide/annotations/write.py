@@ -9,8 +9,8 @@ from tb_varhide.annotations import keys
 from tb_varhide.annotations.edit import NodeEditor
 from tb_varhide.annotations.remarks import add_remarks
 from tb_varhide.frameworks.tensorflow.functions import Library
-from tb_varhide.model.columns import Columns, read_columns
-from tb_varhide.model.graph import Graph, members
+from tb_varhide.model.columns import checksum, read_columns
+from tb_varhide.model.graph import members
 from tb_varhide.passes.draft import Draft
 
 _FEW_DELETIONS = 20
@@ -21,7 +21,9 @@ def write_draft(draft: Draft, out: GraphDef) -> None:
     """`out` is equal to the draft's GraphDef, and may be that very object."""
     graph = draft.graph
     original_count = len(out.node)
-    before = _original_columns(draft.analysis.top_level)
+    top_level = draft.analysis.top_level
+    is_whole_file = top_level.positions == range(original_count)  # and in its order
+    before = top_level.checksum if is_whole_file else checksum(read_columns(out.node))
     out.node.extend(graph.body_nodes)
     positions = [*graph.positions, *range(original_count, len(out.node))]
 
@@ -44,14 +46,14 @@ def write_draft(draft: Draft, out: GraphDef) -> None:
         del out.library.function[position]
 
     _add_junctions(draft, out, editor.bridges)
-    if draft.junctions or not _is_whole_file(draft.analysis.top_level, original_count):
+    if draft.junctions or not is_whole_file:
         after = read_columns(out.node)
     if not out.node:
         out.node.add(name="everything_is_hidden", op="NoOp").attr[keys.ADDED].b = True
         after = read_columns(out.node)
     attrs = out.node[0].attr
     attrs[keys.FORMAT].i = keys.FORMAT_VERSION
-    attrs[keys.CHECKSUMS].list.s.extend([keys.checksum(before), keys.checksum(after)])
+    attrs[keys.CHECKSUMS].list.s.extend([before, checksum(after)])
     if outputs := draft.analysis.model.outputs:
         attrs[keys.OUTPUTS].list.s.extend(text.encode() for text in outputs)
     if folds := draft.options.fold_scopes:
@@ -65,22 +67,6 @@ def write_draft(draft: Draft, out: GraphDef) -> None:
 def _add_junctions(draft: Draft, out: GraphDef, inputs: dict[int, list[str]]) -> None:
     for node in draft.junctions:
         out.node.add(name=draft.names[node], op=_JUNCTION_OP, input=inputs[node]).attr[keys.ADDED].b = True
-
-
-def _is_whole_file(top_level: Graph, node_count: int) -> bool:
-    """Whether it has all of the GraphDef's nodes, and in their order."""
-    return top_level.positions == range(node_count)
-
-
-def _original_columns(top_level: Graph) -> Columns:
-    if not _is_whole_file(top_level, len(top_level.graph_def.node)):
-        return read_columns(top_level.graph_def.node)
-    return Columns(
-        top_level.names,
-        top_level.ops,
-        top_level.input_texts(top_level.names),
-        top_level.input_counts.tolist(),
-    )
 
 
 def _unused_functions(draft: Draft, out: GraphDef, positions: list[int]) -> list[int]:

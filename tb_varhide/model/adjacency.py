@@ -5,12 +5,13 @@ from __future__ import annotations
 from array import array
 from collections.abc import Iterator
 from itertools import islice
-from operator import length_hint
 
 import numpy as np
 from numpy.typing import NDArray
 
 from tb_varhide.interruption import checkpoint
+
+_Ints = NDArray[np.intp]
 
 _WIDE_FRONT = 200  # nodes. For fewer, as on a long chain, a step in numpy costs more than it saves
 
@@ -18,7 +19,7 @@ _WIDE_FRONT = 200  # nodes. For fewer, as on a long chain, a step in numpy costs
 class Adjacency:
     """For each of `count` nodes, the ends of the edges that start there, in the given order."""
 
-    def __init__(self, count: int, starts: NDArray[np.intp], ends: NDArray[np.intp]) -> None:
+    def __init__(self, count: int, starts: _Ints, ends: _Ints) -> None:
         checkpoint()
         bounds = np.append(0, np.cumsum(np.bincount(starts, minlength=count)))
         self._bounds, self._ends = _packed(bounds), _packed(ends[np.argsort(starts, kind="stable")])
@@ -32,32 +33,42 @@ class Adjacency:
     def __iter__(self) -> Iterator[tuple[int, ...]]:
         return map(self.__getitem__, range(len(self)))
 
-    def flood(self, reached: list[int], closed: bytearray) -> None:
-        """Append to `reached`, and close, all that it leads to through nodes that are not closed."""
-        bounds, ends = self._bounds, self._ends
-        waiting = iter(reached)  # it also yields what is appended
-        while front := length_hint(waiting):
-            if front >= _WIDE_FRONT:
-                reached += self._step(np.fromiter(waiting, np.intp, front), np.frombuffer(closed, bool))
-                continue
-            for node in islice(waiting, _WIDE_FRONT):
-                for neighbour in ends[bounds[node] : bounds[node + 1]]:
-                    if not closed[neighbour]:
-                        closed[neighbour] = 1
-                        reached.append(neighbour)
+    def flood(self, seeds: _Ints, closed: bytearray) -> _Ints:
+        """Closes all that `seeds` lead to through nodes that are not closed. Gives that and the seeds."""
+        done, front = [], seeds
+        while len(front):
+            if len(front) >= _WIDE_FRONT:
+                done.append(front)
+                front = self._step_at_once(front, np.frombuffer(closed, bool))
+            else:
+                queue = self._some_steps(front.tolist(), closed)
+                done.append(queue[:_WIDE_FRONT])
+                front = queue[_WIDE_FRONT:]
+        return np.concatenate(done or [seeds])
 
-    def _step(self, front: NDArray[np.intp], closed: NDArray[np.bool_]) -> list[int]:
-        """Closes the open neighbours of all these nodes at once, and gives each of them once."""
+    def _step_at_once(self, front: _Ints, closed: NDArray[np.bool_]) -> _Ints:
+        """Closes the open neighbours of all these nodes, and gives each of them once."""
         bounds, ends = np.frombuffer(self._bounds, np.intc), np.frombuffer(self._ends, np.intc)
-        counts = bounds[front + 1] - bounds[front]
+        stops = bounds[front + 1]
+        counts = stops - bounds[front]
         totals = np.cumsum(counts)
-        neighbours = ends[np.repeat(bounds[front + 1] - totals, counts) + np.arange(totals[-1])]
-        opened = np.sort(neighbours[~closed[neighbours]])
+        neighbours = ends[np.repeat(stops - totals, counts) + np.arange(totals[-1])]
+        opened = np.sort(neighbours[~closed[neighbours]]).astype(np.intp)
         closed[opened] = True
-        distinct: list[int] = opened[np.diff(opened, prepend=-1) > 0].tolist()
+        distinct: _Ints = opened[np.diff(opened, prepend=-1) > 0]
         return distinct
 
+    def _some_steps(self, queue: list[int], closed: bytearray) -> _Ints:
+        """Follows the first `_WIDE_FRONT` nodes of the queue, which grows by those that they close."""
+        bounds, ends = self._bounds, self._ends
+        for node in islice(queue, _WIDE_FRONT):
+            for neighbour in ends[bounds[node] : bounds[node + 1]]:
+                if not closed[neighbour]:
+                    closed[neighbour] = 1
+                    queue.append(neighbour)
+        return np.fromiter(queue, np.intp, len(queue))
 
-def _packed(numbers: NDArray[np.intp]) -> array[int]:
+
+def _packed(numbers: _Ints) -> array[int]:
     """Python reads single items of an array much faster than of numpy's."""
     return array("i", numbers.astype(np.intc).tobytes())

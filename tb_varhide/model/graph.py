@@ -18,8 +18,9 @@ from tb_varhide import limits
 from tb_varhide.errors import VarhideError
 from tb_varhide.interruption import checkpoint
 from tb_varhide.model.adjacency import Adjacency
-from tb_varhide.model.columns import read_columns
+from tb_varhide.model.columns import checksum, read_columns
 from tb_varhide.model.inputs import CONTROL, format_input, parse_input, rename_input
+from tb_varhide.model.names import large_table
 
 Ints = NDArray[np.intp]
 Flags = NDArray[np.bool_]
@@ -38,6 +39,7 @@ class Graph:
     ports: Ints
     spellings: dict[int, str]  # edge -> its input string, where source and port do not tell it: `n:0`
     body_nodes: list[NodeDef] = field(default_factory=list)  # numbered after the top-level nodes
+    checksum: bytes = b""  # of nodes that are as the file has them; far cheaper while they are read
 
     def __len__(self) -> int:
         return len(self.names)
@@ -148,12 +150,11 @@ class Graph:
 def spread(seeds: Iterable[int], neighbours: Adjacency, walls: Flags | None = None) -> Flags:
     """The seeds, and all that they reach without entering a wall."""
     checkpoint()
-    reached = list(seeds)
-    starts = np.fromiter(reached, np.intp, len(reached))
+    starts = np.fromiter(seeds, np.intp)
     closed = bytearray(len(neighbours) if walls is None else walls.tobytes())
     flags = np.frombuffer(closed, bool)
     flags[starts] = True
-    neighbours.flood(reached, closed)
+    neighbours.flood(starts, closed)
     if walls is not None:
         flags &= ~walls
         flags[starts] = True
@@ -200,8 +201,9 @@ def reordered(graph: Graph, nodes: Iterable[int]) -> Graph:
 
 
 def _index(graph_def: GraphDef, positions: Sequence[int], nodes: Iterable[NodeDef]) -> Graph:
-    names, ops, texts, input_counts = read_columns(nodes)
-    index = dict(zip(names, range(len(names)), strict=True))
+    names, ops, texts, input_counts = columns = read_columns(nodes)
+    index = large_table()
+    index.update(zip(names, range(len(names)), strict=True))
     if len(index) < len(names):
         name, times = Counter(names).most_common(1)[0]
         raise VarhideError(f"{times} nodes are named {name!r}; a graph's node names must be unique")
@@ -215,6 +217,8 @@ def _index(graph_def: GraphDef, positions: Sequence[int], nodes: Iterable[NodeDe
         if source == MISSING or (port != CONTROL and text != format_input(name, port)):
             spellings[edge] = text
     first_edge = array("q", accumulate(input_counts, initial=0))
-    graph = Graph(graph_def, positions, names, ops, first_edge, sources, ports, spellings)
+    graph = Graph(
+        graph_def, positions, names, ops, first_edge, sources, ports, spellings, checksum=checksum(columns)
+    )
     graph.index = index
     return graph

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable
+from typing import Any
 
 import numpy as np
 
@@ -55,6 +56,16 @@ def is_within(path: str, scope: str) -> bool:
 
 def join(scope: str, name: str) -> str:
     return f"{scope}/{name}" if scope else name
+
+
+def large_table() -> dict[str, int]:
+    """An empty dict for very many names.
+
+    One that has only ever had text for keys stores no hashes, and so fetches a key from memory at each probe.
+    """
+    table: dict[Any, int] = {None: 0}
+    del table[None]
+    return table
 
 
 def may_repeat(names: Iterable[str]) -> bool:

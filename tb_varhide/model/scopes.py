@@ -13,6 +13,7 @@ from tb_varhide import limits
 from tb_varhide.errors import VarhideError
 from tb_varhide.model.adjacency import Adjacency
 from tb_varhide.model.graph import Flags, Ints, members
+from tb_varhide.model.names import large_table
 
 ROOT = 0
 
@@ -31,7 +32,8 @@ class Scopes:
         self.leaves = [""]
         self.parents = [ROOT]
         self.depths = [0]
-        self.index = index = {"": ROOT}
+        self.index = index = large_table()
+        index[""] = ROOT
         for path in extra:
             if path not in index:
                 self._add(path)
@@ -39,6 +41,8 @@ class Scopes:
             index[path] if (path := name.rpartition("/")[0]) in index else self._add(path) for name in names
         ]
         self.of_node = list(map(index.get, names, around))
+        # The nodes that have the name of their scope, as a variable has beside its initializer.
+        self.is_namesake: Flags = self.node_scopes != np.fromiter(around, np.intp, len(around))
 
     def __len__(self) -> int:
         return len(self.paths)
@@ -78,7 +82,7 @@ class Scopes:
 
     @cached_property
     def node_scopes(self) -> Ints:
-        return np.array(self.of_node, np.intp)
+        return np.fromiter(self.of_node, np.intp, len(self.of_node))
 
     @cached_property
     def children(self) -> Adjacency:

@@ -191,13 +191,8 @@ class BoxTree(Scopes):
         return boxes
 
     @cached_property
-    def is_namesake(self) -> Flags:
-        """The nodes that have the name of their box, as a variable has beside its initializer."""
-        scopes, places = self._scopes, self._analysis.program.places
-        lengths = np.fromiter(map(len, scopes.paths), np.intp, len(scopes))[scopes.node_scopes]
-        flags: Flags = (np.fromiter(map(len, places), np.intp, len(places)) == lengths)[
-            : len(self.node_scopes)
-        ]
+    def is_namesake(self) -> Flags:  # type: ignore[override]
+        flags = self._scopes.is_namesake[: len(self.node_scopes)].copy()
         flags[list(self._endings)] = [not ending for ending in self._endings.values()]
         return flags
 

@@ -24,5 +24,4 @@ def test_it_reaches_each_node_once_and_enters_no_wall(edges_a_node, seed_count):
     neighbours = Adjacency(NODES, starts, ends)
     assert members(spread(seeds, neighbours, walls)) == expected
     walls[seeds] = True
-    neighbours.flood(seeds, bytearray(walls.tobytes()))
-    assert sorted(seeds) == expected
+    assert sorted(neighbours.flood(np.array(seeds, np.intp), bytearray(walls.tobytes()))) == expected

@@ -10,7 +10,7 @@ from tensorboard.compat.proto.graph_pb2 import GraphDef
 
 from tb_varhide import VarhideError, inspect, restore, rewrite
 from tb_varhide.annotations import keys
-from tb_varhide.model.columns import Columns
+from tb_varhide.model.columns import Columns, checksum
 from tb_varhide.sources import open_source
 from tb_varhide.view import ViewState
 from tests.support.graphs import LOGS, by_name, logged, sketch
@@ -56,7 +56,7 @@ def test_the_checksum_of_format_1_is_the_same_at_any_size(count):
     columns = Columns(names, ["Identity"] * count, names[::-1], [1] * count)
     content = struct.pack(f"<{count + 1}q", *range(count + 1))
     content += "".join("\0".join(texts) + "\n" for texts in columns[:3]).encode()
-    assert keys.checksum(columns).decode() == hashlib.sha256(content).hexdigest()[:32]
+    assert checksum(columns).decode() == hashlib.sha256(content).hexdigest()[:32]
 
 
 def test_a_rewritten_graph_keeps_its_variables_facts():
