@@ -193,7 +193,8 @@ class Dataflow:
             if "dropout" not in call.name or self._guard is None:
                 return result  # a conversion that had nothing to do
             # In evaluation it returns its input, whose other users must not seem to come after it.
-            result = made[0] = result.view_as(result)
+            with self.interceptor.spared_if_it_only_reads(torch.Tensor.view_as, made, {}):
+                result = made[0] = result.view_as(result)
         node = self.note(call, made, changed)
         if node and not has_autograd:
             node.cut = None

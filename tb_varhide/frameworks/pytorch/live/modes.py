@@ -30,8 +30,8 @@ _READERS = frozenset(
     getattr(owner, name)
     for owner, names in (
         (torch, "addmm matmul tanh pow conv2d relu"),
-        (torch.nn.functional, "linear gelu scaled_dot_product_attention"),
-        (torch.Tensor, "view reshape transpose permute contiguous add mul"),
+        (torch.nn.functional, "linear gelu layer_norm softmax scaled_dot_product_attention"),
+        (torch.Tensor, "view view_as reshape transpose permute split contiguous add mul"),
     )
     for name in names.split()
 )
