@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from tb_varhide.model.graph import Flags, Graph, members, spread
+from tb_varhide.model.graph import Flags, Graph, members, packed_members, spread
 from tb_varhide.model.kinds import Kind
 from tb_varhide.model.program import Program
 
@@ -60,8 +60,8 @@ def trace_flow(program: Program) -> Flow:
 
 def feeding(graph: Graph, targets: Flags, walls: Flags) -> Flags:
     """The targets, and the nodes whose value gets to one of them without entering a wall."""
-    entries = graph.is_data & targets[graph.targets] & ~(targets | walls)[graph.sources]
-    return targets | spread(set(graph.sources[entries].tolist()), graph.inputs, walls | targets)
+    closed = walls | targets
+    return targets | spread(packed_members(giving(graph, targets) & ~closed), graph.inputs, closed)
 
 
 def taking(graph: Graph, sources: Flags) -> Flags:
@@ -156,7 +156,7 @@ def _gradients(program: Program, origins: Sequence[int], fresh: Flags) -> tuple[
     # A forward loop stores values for its gradient under the gradient's name, and stays forward.
     walls = fresh | kinds.flags(Kind.STORE) | (graph.flags(backward.differentiated) & ~made)
     valued = spread(origins, graph.consumers, fresh | made)
-    seeds = members((graph.flags(backward.seeds) | (made & taking(graph, valued))) & ~walls)
+    seeds = packed_members((graph.flags(backward.seeds) | (made & taking(graph, valued))) & ~walls)
     reached = gradient = spread(seeds, graph.consumers, walls)
     sums = kinds.flags(Kind.SUM) & ~made
     while (exits := sums & gradient & taking(graph, valued & ~gradient) & ~walls).any():

@@ -72,7 +72,7 @@ class _Table:
         )
         yield Role.SUMMARY, spread(kinds.nodes(Kind.SUMMARY), graph.consumers, is_carrier)
         yield Role.UPDATE, kinds.flags(Kind.OPTIMIZE)
-        if made := list(self._program.backward.nodes):
+        if made := self._program.backward.nodes:
             yield Role.FORWARD, self._computed_from_gradients(graph.flags(made))
             yield Role.GRADIENT, flow.gradient & (graph.flags(made) | kinds.flags(Kind.TOTAL))
         yield Role.UPDATE if made else Role.GRADIENT, flow.gradient

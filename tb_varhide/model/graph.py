@@ -19,7 +19,7 @@ from tb_varhide.errors import VarhideError
 from tb_varhide.interruption import checkpoint
 from tb_varhide.model.adjacency import Adjacency
 from tb_varhide.model.columns import checksum, read_columns
-from tb_varhide.model.inputs import CONTROL, format_input, parse_input, rename_input
+from tb_varhide.model.inputs import CONTROL, format_input, parse_input, rename_input, without_carets
 from tb_varhide.model.names import large_table
 
 Ints = NDArray[np.intp]
@@ -143,14 +143,14 @@ class Graph:
 
     def flags(self, nodes: Iterable[int] = ()) -> Flags:
         marked = np.zeros(len(self), bool)
-        marked[np.fromiter(nodes, np.intp)] = True
+        marked[_numbers(nodes)] = True
         return marked
 
 
 def spread(seeds: Iterable[int], neighbours: Adjacency, walls: Flags | None = None) -> Flags:
     """The seeds, and all that they reach without entering a wall."""
     checkpoint()
-    starts = np.fromiter(seeds, np.intp)
+    starts = _numbers(seeds)
     closed = bytearray(len(neighbours) if walls is None else walls.tobytes())
     flags = np.frombuffer(closed, bool)
     flags[starts] = True
@@ -175,6 +175,15 @@ def walk(start: int, step: Callable[[int], Iterable[int]]) -> Iterator[int]:
 def members(flags: Flags) -> list[int]:
     found: list[int] = np.flatnonzero(flags).tolist()
     return found
+
+
+def packed_members(flags: Flags) -> Sequence[int]:
+    """For very many. `Graph.flags` and `spread` take these without a look at each."""
+    return array("q", np.flatnonzero(flags).astype(np.int64).tobytes())
+
+
+def _numbers(nodes: Iterable[int]) -> Ints:
+    return np.asarray(nodes, np.intp) if isinstance(nodes, array) else np.fromiter(nodes, np.intp)
 
 
 def index_graph(graph_def: GraphDef, outputs: Sequence[str] = ()) -> Graph:
@@ -207,14 +216,17 @@ def _index(graph_def: GraphDef, positions: Sequence[int], nodes: Iterable[NodeDe
     if len(index) < len(names):
         name, times = Counter(names).most_common(1)[0]
         raise VarhideError(f"{times} nodes are named {name!r}; a graph's node names must be unique")
-    sources = np.fromiter(map(index.get, texts, repeat(MISSING)), np.intp, len(texts))
-    ports = np.zeros(len(texts), np.intp)
+    sources, ports = _looked_up(texts, index), np.zeros(len(texts), np.intp)
+    marked = np.flatnonzero(sources == MISSING)
+    # Control inputs, of which a training graph has very many, are settled at once.
+    sources[marked] = _looked_up(without_carets(map(texts.__getitem__, marked.data)), index)
+    ports[marked] = CONTROL
     spellings = {}
     source_of, port_of = sources.data, ports.data  # numpy is slow to set single items
-    for edge in members(sources == MISSING):  # with a port or as control inputs, or else dangling
+    for edge in members(sources == MISSING):  # with a port, or else dangling
         name, port = parse_input(text := texts[edge], ())  # none is a node's name
         source_of[edge], port_of[edge] = (source := index.get(name, MISSING)), port
-        if source == MISSING or (port != CONTROL and text != format_input(name, port)):
+        if source == MISSING or text != format_input(name, port):
             spellings[edge] = text
     first_edge = array("q", accumulate(input_counts, initial=0))
     graph = Graph(
@@ -222,3 +234,7 @@ def _index(graph_def: GraphDef, positions: Sequence[int], nodes: Iterable[NodeDe
     )
     graph.index = index
     return graph
+
+
+def _looked_up(names: Iterable[str], index: dict[str, int]) -> Ints:
+    return np.fromiter(map(index.get, names, repeat(MISSING)), np.intp)

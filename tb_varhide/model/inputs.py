@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Container, Sequence
+from collections.abc import Container, Iterable, Iterator, Sequence
+from itertools import repeat
 
 CONTROL = -1  # the port of a control edge
 
@@ -17,6 +18,11 @@ def parse_input(text: str, names: Container[str]) -> tuple[str, int]:
         return text[1:], CONTROL
     name, colon, port = text.rpartition(":")
     return (name, int(port)) if colon and _is_port(port) else (text, 0)
+
+
+def without_carets(texts: Iterable[str]) -> Iterator[str]:
+    """`^n` gives `n`. Other texts stay as they are."""
+    return map(str.removeprefix, texts, repeat("^"))
 
 
 def parse_body_input(text: str) -> tuple[str, str, int]:

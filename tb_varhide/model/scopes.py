@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import sys
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 from typing import Any
@@ -55,7 +56,7 @@ class Scopes:
         parent = self.index[above] if above in self.index else self._add(above)
         scope = self.index[path] = len(self.paths)
         self.paths.append(path)
-        self.leaves.append(name)
+        self.leaves.append(sys.intern(name))  # few differ, and one copy of each stays in the cache
         self.parents.append(parent)
         self.depths.append(self.depths[parent] + 1)
         return scope

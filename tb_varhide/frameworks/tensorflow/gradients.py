@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import struct
+from functools import cache
 
 import numpy as np
 
 from tb_varhide.frameworks.tensorflow import ops
-from tb_varhide.model.graph import Flags, Graph, members, walk
+from tb_varhide.model.graph import Flags, Graph, packed_members, walk
 from tb_varhide.model.names import stem
 from tb_varhide.model.program import BackwardPass
 from tb_varhide.model.scopes import ROOT, Scopes
@@ -19,20 +20,21 @@ _SEED_STEPS = frozenset({"Fill", "Identity", "Mul", "Neg", "RealDiv", "DivNoNan"
 def find_backward(graph: Graph, scopes: Scopes) -> BackwardPass:
     seeds = graph.with_op(filter(ops.is_gradient, graph.by_op))
     seeds += _loss_gradients(graph)
-    named = [scope for scope, name in enumerate(scopes.leaves) if "grad" in name]
+    stem_of = cache(stem)
+    named = {scope: stem_of(name) for scope, name in enumerate(scopes.leaves) if "grad" in name}
     # A backward pass only takes what the forward pass read, so a scope that reads a variable is also a layer.
     reads = scopes.count(graph.flags(graph.with_op(["ReadVariableOp", *ops.VARIABLES])))
     roots, likely_roots, differentiated = _mirrors(graph, scopes, named)
     roots |= {root for root in likely_roots if not reads[root]}
     made = scopes.nodes_under(roots) | graph.flags(_recomputations(graph))
-    if tapes := [scope for scope in named if stem(scopes.leaves[scope]) == "gradient_tape"]:
+    if tapes := [scope for scope, name in named.items() if name == "gradient_tape"]:
         seeds += _taped_seeds(graph, scopes, tapes)
         evidence = scopes.count(graph.flags(seeds))
         made |= scopes.nodes_under(scope for scope in tapes if evidence[scope] and not reads[scope])
-    return BackwardPass(seeds, members(made), differentiated, names_all=not tapes)
+    return BackwardPass(seeds, packed_members(made), differentiated, names_all=not tapes)
 
 
-def _mirrors(graph: Graph, scopes: Scopes, candidates: list[int]) -> tuple[set[int], set[int], list[int]]:
+def _mirrors(graph: Graph, scopes: Scopes, stems: dict[int, str]) -> tuple[set[int], set[int], list[int]]:
     """`tf.gradients` puts the gradient of op `x` in `<root>/x_grad`.
 
     Gives the roots, the scopes that only their names make likely roots, and those ops.
@@ -41,7 +43,7 @@ def _mirrors(graph: Graph, scopes: Scopes, candidates: list[int]) -> tuple[set[i
     differentiated = []
     at_top_level = scopes.count(np.arange(len(graph)) < len(graph.positions)).tolist()
     holds_variables = scopes.count(graph.flags(graph.with_op(ops.VARIABLES)))
-    mirrors = {scope: name for scope in candidates if (name := stem(scopes.leaves[scope])).endswith("_grad")}
+    mirrors = {scope: name for scope, name in stems.items() if name.endswith("_grad")}
     # Only a layer's first call holds its variables, so its later calls are known by the name.
     layers = {name for scope, name in mirrors.items() if holds_variables[scope]}
     for scope in (scope for scope, name in mirrors.items() if name not in layers):
