@@ -22,7 +22,7 @@ class Adjacency:
     def __init__(self, count: int, starts: _Ints, ends: _Ints) -> None:
         checkpoint()
         bounds = np.append(0, np.cumsum(np.bincount(starts, minlength=count)))
-        self._bounds, self._ends = _packed(bounds), _packed(ends[np.argsort(starts, kind="stable")])
+        self._bounds, self._ends = packed(bounds), packed(ends[np.argsort(starts, kind="stable")])
 
     def __len__(self) -> int:
         return len(self._bounds) - 1
@@ -69,6 +69,6 @@ class Adjacency:
         return np.fromiter(queue, np.intp, len(queue))
 
 
-def _packed(numbers: _Ints) -> array[int]:
+def packed(numbers: _Ints) -> array[int]:
     """Python reads single items of an array much faster than of numpy's."""
     return array("i", numbers.astype(np.intc).tobytes())

@@ -17,7 +17,7 @@ from tensorboard.compat.proto.node_def_pb2 import NodeDef
 from tb_varhide import limits
 from tb_varhide.errors import VarhideError
 from tb_varhide.interruption import checkpoint
-from tb_varhide.model.adjacency import Adjacency
+from tb_varhide.model.adjacency import Adjacency, packed
 from tb_varhide.model.columns import checksum, read_columns
 from tb_varhide.model.inputs import CONTROL, format_input, parse_input, rename_input, without_carets
 from tb_varhide.model.names import large_table
@@ -179,7 +179,7 @@ def members(flags: Flags) -> list[int]:
 
 def packed_members(flags: Flags) -> Sequence[int]:
     """For very many. `Graph.flags` and `spread` take these without a look at each."""
-    return array("q", np.flatnonzero(flags).astype(np.int64).tobytes())
+    return packed(np.flatnonzero(flags))
 
 
 def _numbers(nodes: Iterable[int]) -> Ints:
