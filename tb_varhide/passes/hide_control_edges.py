@@ -5,6 +5,7 @@ Left alone by default: a control edge whose source has nothing to do with a vari
 
 from __future__ import annotations
 
+from tb_varhide.analysis.flow import taking
 from tb_varhide.model.graph import Flags
 from tb_varhide.model.kinds import Kind
 from tb_varhide.passes.draft import Draft
@@ -25,7 +26,7 @@ def variable_accesses(draft: Draft) -> Flags:
     """The nodes that carry, read or write a variable, and the calls that are handed one."""
     graph, analysis = draft.graph, draft.analysis
     carries = graph.flags(draft.carriers)
-    takes = graph.flags(graph.targets[graph.is_data & carries[graph.sources]].tolist())
+    takes = taking(graph, carries)
     calls = [node for node in analysis.expansion.calls if node < len(graph)]
     accesses = carries | (takes & (draft.of_kind(Kind.READ | Kind.WRITE) | graph.flags(calls)))
     if draft.inlined:  # an expanded call has handed its inputs on to its body

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from tb_varhide.analysis import Analysis
-from tb_varhide.analysis.flow import taking
+from tb_varhide.analysis.flow import giving, taking
 from tb_varhide.analysis.uses import Role
 from tb_varhide.errors import VarhideError
 from tb_varhide.model.adjacency import Adjacency
@@ -34,7 +34,7 @@ def hide_chosen(draft: Draft) -> None:
         chosen |= of_type(analysis, name).nodes(analysis)[: len(graph)]
     if chosen.any():
         draft.remove(chosen, "chosen ops")
-        needed = graph.flags(graph.sources[graph.is_data & ~draft.removed[graph.targets]].tolist())
+        needed = giving(graph, ~draft.removed)
         draft.remove(draft.of_kind(Kind.CONSTANT) & graph.is_consumed & ~needed, "chosen ops")
 
 

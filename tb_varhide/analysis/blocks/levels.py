@@ -10,6 +10,7 @@ import numpy as np
 
 from tb_varhide.analysis import Analysis
 from tb_varhide.analysis.blocks.parts import Part, PlainKind, Wire
+from tb_varhide.analysis.flow import taking
 from tb_varhide.model.graph import Flags, Ints
 from tb_varhide.model.kinds import Kind
 from tb_varhide.model.modules import Holding
@@ -209,8 +210,7 @@ class Levels:
         if self._taken:
             return graph.flags(_products(analysis, self._taken))
         # A frozen graph has constants in the place of its weights.
-        takes_constant = graph.flags()
-        takes_constant[graph.targets[graph.is_data & ~analysis.flow.active[graph.sources]]] = True
+        takes_constant = taking(graph, ~analysis.flow.active)
         return kinds.flags(Kind.APPLY) & ~kinds.flags(Kind.BIAS) & analysis.flow.active & takes_constant
 
 

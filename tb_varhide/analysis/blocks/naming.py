@@ -11,7 +11,7 @@ from tb_varhide.analysis.blocks.by_name import common_prefix
 from tb_varhide.analysis.blocks.levels import Levels
 from tb_varhide.analysis.blocks.op_names import is_attention, work_of
 from tb_varhide.analysis.blocks.parts import Part
-from tb_varhide.analysis.flow import feeding
+from tb_varhide.analysis.flow import feeding, giving
 from tb_varhide.model.graph import Flags, Ints
 from tb_varhide.model.kinds import Kind
 from tb_varhide.model.modules import Holding
@@ -138,9 +138,7 @@ class GroupNames:
     @cached_property
     def _differentiated(self) -> Flags:
         analysis, graph = self._analysis, self._analysis.graph
-        flags = graph.flags(analysis.program.backward.differentiated)
-        flags[graph.sources[graph.is_data & analysis.flow.gradient[graph.targets]]] = True
-        return flags
+        return graph.flags(analysis.program.backward.differentiated) | giving(graph, analysis.flow.gradient)
 
     @cached_property
     def _before_sum(self) -> Flags:
